@@ -1,0 +1,1 @@
+"""The web service, its storage and the command line."""

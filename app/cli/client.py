@@ -1,0 +1,49 @@
+"""A small client of the HTTP API, for the command line, the demo and the benchmarks."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import httpx
+
+
+class ServiceError(Exception):
+    """The service refused, failed or could not be reached."""
+
+
+class Client:
+    def __init__(self, url: str, key: str) -> None:
+        self.url = url.rstrip("/")
+        headers = {"Authorization": f"Bearer {key}"}
+        self.http = httpx.Client(base_url=f"{self.url}/v1", headers=headers, timeout=300)
+
+    def call(self, method: str, path: str, **request: Any) -> Any:
+        try:
+            response = self.http.request(method, path, **request)
+        except httpx.TransportError as error:
+            raise ServiceError(f"cannot reach {self.url}: {error}") from None
+        if response.headers.get("content-type") == "application/problem+json":
+            raise ServiceError(response.json()["detail"])
+        if not response.is_success:
+            raise ServiceError(f"{response.url} answered {response.status_code}")
+        return response.json() if response.content else None
+
+    def send(self, method: str, path: str, body: bytes, media_type: str, **request: Any) -> Any:
+        return self.call(
+            method, path, content=body, headers={"Content-Type": media_type}, **request
+        )
+
+    def wait(self, job_id: str, on_progress: Callable[[Any], object] = bool) -> Any:
+        """The job once it has succeeded."""
+        while (job := self.call("GET", f"/jobs/{job_id}"))["status"] in ("queued", "running"):
+            on_progress(job)
+            time.sleep(0.1)
+        if job["status"] != "succeeded":
+            raise ServiceError(job["error"] or f"the job was {job['status']}")
+        return job
+
+    def train(
+        self, structure_id: str, task: str = "field", on_progress: Callable[[Any], object] = bool
+    ) -> Any:
+        job = self.call("POST", f"/structures/{structure_id}/jobs", json={"task": task})
+        return self.wait(job["id"], on_progress)

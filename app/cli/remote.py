@@ -1,0 +1,166 @@
+"""Commands that talk to a running service."""
+
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from app.cli.client import Client
+from app.cli.display import console, show_table, train_with_bar
+
+commands = typer.Typer()
+
+Id = Annotated[str, typer.Argument(metavar="ID", help="The structure's id.")]
+File = Annotated[Path, typer.Argument(exists=True, dir_okay=False)]
+Url = Annotated[str, typer.Option(envvar="SPANSENSE_URL", help="The service's address.")]
+Key = Annotated[str, typer.Option(envvar=["SPANSENSE_KEY", "SPANSENSE_ADMIN_KEY"])]
+LOCAL = "http://127.0.0.1:8000"
+JSON = "application/json"
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+
+
+def _numbers(text: str, names: str) -> dict[str, float]:
+    try:
+        return dict(zip(names.split(","), map(float, text.split(",")), strict=True))
+    except ValueError:
+        raise typer.BadParameter(f"expected {names.upper()}, not {text!r}") from None
+
+
+@commands.command()
+def define(structure: Id, file: File, *, url: Url = LOCAL, key: Key) -> None:
+    """Create or replace a structure from its JSON description."""
+    summary = Client(url, key).send("PUT", f"/structures/{structure}", file.read_bytes(), JSON)
+    console.print(f"Defined {structure} with {summary['sensors']} sensors.")
+
+
+@commands.command()
+def structures(*, url: Url = LOCAL, key: Key) -> None:
+    """List the structures."""
+    listed = Client(url, key).call("GET", "/structures")
+    show_table(["id", "name", "kind", "sensors"], [row.values() for row in listed])
+
+
+@commands.command()
+def upload(
+    structure: Id,
+    file: File,
+    *,
+    date_order: Annotated[str | None, typer.Option(help="dmy or mdy, for 03/04/2026.")] = None,
+    url: Url = LOCAL,
+    key: Key,
+) -> None:
+    """Store readings from a CSV or JSON file. Exits with 1 if any value is rejected."""
+    receipt = Client(url, key).send(
+        "POST",
+        f"/structures/{structure}/readings",
+        file.read_bytes(),
+        JSON if file.suffix.lower() == ".json" else "text/csv",
+        params={"date_order": date_order} if date_order else {},
+    )
+    console.print(
+        f"Stored {receipt['stored']:,} values; {receipt['duplicates']:,} were there already; "
+        f"{receipt['rejected_values']:,} rejected."
+    )
+    if receipt["undeclared"]:
+        console.print(f"Kept, but no such sensor is declared: {', '.join(receipt['undeclared'])}")
+    if receipt["rejected"]:
+        show_table(["row", "sensor", "reason"], [row.values() for row in receipt["rejected"][:20]])
+        raise typer.Exit(1)
+
+
+@commands.command()
+def loads(structure: Id, file: File, *, url: Url = LOCAL, key: Key) -> None:
+    """Store known loads, such as those of a load test, from a JSON file."""
+    receipt = Client(url, key).send(
+        "POST", f"/structures/{structure}/loads", file.read_bytes(), JSON
+    )
+    console.print(f"Stored {receipt['stored']} loads; {receipt['duplicates']} were there already.")
+
+
+@commands.command()
+def train(structure: Id, *, task: str = "field", url: Url = LOCAL, key: Key) -> None:
+    """Train a model and wait for it. The job goes on if you stop waiting."""
+    train_with_bar(Client(url, key), structure, task)
+
+
+@commands.command()
+def jobs(*, url: Url = LOCAL, key: Key) -> None:
+    """List recent jobs."""
+    columns = ["id", "structure", "task", "status", "progress", "error"]
+    listed = Client(url, key).call("GET", "/jobs")
+    show_table(columns, [[job[column] for column in columns] for job in listed])
+
+
+@commands.command()
+def cancel(job: str, *, url: Url = LOCAL, key: Key) -> None:
+    """Cancel a job."""
+    Client(url, key).call("POST", f"/jobs/{job}/cancel")
+    console.print("Cancelled.")
+
+
+def _show_field(points: list[list[float]], answer: Any, form: Format) -> None:
+    fields = answer["fields"]
+    if form is Format.JSON:
+        print(json.dumps(answer | {"points": points}))
+    elif form is Format.CSV:
+        print(",".join(["x", "y", *(f"{name},{name}_std" for name in fields)]))
+        columns = [field[part] for field in fields.values() for part in ("value", "std")]
+        for point, *numbers in zip(points, *columns, strict=True):
+            print(",".join(map(str, point + numbers)))
+    else:
+        rows = [
+            [
+                f"{x:g}",
+                f"{y:g}",
+                *(f"{f['value'][k]:.4g} ± {f['std'][k]:.2g}" for f in fields.values()),
+            ]
+            for k, (x, y) in enumerate(points)
+        ]
+        show_table(["x", "y", *(f"{name} ({f['unit']})" for name, f in fields.items())], rows)
+        console.print(
+            f"Model {answer['model']}, load {answer['load']}, {len(answer['used'])} sensors"
+            + (f", at {answer['time']}." if answer["time"] else ".")
+        )
+    for warning in answer["warnings"]:
+        typer.echo(f"Warning: {warning}", err=True)
+
+
+@commands.command()
+def field(
+    structure: Id,
+    *,
+    at: Annotated[list[str], typer.Option(metavar="X,Y", help="A point; repeat for more.")],
+    quantity: Annotated[list[str], typer.Option("--quantity", "-q", help="Repeat for more.")] = [  # noqa: B006
+        "deflection",
+        "moment_x",
+    ],
+    time: Annotated[str | None, typer.Option(help="RFC 3339. Default: the latest.")] = None,
+    pressure: Annotated[float | None, typer.Option(help="A known pressure, Pa.")] = None,
+    patch: Annotated[list[str], typer.Option(metavar="X,Y,SIZE,FORCE", help="A known wheel.")] = [],  # noqa: B006
+    depth: Annotated[
+        float | None, typer.Option(help="Of strains, below the neutral plane.")
+    ] = None,
+    form: Annotated[Format, typer.Option("--format")] = Format.TABLE,
+    url: Url = LOCAL,
+    key: Key,
+) -> None:
+    """Estimate quantities at points, each with its standard deviation."""
+    points = [list(_numbers(point, "x,y").values()) for point in at]
+    question: dict[str, Any] = {
+        "points": points,
+        "quantities": quantity,
+        "time": time,
+        "depth": depth,
+    }
+    if pressure is not None or patch:
+        patches = [_numbers(each, "x,y,size,force") for each in patch]
+        question["load"] = {"pressure": pressure or 0, "patches": patches}
+    answer = Client(url, key).call("POST", f"/structures/{structure}/field", json=question)
+    _show_field(points, answer, form)

@@ -1,0 +1,1 @@
+"""A tour of the running service on a simulated bridge."""

@@ -1,0 +1,52 @@
+"""Draw an estimate beside the truth."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from app.demo.sensing import SHOWN, Snapshot
+from models.structure import Structure
+
+
+def draw(structure: Structure, snapshot: Snapshot, path: Path) -> None:
+    plate, shape = structure.plate, snapshot.answer["shape"]
+    x, y = snapshot.points.T.reshape(2, *shape)
+    sensors = np.array([(s.x, s.y) for s in structure.sensors if s.senses_load]).T
+    wheels = np.array([(patch.x, patch.y) for patch in snapshot.load.patches]).T
+    figure = Figure(figsize=(13, 7.4), layout="constrained")
+    figure.suptitle(f"{structure.name}: lorries of unknown weight and place", weight="bold")
+    columns = figure.subplots(4, 2, height_ratios=[1, 1, 1, 1.3], sharex=True).T
+    for quantity, (*plans, section) in zip(("deflection", "moment_x"), columns, strict=True):
+        truth, estimate, std = snapshot.shown(quantity).reshape(3, *shape)
+        unit, largest = SHOWN[quantity][1], abs(truth).max()
+        panels = [
+            (f"True {quantity}, by finite elements (■ wheels)", truth, "RdBu_r", -largest, largest),
+            (
+                f"Estimate from {sensors.shape[1]} sensors (•)",
+                estimate,
+                "RdBu_r",
+                -largest,
+                largest,
+            ),
+            ("Its standard deviation", std, "Purples", 0, std.max()),
+        ]
+        for plan, (title, field, colours, low, high) in zip(plans, panels, strict=True):
+            mesh = plan.pcolormesh(
+                x, y, field, cmap=colours, vmin=low, vmax=high, shading="gouraud"
+            )
+            for u in plate.u_lines:
+                plan.plot(*plate.to_xy(np.array([u]), plate.y_lines).T, "k", linewidth=1.5)
+            plan.set(title=title, aspect="equal", ylabel="y (m)")
+            figure.colorbar(mesh, ax=plan, label=unit, aspect=10, pad=0.02)
+        plans[0].plot(*wheels, "ks", markersize=4)
+        plans[1].plot(*sensors, "k.", markersize=5)
+        line = abs(truth).max(axis=0).argmax()
+        low, high = estimate[:, line] + 1.96 * np.outer([-1, 1], std[:, line])
+        section.fill_between(x[:, line], low, high, alpha=0.25, label="95% band")
+        section.plot(x[:, line], estimate[:, line], label="estimate")
+        section.plot(x[:, line], truth[:, line], "k--", linewidth=1, label="truth")
+        section.set(title=f"Along y = {y[0, line]:g} m", xlabel="x (m)", ylabel=unit)
+        section.invert_yaxis()
+        section.legend(frameon=False, fontsize="small")
+    figure.savefig(path, dpi=100)

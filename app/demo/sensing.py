@@ -1,0 +1,78 @@
+"""The virtual-sensing scene: lorries cross, readings stream in, and fields come back."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from app import times
+from app.cli.client import Client
+from app.cli.display import progress_bar, show_table
+from models.arrays import Array
+from models.loads import Load, TrafficLoad
+from models.plate.elements import FiniteElements
+from models.plate.simulation import simulate_readings
+from models.plate.traffic import random_traffic
+from models.structure import Structure
+
+INSTANTS = 40
+SHOWN = {"deflection": (1e3, "mm"), "moment_x": (1e-3, "kN·m/m"), "moment_y": (1e-3, "kN·m/m")}
+"""The factor from SI and the unit in which each quantity is shown."""
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    load: Load
+    points: Array
+    truth: dict[str, Array]
+    answer: Any
+
+    def shown(self, quantity: str) -> Array:
+        """Truth, estimate and standard deviation in the unit of `SHOWN`."""
+        field = self.answer["fields"][quantity]
+        return np.array([self.truth[quantity], field["value"], field["std"]]) * float(SHOWN[quantity][0])
+
+    def error(self, quantity: str) -> float:
+        truth, estimate, _ = self.shown(quantity)
+        return float(np.linalg.norm(estimate - truth) / np.linalg.norm(truth))
+
+
+def stream_traffic(client: Client, structure_id: str, structure: Structure) -> list[Snapshot]:
+    """The service is told the readings alone, never the load."""
+    assert isinstance(structure.load, TrafficLoad)
+    plate, rng = structure.plate, np.random.default_rng(2)
+    elements, start = FiniteElements(plate, 0.4), times.now() - 10 * INSTANTS * times.SECOND
+    snapshots = []
+    with progress_bar() as bar:
+        for step in bar.track(range(INSTANTS), description="streaming readings, asking for fields"):
+            load = random_traffic(plate, structure.load.lanes, rng)
+            solution, time = elements.solve(load), times.to_text(start + 10 * step * times.SECOND)
+            row = {"time": time, "values": simulate_readings(structure, solution, rng)}
+            client.call("POST", f"/structures/{structure_id}/readings", json=[row])
+            grid = {"quantities": ",".join(SHOWN), "nx": 101, "ny": 21}
+            answer = client.call("GET", f"/structures/{structure_id}/field", params=grid)
+            points = np.array(answer["points"])
+            snapshots.append(Snapshot(load, points, solution.fields(points), answer))
+    return snapshots
+
+
+def typical(snapshots: list[Snapshot]) -> Snapshot:
+    """The one with the median error in moment_x."""
+    return sorted(snapshots, key=lambda each: each.error("moment_x"))[len(snapshots) // 2]
+
+
+def show_comparison(snapshots: list[Snapshot]) -> None:
+    peaks, overall, snapshot = [], [], typical(snapshots)
+    for quantity, (_, unit) in SHOWN.items():
+        truth, estimate, std = snapshot.shown(quantity)
+        for name, k in (("highest", truth.argmax()), ("lowest", truth.argmin())):
+            place = "{:.1f}, {:.1f}".format(*snapshot.points[k])
+            band = f"{estimate[k]:.2f} ± {1.96 * std[k]:.2f}"
+            peaks.append([f"{name} {quantity}", place, f"{truth[k]:.2f}", band, unit])
+        truth, estimate, std = np.hstack([each.shown(quantity) for each in snapshots])
+        covered = np.mean(abs(estimate - truth) <= 1.96 * std)
+        error = np.median([each.error(quantity) for each in snapshots])
+        overall.append([quantity, f"{error:.1%}", f"{covered:.1%}"])
+    show_table(["", "x, y (m)", "truth", "estimate (95% band)", ""], peaks, "A typical instant")
+    title = f"All {len(snapshots)} instants, {len(snapshot.points):,} points each"
+    show_table(["", "median error", "truth inside the 95% band"], overall, title)

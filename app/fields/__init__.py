@@ -1,0 +1,1 @@
+"""Fields at unsensored points."""

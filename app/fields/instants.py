@@ -1,0 +1,89 @@
+"""Gather what is known of one instant: the readings that are fresh, and the load if any."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy import Connection
+
+from app.fields.schemas import Question
+from app.loads import store as loads
+from app.problems import Conflict, Invalid
+from app.readings.queries import nearest, nearest_instant
+from app.times import SECOND, to_micros, to_text
+from models.loads import Load
+from models.structure import Structure
+
+
+@dataclass(frozen=True)
+class Instant:
+    time: int | None
+    readings: dict[str, float]
+    load: Load | None
+    load_source: Literal["given", "stored", "unknown"]
+
+
+def _given(structure: Structure, readings: dict[str, float | None]) -> dict[str, float]:
+    values = {}
+    for name, value in readings.items():
+        if (sensor := structure.sensor_named(name)) is None:
+            raise Invalid(f"readings: the structure has no sensor {name!r}")
+        if value is not None:
+            values[sensor.id] = value
+    return values
+
+
+def _measured_time(
+    connection: Connection, structure_id: str, structure: Structure, asked: int | None
+) -> int:
+    if asked is None:
+        time = nearest_instant(connection, structure_id, structure)
+    else:
+        time = nearest_instant(connection, structure_id, structure, asked)
+    if time is None:
+        raise Conflict(
+            "cannot tell: no deflection, strain or tilt reading is stored; "
+            "post readings, or give readings or a load in the request"
+        )
+    if asked is not None and abs(time - asked) > structure.freshness.request * SECOND:
+        raise Conflict(
+            f"cannot tell: nothing was measured within {structure.freshness.request:g} s of "
+            f"{to_text(asked)}; the nearest readings are from {to_text(time)}"
+        )
+    return time
+
+
+def _stored(
+    connection: Connection, structure_id: str, structure: Structure, time: int
+) -> dict[str, float]:
+    reach = {
+        sensor.id: round(
+            SECOND
+            * (structure.simultaneous if sensor.senses_load else structure.freshness.temperature)
+        )
+        for sensor in structure.sensors
+        if sensor.quantity != "acceleration"
+    }
+    found = nearest(connection, structure_id, structure, time, reach)
+    return {name: value for name, (_, value) in found.items()}
+
+
+def gather(
+    connection: Connection, structure_id: str, structure: Structure, question: Question
+) -> Instant:
+    time = to_micros(question.time) if question.time else None
+    load = question.load
+    if load is None and time is not None:
+        load = loads.at(connection, structure_id, time)
+    if question.readings is not None:
+        readings = _given(structure, question.readings)
+    elif time is None and load is not None:
+        readings = {}
+    else:
+        # A stored load belongs to its own time, so that time does not move to meet the readings.
+        if time is None or load is question.load:
+            time = _measured_time(connection, structure_id, structure, time)
+            load = load or loads.at(connection, structure_id, time)
+        readings = _stored(connection, structure_id, structure, time)
+    return Instant(
+        time, readings, load, "given" if question.load else "stored" if load else "unknown"
+    )

@@ -1,0 +1,60 @@
+"""Questions about a field, and their answers."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from app.times import Time
+from models.loads import Load
+from models.plate.quantities import Quantity
+from models.schema import Description
+
+MAX_POINTS = 50_000
+Depth = Annotated[float, Field(ge=-100, le=100)]
+
+
+class Question(Description):
+    points: list[tuple[float, float]] = Field(min_length=1, max_length=MAX_POINTS)
+    quantities: list[Quantity] = Field(
+        default=["deflection", "moment_x", "moment_y", "moment_xy"], min_length=1, max_length=50
+    )
+    time: Time | None = None
+    """Use the stored readings and load of this time. Absent: the latest measured."""
+    readings: dict[str, float | None] | None = None
+    """Used in place of stored readings, and not stored."""
+    load: Load | None = None
+    """The known load. Alone, it asks what this load would do."""
+    depth: Depth | None = None
+    """Of strains, below the neutral plane, m. Absent: the soffit."""
+
+
+class Values(BaseModel):
+    unit: str
+    value: list[float]
+    std: list[float]
+
+
+class Temperature(BaseModel):
+    mean: float
+    difference: float
+    """Top minus bottom, K."""
+
+
+class Answer(BaseModel):
+    time: datetime | None
+    """The instant described: the one measured nearest to the time asked for."""
+    model: int
+    fields: dict[Quantity, Values]
+    load: Literal["given", "stored", "unknown"]
+    used: list[str]
+    unused: dict[str, str]
+    """Why each other sensor was left out."""
+    temperature: Temperature
+    warnings: list[str]
+
+
+class GridAnswer(Answer):
+    shape: tuple[int, int]
+    """Points along and across. In `points` and the fields, `y` varies fastest."""
+    points: list[tuple[float, float]]

@@ -1,0 +1,1 @@
+"""Training jobs. The job table is the truth; a broker message is only a wake-up."""

@@ -1,0 +1,38 @@
+"""The Celery application that the API and the workers share."""
+
+import logging
+
+from celery import Celery
+from kombu.transport.sqlalchemy import Transport
+
+from app.settings import Settings
+
+RUN_JOB = "spansense.run_job"
+EMBEDDED_BROKER = "broker.db"
+
+
+def celery_app(settings: Settings) -> Celery:
+    # As a transport option this would be passed on to SQLAlchemy, which refuses it.
+    Transport.polling_interval = 0.1
+    url = settings.broker_url or f"sqla+sqlite:///{settings.embedded(EMBEDDED_BROKER).database}"
+    app = Celery("spansense", broker=url, set_as_current=False)
+    app.conf.update(
+        task_default_queue="spansense",
+        task_ignore_result=True,
+        task_publish_retry=False,
+        worker_prefetch_multiplier=1,
+        worker_enable_remote_control=False,
+        broker_connection_retry_on_startup=True,
+        broker_connection_max_retries=None,
+    )
+    return app
+
+
+def wake(app: Celery, job_id: str) -> None:
+    """Tell a worker about a job. If the broker is down, an idle worker sends this again later."""
+    try:
+        with app.connection_for_write() as connection:
+            connection.ensure_connection(max_retries=0)
+            app.send_task(RUN_JOB, (job_id,), connection=connection)
+    except Exception as error:
+        logging.getLogger(__name__).warning("job %s waits for the broker: %s", job_id, error)

@@ -1,0 +1,97 @@
+from datetime import datetime
+from typing import Annotated, Literal, Self
+
+from fastapi import APIRouter, BackgroundTasks, Path, Query, Request, Response
+from pydantic import BaseModel
+
+from app.jobs import store
+from app.jobs.broker import wake
+from app.structures import store as structures
+from app.tables import Record
+from app.times import to_datetime
+from app.web import Db, StructureId
+from models.schema import Description
+
+router = APIRouter(tags=["jobs"])
+
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+JobId = Annotated[str, Path(pattern=r"^[\w-]+$")]
+Limit = Annotated[int, Query(ge=1, le=1000)]
+
+
+class JobRequest(Description):
+    task: Literal["field"]
+
+
+class Job(BaseModel):
+    id: str
+    structure: str
+    task: str
+    status: Status
+    progress: float
+    """From 0 to 1."""
+    stage: str | None
+    error: str | None
+    model: int | None
+    """The version that it made."""
+    attempt: int
+    created: datetime
+    started: datetime | None
+    finished: datetime | None
+
+    @classmethod
+    def of(cls, row: Record) -> Self:
+        job = row._asdict()
+        for name in ("created", "started", "finished"):
+            job[name] = job[name] and to_datetime(job[name])
+        return cls(**job)
+
+
+@router.post("/structures/{id}/jobs", status_code=202)
+def start_job(
+    request: Request,
+    response: Response,
+    afterwards: BackgroundTasks,
+    database: Db,
+    structure_id: StructureId,
+    body: JobRequest,
+) -> Job:
+    """Train, or retrain. While the same job is still queued, that one is returned."""
+    with database.write() as connection:
+        structures.get(connection, structure_id, lock=True).require_trainable(body.task)
+        job = store.queue(connection, structure_id, body.task)
+    afterwards.add_task(wake, request.app.state.broker, job.id)
+    response.headers["Location"] = f"/v1/jobs/{job.id}"
+    return Job.of(job)
+
+
+@router.get("/structures/{id}/jobs")
+def list_structure_jobs(
+    database: Db, structure_id: StructureId, status: Status | None = None, limit: Limit = 100
+) -> list[Job]:
+    """Newest first."""
+    with database.read() as connection:
+        structures.get(connection, structure_id)
+        rows = store.recent(connection, limit, structure=structure_id, status=status)
+    return [Job.of(row) for row in rows]
+
+
+@router.get("/jobs")
+def list_jobs(database: Db, status: Status | None = None, limit: Limit = 100) -> list[Job]:
+    """Of all structures, newest first."""
+    with database.read() as connection:
+        return [Job.of(row) for row in store.recent(connection, limit, status=status)]
+
+
+@router.get("/jobs/{job_id}")
+def read_job(database: Db, job_id: JobId) -> Job:
+    with database.read() as connection:
+        return Job.of(store.get(connection, job_id))
+
+
+@router.post("/jobs/{job_id}/cancel")
+@router.delete("/jobs/{job_id}")
+def cancel_job(database: Db, job_id: JobId) -> Job:
+    """The job stays on record as `cancelled`."""
+    with database.write() as connection:
+        return Job.of(store.cancel(connection, job_id))

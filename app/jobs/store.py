@@ -1,0 +1,41 @@
+"""Jobs as users see them: queue, look up, cancel."""
+
+import uuid
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, insert, select, update
+
+from app import times
+from app.problems import Conflict, NotFound
+from app.tables import Record, jobs
+
+
+def get(connection: Connection, job_id: str) -> Record:
+    job = connection.execute(select(jobs).where(jobs.c.id == job_id)).first()
+    if job is None:
+        raise NotFound(f"there is no job {job_id!r}")
+    return job
+
+
+def recent(connection: Connection, limit: int, **equal: str | None) -> Sequence[Record]:
+    query = select(jobs).filter_by(**{name: value for name, value in equal.items() if value})
+    return connection.execute(query.order_by(jobs.c.created.desc()).limit(limit)).all()
+
+
+def queue(connection: Connection, structure_id: str, task: str) -> Record:
+    """A new job, or the same one if it is still waiting. The caller holds the structure's lock."""
+    waiting = {"structure": structure_id, "task": task, "status": "queued"}
+    for job in recent(connection, 1, **waiting):
+        return job
+    fresh = {"id": uuid.uuid4().hex, "progress": 0, "attempt": 0, "created": times.now()}
+    return connection.execute(insert(jobs).values(waiting | fresh).returning(jobs)).one()
+
+
+def cancel(connection: Connection, job_id: str) -> Record:
+    """Takes effect at once: whatever the worker goes on to make is not published."""
+    unfinished = update(jobs).where(jobs.c.id == job_id, jobs.c.status.in_(["queued", "running"]))
+    connection.execute(unfinished.values(status="cancelled", stage=None, finished=times.now()))
+    job = get(connection, job_id)
+    if job.status != "cancelled":
+        raise Conflict(f"job {job_id} has already {job.status}")
+    return job

@@ -1,0 +1,1 @@
+"""Times at which the load is known."""

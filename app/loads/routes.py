@@ -1,0 +1,52 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Body
+
+from app import times
+from app.loads import store
+from app.loads.store import TimedLoad
+from app.problems import Invalid
+from app.structures import store as structures
+from app.times import Time
+from app.web import Db, StructureId
+from models.errors import ModelError
+from models.plate.description import Plate
+from models.plate.patches import require_on_plate
+
+router = APIRouter(prefix="/structures/{id}/loads", tags=["loads"])
+
+
+@router.post("")
+def post_loads(
+    database: Db,
+    structure_id: StructureId,
+    loads: Annotated[list[TimedLoad], Body(max_length=10_000)],
+) -> dict[str, int]:
+    """Say what the load was at these times, as in a load test. All are stored, or none."""
+    with database.write() as connection:
+        model = structures.get(connection, structure_id, lock=True).model
+        for row, load in enumerate(loads, 1):
+            try:
+                if isinstance(model, Plate):
+                    require_on_plate(model, load)
+            except ModelError as error:
+                raise Invalid(f"row {row}: {error}") from None
+        stored = sum(store.add(connection, structure_id, load) for load in loads)
+    return {"stored": stored, "duplicates": len(loads) - stored}
+
+
+@router.get("", response_model_exclude_none=True)
+def list_loads(
+    database: Db, structure_id: StructureId, start: Time | None = None, end: Time | None = None
+) -> list[TimedLoad]:
+    with database.read() as connection:
+        structures.get(connection, structure_id)
+        return store.in_period(connection, structure_id, *times.period(start, end))
+
+
+@router.delete("")
+def delete_loads(database: Db, structure_id: StructureId, start: Time, end: Time) -> dict[str, int]:
+    """Every load that acts at some time from `start` to `end`."""
+    with database.write() as connection:
+        structures.get(connection, structure_id, lock=True)
+        return {"deleted": store.remove(connection, structure_id, *times.period(start, end))}

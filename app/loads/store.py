@@ -1,0 +1,76 @@
+"""Stored loads. Their periods never overlap, so that each time has one load at most."""
+
+from typing import Self
+
+from pydantic import model_validator
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select
+
+from app.problems import Conflict
+from app.tables import Record, loads
+from app.times import Time, to_datetime, to_micros, to_text
+from models.loads import Load
+
+
+class TimedLoad(Load):
+    time: Time
+    end: Time | None = None
+    """The load stays until then. Absent: it is known at `time` alone."""
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.end is not None and self.end < self.time:
+            raise ValueError("end is before time")
+        return self
+
+
+_LAST_BEGUN = (
+    select(loads)
+    .where(loads.c.structure == bindparam("id"), loads.c.first <= bindparam("time"))
+    .order_by(loads.c.first.desc())
+    .limit(1)
+)
+
+
+def _overlapping(connection: Connection, structure_id: str, first: int, last: int) -> Record | None:
+    row = connection.execute(_LAST_BEGUN, {"id": structure_id, "time": last}).first()
+    return row if row is not None and row.last >= first else None
+
+
+def _in_period(structure_id: str, start: int, end: int) -> ColumnElement[bool]:
+    return (loads.c.structure == structure_id) & (loads.c.first <= end) & (loads.c.last >= start)
+
+
+def at(connection: Connection, structure_id: str, time: int) -> Load | None:
+    row = _overlapping(connection, structure_id, time, time)
+    return None if row is None else Load.model_validate_json(row.description)
+
+
+def add(connection: Connection, structure_id: str, load: TimedLoad) -> bool:
+    """Whether it was new. The caller holds the structure's lock."""
+    first, last = to_micros(load.time), to_micros(load.end or load.time)
+    description = load.model_dump_json(exclude={"time", "end"}, exclude_defaults=True)
+    row = {"structure": structure_id, "first": first, "last": last, "description": description}
+    if (other := _overlapping(connection, structure_id, first, last)) is None:
+        connection.execute(insert(loads), row)
+    elif other._asdict() != row:
+        raise Conflict(
+            f"the load at {to_text(first)} overlaps another, from {to_text(other.first)} to "
+            f"{to_text(other.last)} inclusive; delete that one, or change the times"
+        )
+    return other is None
+
+
+def in_period(connection: Connection, structure_id: str, start: int, end: int) -> list[TimedLoad]:
+    query = select(loads).where(_in_period(structure_id, start, end)).order_by(loads.c.first)
+    return [
+        TimedLoad(
+            time=to_datetime(row.first),
+            end=to_datetime(row.last) if row.last > row.first else None,
+            **dict(Load.model_validate_json(row.description)),
+        )
+        for row in connection.execute(query)
+    ]
+
+
+def remove(connection: Connection, structure_id: str, start: int, end: int) -> int:
+    return connection.execute(delete(loads).where(_in_period(structure_id, start, end))).rowcount

@@ -1,0 +1,102 @@
+"""Errors, and their form as RFC 9457 problem documents."""
+
+import logging
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from sqlalchemy.exc import OperationalError, TimeoutError
+from starlette.exceptions import HTTPException
+
+from models.errors import ModelError
+
+_UNION_TAGS = {"plate", "plane_stress", "traffic", "uniform", "springs", "list"}
+"""Pydantic puts these into an error's location, but they are not fields that users wrote."""
+_MAX_ERRORS = 20
+
+
+class Problem(HTTPException):
+    status = HTTPStatus.BAD_REQUEST
+
+    def __init__(self, detail: str) -> None:
+        super().__init__(self.status, detail)
+
+
+class NotFound(Problem):
+    status = HTTPStatus.NOT_FOUND
+
+
+class Conflict(Problem):
+    status = HTTPStatus.CONFLICT
+
+
+class TooLarge(Problem):
+    status = HTTPStatus.REQUEST_ENTITY_TOO_LARGE
+
+
+class Unsupported(Problem):
+    status = HTTPStatus.UNSUPPORTED_MEDIA_TYPE
+
+
+class Invalid(Problem):
+    status = HTTPStatus.UNPROCESSABLE_ENTITY
+
+
+def document(
+    status: int, detail: str, headers: Mapping[str, str] | None = None, **members: object
+) -> JSONResponse:
+    body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status}
+    printable = detail.encode(errors="replace").decode()
+    return JSONResponse(
+        body | {"detail": printable} | members, status, headers, "application/problem+json"
+    )
+
+
+def _explain(error: dict[str, Any]) -> dict[str, str]:
+    where, *path = error["loc"]
+    if error["type"] == "json_invalid":
+        return {
+            "field": where,
+            "message": f"not JSON at character {path[0]}: {error['ctx']['error']}",
+        }
+    message = error["msg"].removeprefix("Value error, ")
+    if isinstance(error.get("input"), bytes):
+        message = "send JSON, with Content-Type: application/json"
+    steps = [f"[{p}]" if isinstance(p, int) else f".{p}" for p in path if p not in _UNION_TAGS]
+    return {"field": "".join(steps).lstrip(".") or where, "message": message}
+
+
+def _causes(errors: list[dict[str, Any]]) -> list[dict[str, str]]:
+    """Without the "too short" that pydantic adds to a list whose items were refused."""
+    parents = {error["loc"][:n] for error in errors for n in range(len(error["loc"]))}
+    causes = [e for e in errors if not (e["type"] == "too_short" and e["loc"] in parents)]
+    return [_explain(error) for error in causes[:_MAX_ERRORS]]
+
+
+def install(app: FastAPI) -> None:
+    @app.exception_handler(HTTPException)
+    async def refused(_: Request, error: HTTPException) -> JSONResponse:
+        return document(error.status_code, error.detail, error.headers)
+
+    @app.exception_handler(ModelError)
+    async def unanswerable(_: Request, error: ModelError) -> JSONResponse:
+        return document(422, str(error))
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+        errors = _causes(list(error.errors())[: 10 * _MAX_ERRORS])
+        detail = "; ".join(f"{each['field']}: {each['message']}" for each in errors)
+        return document(422, detail, errors=errors)
+
+    @app.exception_handler(OperationalError)
+    @app.exception_handler(TimeoutError)
+    async def unavailable(_: Request, error: Exception) -> JSONResponse:
+        logging.getLogger(__name__).error("the database failed: %s", getattr(error, "orig", error))
+        return document(503, "the database is unavailable; try again", {"Retry-After": "5"})
+
+    @app.exception_handler(Exception)
+    async def failed(_: Request, __: Exception) -> JSONResponse:
+        return document(500, "an internal error; the service's log has the cause")

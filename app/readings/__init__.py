@@ -1,0 +1,1 @@
+"""Sensor readings: parsing, storage and queries."""

@@ -1,0 +1,128 @@
+"""Write readings as compressed blocks. A structure's blocks never overlap in time.
+
+A new value joins the block whose period holds its time, which is how a resent one is recognised,
+or else starts a block. Runs of small blocks, as single rows leave them, are merged as they grow.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select
+
+from app.readings.values import Values
+from app.tables import Record, blocks
+
+BLOCK_SIZE = 16_384
+MERGE_RUN = 16
+
+OF_STRUCTURE = blocks.c.structure == bindparam("id")
+_BETWEEN = OF_STRUCTURE & blocks.c.first.between(bindparam("start"), bindparam("end"))
+_PERIODS = select(blocks.c.first, blocks.c.last, blocks.c.size)
+_BEFORE = (
+    _PERIODS.where(OF_STRUCTURE, blocks.c.first < bindparam("start"))
+    .order_by(blocks.c.first.desc())
+    .limit(4 * MERGE_RUN)
+)
+_WITHIN = _PERIODS.where(_BETWEEN).order_by(blocks.c.first)
+_CONTENTS = select(blocks.c.sensors, blocks.c.data).where(_BETWEEN).order_by(blocks.c.first)
+_DELETE = delete(blocks).where(_BETWEEN)
+
+
+@dataclass
+class Outcome:
+    stored: int = 0
+    duplicates: int = 0
+    conflicts: list[tuple[int, float]] = field(default_factory=list)
+    """Entries that differ from a value already there, and that value."""
+
+
+def contents(connection: Connection, structure_id: str, start: int, end: int) -> list[Values]:
+    """The blocks that begin from `start` to `end`."""
+    rows = connection.execute(_CONTENTS, {"id": structure_id, "start": start, "end": end})
+    return [Values.unpack(*row) for row in rows]
+
+
+def reaching(time: int) -> ColumnElement[bool]:
+    """Selects the blocks that end at `time` or later, by the index on where they begin."""
+    previous = select(blocks.c.first).where(OF_STRUCTURE, blocks.c.first <= time)
+    begins = previous.order_by(blocks.c.first.desc()).limit(1).correlate(None).scalar_subquery()
+    return (blocks.c.first >= func.coalesce(begins, time)) & (blocks.c.last >= time)
+
+
+def _replace(
+    connection: Connection, structure_id: str, old: Sequence[Record], values: Values
+) -> None:
+    if old:
+        connection.execute(
+            _DELETE, {"id": structure_id, "start": old[0].first, "end": old[-1].first}
+        )
+    for part in values.split(BLOCK_SIZE):
+        sensors, data = part.pack()
+        period = {"first": int(part.times[0]), "last": int(part.times[-1]), "size": len(part)}
+        row = {"structure": structure_id, "sensors": sensors, "data": data}
+        connection.execute(insert(blocks), row | period)
+
+
+def _small_run(before: Sequence[Record], size: int) -> Sequence[Record]:
+    """The blocks to merge with a new one that follows them, once there are enough.
+
+    A block joins only newer ones that are about its size together, so each value is rewritten
+    a few times at most.
+    """
+    count = 0
+    for block in reversed(before):
+        if block.size > max(2 * size, BLOCK_SIZE // 64) or size + block.size > BLOCK_SIZE:
+            break
+        size, count = size + block.size, count + 1
+    return before[-count:] if count >= MERGE_RUN - 1 else []
+
+
+def add(connection: Connection, structure_id: str, values: Values) -> Outcome:
+    """Store what is new. The caller holds the structure's lock."""
+    outcome = Outcome()
+    if not len(values):
+        return outcome
+    period = {"id": structure_id, "start": int(values.times.min()), "end": int(values.times.max())}
+    near = [*connection.execute(_BEFORE, period).all()[::-1], *connection.execute(_WITHIN, period)]
+    # Even slots are the gaps between blocks, odd slots the blocks.
+    edges = [edge for block in near for edge in (block.first, block.last + 1)]
+    slots = np.searchsorted(edges, values.times, side="right")
+    by_slot = np.argsort(slots, kind="stable")
+    cuts = np.flatnonzero(np.diff(slots[by_slot], prepend=-1, append=-1))
+    for start, end in pairwise(cuts):
+        entries = by_slot[start:end]
+        index, in_block = divmod(slots[entries[0]], 2)
+        old = near[index : index + 1] if in_block else []
+        if not in_block and len(cuts) == 2:
+            old = list(_small_run(near[:index], len(entries)))
+        stored = contents(connection, structure_id, old[0].first, old[-1].first) if old else []
+        merged, known = Values.join([*stored, values[entries]]), sum(map(len, stored))
+        order, originals = merged.order()
+        repeated = order != originals
+        differs = merged.numbers[order] != merged.numbers[originals]
+        outcome.duplicates += int((repeated & ~differs).sum())
+        outcome.conflicts += zip(
+            entries[order[differs] - known].tolist(),
+            merged.numbers[originals[differs]].tolist(),
+            strict=True,
+        )
+        if new := int((~repeated).sum()) - known:
+            outcome.stored += new
+            _replace(connection, structure_id, old, merged[order[~repeated]])
+    return outcome
+
+
+def remove(connection: Connection, structure_id: str, start: int, end: int) -> int:
+    """Delete the values from `start` to `end` and count them. The caller holds the lock."""
+    query = _PERIODS.where(OF_STRUCTURE, reaching(start), blocks.c.first <= end)
+    removed = 0
+    for block in connection.execute(query, {"id": structure_id}).all():
+        kept = Values.join([])
+        if block.first < start or block.last > end:
+            [kept] = contents(connection, structure_id, block.first, block.first)
+            kept = kept[(kept.times < start) | (kept.times > end)]
+        _replace(connection, structure_id, [block], kept)
+        removed += block.size - len(kept)
+    return removed

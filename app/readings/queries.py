@@ -1,0 +1,93 @@
+"""Read stored readings: a period, or what was measured nearest to a time."""
+
+from collections.abc import Callable, Iterator, Mapping
+
+import numpy as np
+from sqlalchemy import Connection, bindparam, select
+
+from app.readings.blocks import OF_STRUCTURE, contents, reaching
+from app.readings.values import Values
+from app.tables import Record, blocks
+from app.times import LATEST
+from models.structure import Structure
+
+_HEADERS = select(blocks.c.first, blocks.c.last, blocks.c.sensors).limit(bindparam("limit"))
+_EARLIER = _HEADERS.where(OF_STRUCTURE, blocks.c.first <= bindparam("time")).order_by(
+    blocks.c.first.desc()
+)
+_LATER = _HEADERS.where(OF_STRUCTURE, blocks.c.first > bindparam("time")).order_by(blocks.c.first)
+
+
+def period(
+    connection: Connection, structure_id: str, rename: Callable[[str], str], start: int, end: int
+) -> Iterator[Values]:
+    """Values from `start` to `end`, in order, a block at a time."""
+    while True:
+        query = select(blocks.c.last, blocks.c.sensors, blocks.c.data).order_by(blocks.c.first)
+        query = query.where(OF_STRUCTURE, reaching(start), blocks.c.first <= end).limit(32)
+        rows = connection.execute(query, {"id": structure_id}).all()
+        if not rows:
+            return
+        for row in rows:
+            values = Values.join([Values.unpack(row.sensors, row.data)], rename)
+            yield values[(start <= values.times) & (values.times <= end)]
+        start = rows[-1].last + 1
+
+
+def _headers(connection: Connection, structure_id: str, time: int, later: bool) -> Iterator[Record]:
+    """Blocks outward from a time, without their data."""
+    limit = 4
+    while True:
+        parameters = {"id": structure_id, "time": time, "limit": limit}
+        rows = connection.execute(_LATER if later else _EARLIER, parameters).all()
+        yield from rows
+        if len(rows) < limit:
+            return
+        time, limit = rows[-1].first - (not later), min(4 * limit, 1024)
+
+
+def nearest(
+    connection: Connection,
+    structure_id: str,
+    structure: Structure,
+    time: int,
+    reach: Mapping[str, int],
+    *,
+    any_one: bool = False,
+) -> dict[str, tuple[int, float]]:
+    """Each sensor's time and value nearest to `time`, if it is within that sensor's `reach`.
+
+    With `any_one`, the search stops as soon as the nearest of them all is certain.
+    """
+    found, reach = {}, dict(reach)
+    for later in (False, True):
+        for block in _headers(connection, structure_id, time, later):
+            distance = max(block.first - time, time - block.last, 0)
+            wanted = {name for name, limit in reach.items() if limit >= distance}
+            if not wanted:
+                break
+            names = [structure.id_of(name) for name in block.sensors]
+            if wanted.isdisjoint(names):
+                continue
+            [values] = contents(connection, structure_id, block.first, block.first)
+            gaps = abs(values.times - time)
+            by_gap = gaps.argsort(kind="stable")
+            for entry in by_gap[np.unique(values.sensors[by_gap], return_index=True)[1]]:
+                name, gap = names[values.sensors[entry]], int(gaps[entry])
+                if gap <= reach.get(name, -1):
+                    found[name] = int(values.times[entry]), float(values.numbers[entry])
+                    reach |= dict.fromkeys(reach if any_one else [name], gap - 1)
+    return found
+
+
+def nearest_instant(
+    connection: Connection,
+    structure_id: str,
+    structure: Structure,
+    time: int = LATEST,
+    reach: int = 2**62,
+) -> int | None:
+    """When a deflection, strain or tilt was measured nearest to `time`: by default, last."""
+    reaches = {sensor.id: reach for sensor in structure.sensors if sensor.senses_load}
+    found = nearest(connection, structure_id, structure, time, reaches, any_one=True)
+    return min((at for at, _ in found.values()), key=lambda at: abs(at - time), default=None)

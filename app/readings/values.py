@@ -1,0 +1,78 @@
+"""Values in memory, as parallel arrays, and their compressed form on disk."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+import zstandard
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Values:
+    """Entry `k` says that sensor `names[sensors[k]]` read `numbers[k]` at `times[k]`."""
+
+    names: Sequence[str]
+    times: NDArray[np.int64]
+    sensors: NDArray[np.uint16]
+    numbers: NDArray[np.float64]
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __getitem__(self, entries: slice | NDArray[Any]) -> "Values":
+        return Values(self.names, self.times[entries], self.sensors[entries], self.numbers[entries])
+
+    @classmethod
+    def join(cls, parts: Sequence["Values"], rename: Callable[[str], str] = str) -> Self:
+        """One after the other. Sensors that `rename` gives the same name become one."""
+        places: dict[str, int] = {}
+        sensors = [np.empty(0, np.uint16)]
+        for part in parts:
+            lookup = [places.setdefault(rename(name), len(places)) for name in part.names]
+            sensors.append(np.array(lookup, np.uint16)[part.sensors])
+        return cls(
+            list(places),
+            np.concatenate([np.empty(0, np.int64), *(part.times for part in parts)]),
+            np.concatenate(sensors),
+            np.concatenate([np.empty(0), *(part.numbers for part in parts)]),
+        )
+
+    def order(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Entries by time and sensor, and for each the earliest entry with that time and sensor."""
+        order = np.lexsort((self.sensors, self.times))
+        times, sensors = self.times[order], self.sensors[order]
+        is_first = np.ones(len(order), bool)
+        is_first[1:] = (times[1:] != times[:-1]) | (sensors[1:] != sensors[:-1])
+        return order, order[is_first][np.cumsum(is_first) - 1]
+
+    def instants(self) -> NDArray[np.intp]:
+        """Where each new time begins, followed by the length. The times must be in order."""
+        changes = np.flatnonzero(self.times[1:] != self.times[:-1]) + 1
+        return np.concatenate([[0], changes, [len(self)]]) if len(self) else np.zeros(1, np.intp)
+
+    def split(self, size: int) -> Iterator["Values"]:
+        """Even parts of about `size` or fewer that keep each instant whole."""
+        even = np.linspace(0, len(self), -(-len(self) // size), endpoint=False).astype(int)
+        cuts = np.unique(np.searchsorted(self.times, self.times[even]))
+        return (self[start:end] for start, end in pairwise([*cuts, len(self)]))
+
+    def pack(self) -> tuple[list[str], bytes]:
+        """The names in use, and zstd of the time steps, numbers and sensors, little-endian."""
+        used = np.bincount(self.sensors) > 0
+        columns = (
+            np.diff(self.times, prepend=0).astype("<i8"),
+            self.numbers.astype("<f8"),
+            (np.cumsum(used) - 1)[self.sensors].astype("<u2"),
+        )
+        data = zstandard.compress(b"".join(column.tobytes() for column in columns), 1)
+        return [self.names[index] for index in np.flatnonzero(used).tolist()], data
+
+    @classmethod
+    def unpack(cls, names: Sequence[str], data: bytes) -> Self:
+        raw = zstandard.decompress(data)
+        size = len(raw) // 18
+        steps, numbers = np.frombuffer(raw, "<i8", size), np.frombuffer(raw, "<f8", size, 8 * size)
+        return cls(names, np.cumsum(steps), np.frombuffer(raw, "<u2", size, 16 * size), numbers)

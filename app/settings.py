@@ -1,0 +1,31 @@
+"""Configuration, from `SPANSENSE_*` environment variables."""
+
+from pathlib import Path
+
+from pydantic import SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+from sqlalchemy import URL, make_url
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="SPANSENSE_", env_ignore_empty=True)
+
+    data: Path = Path("spansense-data")
+    """Folder of the embedded database and broker."""
+    database_url: str | None = None
+    broker_url: str | None = None
+    admin_key: SecretStr | None = None
+    lease_seconds: float = 15
+    """How long a silent worker keeps its job."""
+
+    def embedded(self, name: str) -> URL:
+        self.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return URL.create("sqlite", database=str(self.data.resolve() / name))
+
+    @property
+    def database(self) -> URL:
+        if self.database_url is None:
+            return self.embedded("spansense.db")
+        url = make_url(self.database_url)
+        is_plain = url.drivername in ("postgres", "postgresql")
+        return url.set(drivername="postgresql+psycopg") if is_plain else url

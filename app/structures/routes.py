@@ -1,0 +1,51 @@
+from fastapi import APIRouter, Response
+from pydantic import BaseModel
+
+from app.structures import store
+from app.web import Db, StructureId
+from models.structure import Structure
+
+router = APIRouter(prefix="/structures", tags=["structures"])
+
+
+class Summary(BaseModel):
+    id: str
+    name: str
+    kind: str | None
+    sensors: int
+
+
+def _summary(structure_id: str, structure: Structure) -> Summary:
+    kind = structure.model.kind if structure.model else None
+    return Summary(id=structure_id, name=structure.name, kind=kind, sensors=len(structure.sensors))
+
+
+@router.get("")
+def list_structures(database: Db) -> list[Summary]:
+    with database.read() as connection:
+        return [_summary(*item) for item in store.every(connection).items()]
+
+
+@router.put("/{id}", responses={201: {"model": Summary}})
+def define_structure(
+    database: Db, structure_id: StructureId, structure: Structure, response: Response
+) -> Summary:
+    """Create or replace. Data are kept; a change to `model` or `load` needs a new training."""
+    with database.write() as connection:
+        if store.put(connection, structure_id, structure):
+            response.status_code = 201
+    return _summary(structure_id, structure)
+
+
+@router.get("/{id}", response_model_exclude_unset=True)
+def read_structure(database: Db, structure_id: StructureId) -> Structure:
+    """The description as it was sent, ready to be edited and sent again."""
+    with database.read() as connection:
+        return store.get(connection, structure_id)
+
+
+@router.delete("/{id}", status_code=204)
+def delete_structure(database: Db, structure_id: StructureId) -> None:
+    """With all of its data, jobs and models."""
+    with database.write() as connection:
+        store.remove(connection, structure_id)

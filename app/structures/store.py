@@ -1,0 +1,51 @@
+"""Stored descriptions."""
+
+from functools import lru_cache
+
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy.exc import IntegrityError
+
+from app.problems import NotFound
+from app.tables import structures
+from models.structure import Structure
+
+_DESCRIPTION = select(structures.c.description).where(structures.c.id == bindparam("id"))
+_LOCKED_DESCRIPTION = _DESCRIPTION.with_for_update(key_share=True)
+
+
+@lru_cache(1024)
+def _parse(description: str) -> Structure:
+    return Structure.model_validate_json(description)
+
+
+def get(connection: Connection, structure_id: str, *, lock: bool = False) -> Structure:
+    """With `lock`, other writers to this structure wait until the transaction ends."""
+    query = _LOCKED_DESCRIPTION if lock else _DESCRIPTION
+    description = connection.scalar(query, {"id": structure_id})
+    if description is None:
+        raise NotFound(f"there is no structure {structure_id!r}")
+    return _parse(description)
+
+
+def every(connection: Connection) -> dict[str, Structure]:
+    rows = connection.execute(select(structures).order_by(structures.c.id))
+    return {row.id: _parse(row.description) for row in rows}
+
+
+def put(connection: Connection, structure_id: str, structure: Structure) -> bool:
+    """Whether the structure is new."""
+    description = structure.model_dump_json(exclude_unset=True)
+    try:
+        with connection.begin_nested():
+            row = {"id": structure_id, "description": description, "last_version": 0}
+            connection.execute(insert(structures), row)
+    except IntegrityError:
+        replace = update(structures).where(structures.c.id == structure_id)
+        connection.execute(replace.values(description=description))
+        return False
+    return True
+
+
+def remove(connection: Connection, structure_id: str) -> None:
+    get(connection, structure_id, lock=True)
+    connection.execute(delete(structures).where(structures.c.id == structure_id))

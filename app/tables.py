@@ -1,0 +1,108 @@
+"""The database schema. Change it together with a migration in `alembic/versions`."""
+
+from typing import Any, TypeAlias
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Column,
+    Double,
+    ForeignKey,
+    ForeignKeyConstraint,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Row,
+    Table,
+    Text,
+)
+
+Record: TypeAlias = Row[*tuple[Any, ...]]
+
+metadata = MetaData()
+
+
+def _structure(*, primary_key: bool = True) -> Column[str]:
+    owner = ForeignKey("structures.id", ondelete="CASCADE")
+    return Column("structure", Text, owner, primary_key=primary_key, nullable=False)
+
+
+keys = Table(
+    "keys",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("digest", Text, nullable=False),
+)
+
+structures = Table(
+    "structures",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("description", Text, nullable=False),
+    Column("last_version", Integer, nullable=False),
+)
+
+blocks = Table(
+    "reading_blocks",
+    metadata,
+    _structure(),
+    Column("first", BigInteger, primary_key=True),
+    Column("last", BigInteger, nullable=False),
+    Column("size", Integer, nullable=False),
+    Column("sensors", JSON, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
+loads = Table(
+    "loads",
+    metadata,
+    _structure(),
+    Column("first", BigInteger, primary_key=True),
+    Column("last", BigInteger, nullable=False),
+    Column("description", Text, nullable=False),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _structure(primary_key=False),
+    Column("task", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("progress", Double, nullable=False),
+    Column("stage", Text),
+    Column("error", Text),
+    Column("model", Integer),
+    Column("attempt", Integer, nullable=False),
+    Column("lease_until", BigInteger),
+    Column("created", BigInteger, nullable=False),
+    Column("started", BigInteger),
+    Column("finished", BigInteger),
+    Index("jobs_by_status", "status", "created"),
+    Index("jobs_by_structure", "structure", "created"),
+)
+
+versions = Table(
+    "model_versions",
+    metadata,
+    _structure(),
+    Column("number", Integer, primary_key=True),
+    Column("task", Text, nullable=False),
+    Column("job", Text, nullable=False, unique=True),
+    Column("created", BigInteger, nullable=False),
+    Column("fingerprint", Text, nullable=False),
+    Column("report", JSON, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
+live = Table(
+    "live_models",
+    metadata,
+    _structure(),
+    Column("task", Text, primary_key=True),
+    Column("number", Integer, nullable=False),
+    ForeignKeyConstraint(
+        ["structure", "number"], [versions.c.structure, versions.c.number], ondelete="CASCADE"
+    ),
+)

@@ -1,0 +1,42 @@
+"""Times are held as whole microseconds since 1970 in UTC, and shown as RFC 3339."""
+
+import time
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
+
+from pydantic import AwareDatetime, Field
+
+from app.problems import Invalid
+
+SECOND = 1_000_000
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_LIMITS = datetime(1900, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)
+
+Time = Annotated[AwareDatetime, Field(ge=_LIMITS[0], lt=_LIMITS[1])]
+
+
+def to_micros(moment: datetime) -> int:
+    return (moment - _EPOCH) // _MICROSECOND
+
+
+def to_datetime(micros: int) -> datetime:
+    return _EPOCH + micros * _MICROSECOND
+
+
+def to_text(micros: int) -> str:
+    return to_datetime(micros).isoformat().replace("+00:00", "Z")
+
+
+def now() -> int:
+    return time.time_ns() // 1000
+
+
+EARLIEST, LATEST = map(to_micros, _LIMITS)
+
+
+def period(start: datetime | None, end: datetime | None) -> tuple[int, int]:
+    """A query's period, open where a bound is absent."""
+    if start and end and start > end:
+        raise Invalid("start is after end")
+    return to_micros(start) if start else EARLIEST, to_micros(end) if end else LATEST

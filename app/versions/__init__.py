@@ -1,0 +1,1 @@
+"""Immutable model versions, and which of them answers."""

@@ -1,0 +1,23 @@
+"""What the routes of every feature share."""
+
+from typing import Annotated
+
+import orjson
+from fastapi import Depends, Path, Request, Response
+
+from app.database import Database
+
+
+async def _database(request: Request) -> Database:
+    database: Database = request.app.state.database
+    return database
+
+
+Db = Annotated[Database, Depends(_database)]
+StructureId = Annotated[str, Path(alias="id", pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,99}$")]
+
+
+def fast_json(content: object) -> Response:
+    """For long answers: NumPy arrays are written directly and nothing is validated again."""
+    body = orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY)
+    return Response(body, media_type="application/json")

@@ -1,0 +1,1 @@
+"""Measurements against references and alternatives. Run each as `python -m benchmarks.NAME`."""

@@ -1,0 +1,119 @@
+"""Time and memory through HTTP, on the demo's bridge and on one with ten spans and 300 sensors."""
+
+import json
+import sys
+from itertools import count
+
+import numpy as np
+import psutil
+
+from app.demo.tour import BRIDGE
+from app.times import SECOND, to_text
+from benchmarks.bare import bare_service
+from benchmarks.harness import medians, report, service, timed
+from models.structure import Structure
+from tests.conftest import Bridge
+from tests.references import FIELDS
+
+RNG = np.random.default_rng(0)
+JSON = {"Content-Type": "application/json"}
+CLOCK = count(1_780_000_000 * SECOND, SECOND // 10)
+
+
+def anywhere(plate, number):
+    u, y = RNG.uniform(0, [plate.length, plate.width], (number, 2)).T
+    return np.column_stack([u + y * plate.tan_skew, y]).round(3).tolist()
+
+
+def viaduct(description):
+    model = description["model"] | {"spans": [16] * 10}
+    gauge, places = description["sensors"][0], anywhere(Structure(model=model).plate, 300)
+    sensors = [gauge | {"id": f"E{k}", "x": x, "y": y} for k, (x, y) in enumerate(places)]
+    return description | {"model": model, "sensors": sensors}
+
+
+def readings(structure):
+    return {s.id: RNG.normal(15 * (not s.senses_load), 5 * s.noise) for s in structure.sensors}
+
+
+def poster(client, path, bodies, headers=JSON):
+    """Posts bodies that were encoded beforehand, and leaves the answers undecoded."""
+    ready = iter([body.encode() for body in bodies])
+    return lambda: client.post(path, content=next(ready), headers=headers).raise_for_status()
+
+
+def ingestion(name, bridge, structure):
+    def rows(number):
+        return [
+            {"time": to_text(next(CLOCK)), "values": readings(structure)} for _ in range(number)
+        ]
+
+    def table(number):
+        lines = [
+            [row["time"], *map("{:.4f}".format, row["values"].values())] for row in rows(number)
+        ]
+        return "\n".join(map(",".join, [["time", *readings(structure)], *lines]))
+
+    http, path, size = bridge.service.http, f"{bridge.path}/readings", 1000 * len(structure.sensors)
+    for kind, post in {
+        "JSON": poster(http, path, [json.dumps(rows(1000)) for _ in range(5)]),
+        "CSV": poster(http, path, [table(1000) for _ in range(5)], {"Content-Type": "text/csv"}),
+    }.items():
+        report(
+            f"{name}: 1,000 rows of {kind}, values/s", size / medians([post], 5)[0], at_least=2e5
+        )
+    single = poster(http, path, [json.dumps(rows(1)) for _ in range(300)])
+    report(f"{name}: one row, ms", 1e3 * medians([single], 300)[0])
+
+
+def fields(name, bridge, structure, bare, usual):
+    http, path, points = (
+        bridge.service.http,
+        f"{bridge.path}/field",
+        anywhere(structure.plate, 1000),
+    )
+
+    def questions(number, make):
+        return [
+            json.dumps({"points": points, "quantities": FIELDS} | make()) for _ in range(number)
+        ]
+
+    def wheel():
+        [[x, y]] = anywhere(structure.plate, 1)
+        return {"load": {"patches": [{"x": x, "y": y, "size": 1, "force": 1e5}]}}
+
+    same = questions(300, lambda: {"readings": readings(structure)})
+    ours, least = medians([poster(http, path, same), poster(bare, "/field", same)], 300)
+    report(f"{name}: 1,000 points × 4, new readings, ms", 1e3 * ours)
+    report(f"{name}: the same, as a multiple of a bare route", ours / least, 3 if usual else None)
+    for kind, number, make, limit in [
+        ("the latest stored readings", 100, dict, None),
+        ("points not seen before", 10, lambda: {"points": anywhere(structure.plate, 1000)}, 150),
+        ("a new known load", 5, wheel, None),
+    ]:
+        [seconds] = medians([poster(http, path, questions(number, make))], number)
+        report(f"{name}: {kind}, ms", 1e3 * seconds, limit)
+
+
+def main(**settings):
+    usual = json.loads(BRIDGE.read_text())
+    with service(**settings) as api, bare_service() as bare:
+        for name, description in (("3 spans", usual), ("10 spans", viaduct(usual))):
+            bridge, structure = Bridge(api, description), Structure(**description)
+            report(f"{name}: job, s", timed(bridge.train))
+            ingestion(name, bridge, structure)
+            fields(name, bridge, structure, bare, description is usual)
+            process = psutil.Process(api.process.pid)
+            limit = 300 if description is usual else None
+            report(f"{name}: API resident, MB", process.memory_info().rss / 1e6, limit)
+            report(f"{name}: worker resident, MB", process.children()[0].memory_info().rss / 1e6)
+
+
+if __name__ == "__main__":
+    if "--postgresql" in sys.argv:
+        from tests.servers import postgres, redis
+
+        with postgres() as database, redis() as broker:
+            main(database_url=database, broker_url=broker)
+    else:
+        main()

@@ -1,0 +1,1 @@
+"""The engineering: structures, plates, networks and inference. Knows nothing of the service."""

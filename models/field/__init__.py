@@ -1,0 +1,1 @@
+"""From a trained network and the readings of one instant to fields with uncertainty."""

@@ -1,0 +1,205 @@
+"""Two ways to explain an instant: by an unknown load, or by a known one on an imperfect structure.
+
+Both give the fields as a sum of shapes with uncertain coefficients. The first shape is always
+that of a gradient of 1 K.
+"""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Protocol
+
+import numpy as np
+
+from models.arrays import Array
+from models.field import doubts
+from models.field.model import FieldModel
+from models.field.posterior import Conditioner, Gaussian, Posterior, average
+from models.field.temperature import Temperature
+from models.loads import Load
+from models.plate.quantities import Probes
+
+LOAD_SCALES = np.geomspace(1e-2, 1e8, 61)
+"""Typical pressure of the unknown load, Pa."""
+LOAD_ODDS = 1 / (1e4 / LOAD_SCALES + (LOAD_SCALES / 1e4) ** 3)
+"""Any size up to that of heavy traffic is as likely, so that a few quiet sensors prove little."""
+DOUBT_SCALES = np.array([1.0, 2, 4, 8])
+DOUBT_ODDS = np.array([0.85, 0.1, 0.04, 0.01])
+"""Now and then the drawings are much further out than usual..."""
+SURPRISES = [(1, 1), (4, 1), (1, 8)]
+SURPRISE_ODDS = np.array([0.8, 0.1, 0.1])
+"""...or in one respect alone: factors on the doubts about stiffness and about support movement."""
+SHARED_GAIN = 0.015
+"""Error common to all sensors, such as that of the section's depth."""
+
+
+@dataclass(frozen=True)
+class Gauges:
+    """The sensors that the model can use, in SI."""
+
+    probes: Probes
+    noise: Array
+    gain_error: Array
+
+
+@dataclass(frozen=True)
+class Explanation:
+    geometry: Gaussian
+    """Coefficients for deflections, strains and tilts."""
+    moments: Gaussian
+    """Coefficients for moments, which depend on the modulus too."""
+    remainder: float
+    """Multiplies the variance of the shapes that are left out of the sum."""
+    noise_factor: float
+
+
+class Shapes(Protocol):
+    def at(self, probes: Probes, moment: bool) -> tuple[Array, Array]:
+        """[probe, shape] for the shapes in the sum, and for those left out of it."""
+
+    def explain(self, used: tuple[int, ...], readings: Array, heat: Temperature) -> Explanation:
+        """From the readings of the gauges with these indices."""
+
+
+def _widened(coefficients: Gaussian, fraction: float) -> Gaussian:
+    mean = coefficients.mean
+    return Gaussian(mean, np.column_stack([coefficients.root, fraction * mean]))
+
+
+def _conditioned(
+    conditioner: Conditioner, readings: Array, thermal: Array, heat: Temperature
+) -> Posterior:
+    """With the measured gradient taken out of the readings and put back into the answer."""
+    posterior = conditioner(readings - thermal * heat.difference, heat.remaining_std)
+    posterior.coefficients.mean[0] += heat.difference
+    return posterior
+
+
+class UnknownLoad:
+    def __init__(self, model: FieldModel, gauges: Gauges) -> None:
+        self._model, self._gauges = model, gauges
+        self._readings = self.at(gauges.probes, moment=False)[0]
+        self._conditioner = lru_cache(16)(self._make_conditioner)
+
+    def at(self, probes: Probes, moment: bool) -> tuple[Array, Array]:
+        model = self._model
+        values = model.coarse.measure(probes, model.shapes).astype(float)
+        values[:, 0] += probes.thermal * model.coarse.plate.thermal_curvature(1)
+        seen = 1 + len(model.gauges)
+        return values[:, :seen].copy(), values[:, seen:]
+
+    def _make_conditioner(self, used: tuple[int, ...], thermal_std: float) -> Conditioner:
+        rows = list(used)
+        columns = self._readings[rows, 1:]
+        return Conditioner(
+            columns=columns,
+            private=self._gauges.gain_error[rows] * np.linalg.norm(columns, axis=1),
+            noise=self._gauges.noise[rows],
+            thermal=self._readings[rows, 0],
+            thermal_std=thermal_std,
+            scales=LOAD_SCALES,
+            odds=LOAD_ODDS,
+        )
+
+    def explain(self, used: tuple[int, ...], readings: Array, heat: Temperature) -> Explanation:
+        conditioner = self._conditioner(used, heat.correctable_std)
+        posterior = _conditioned(conditioner, readings, self._readings[list(used), 0], heat)
+        softening = self._model.network.plate.material.softening(heat.mean)
+        shape = posterior.coefficients
+        moments = Gaussian(shape.mean * softening, shape.root * softening)
+        # Readings cannot tell a stiffer structure from a lighter load, but its moments differ.
+        stiffness = np.hypot(doubts.STIFFNESS, doubts.LOCAL_STIFFNESS * (doubts.WAVES / 2) ** 0.5)
+        return Explanation(
+            _widened(shape, SHARED_GAIN),
+            _widened(moments, stiffness),
+            posterior.mean_square_scale,
+            posterior.noise_factor,
+        )
+
+
+class KnownLoad:
+    """The shapes are the gradient's, the load's, and what each doubt would add to their sum."""
+
+    def __init__(self, model: FieldModel, gauges: Gauges, load: Load, heat: Temperature) -> None:
+        self._model, self._gauges, self._difference = model, gauges, heat.difference
+        plate, coarse = model.network.plate, model.coarse
+        self._softening = softening = plate.material.softening(heat.mean)
+        loads = (
+            Load(temperature_difference=1),
+            load.model_copy(update={"temperature_difference": 0}),
+        )
+        self._fine, rough = (
+            network.respond(
+                np.stack([network.forces(each, softening) for each in loads], axis=1),
+                softening=softening,
+            )
+            for network in (model.network, coarse)
+        )
+        drawn = np.array([[heat.difference, 1]]) @ rough
+        curvature = plate.thermal_curvature(heat.difference)
+        waves = softening * doubts.stiffness_forces(coarse, drawn[:, 0], curvature)
+        causes = [doubts.Disturbance(waves, 0 * waves), *doubts.support_doubts(coarse, drawn)]
+        changes = coarse.respond(
+            np.concatenate([cause.forces for cause in causes], axis=1),
+            imposed=np.concatenate([cause.imposed for cause in causes], axis=1),
+            softening=softening,
+            tolerance=1e-4,
+        )
+        self._fixity = 2 + waves.shape[1]
+        self._moves = self._fixity + np.flatnonzero([cause.imposed.any() for cause in causes[1:]])
+        self._rough = np.concatenate([drawn, changes], axis=1)
+        self._readings = self.at(gauges.probes, moment=False)[0]
+
+    def at(self, probes: Probes, moment: bool) -> tuple[Array, Array]:
+        plate = self._model.network.plate
+        fine = self._model.network.measure(probes, self._fine)
+        rough = self._model.coarse.measure(probes, self._rough)
+        own_error = fine @ [[self._difference], [1]] - rough[:, :1]
+        fine[:, 0] += probes.thermal * plate.thermal_curvature(1)
+        changes = rough[:, 1:]
+        if moment:
+            waves = doubts.stiffness_waves(plate, probes.u).T
+            changes[:, : waves.shape[1]] += waves * (fine @ [[self._difference], [1]])
+        return np.hstack([fine, changes]), own_error
+
+    def _posterior(
+        self, rows: list[int], readings: Array, heat: Temperature, surprise: tuple[int, int]
+    ) -> Posterior:
+        thermal, loaded = self._readings[rows, :2].T
+        spread = np.ones(self._readings.shape[1])
+        spread[1], spread[self._moves] = doubts.STIFFNESS * surprise[0], surprise[1]
+        conditioner = Conditioner(
+            columns=(self._readings[rows] * spread)[:, 1:],
+            private=self._gauges.gain_error[rows] * abs(loaded),
+            noise=self._gauges.noise[rows],
+            thermal=thermal,
+            thermal_std=heat.correctable_std,
+            scales=DOUBT_SCALES,
+            odds=DOUBT_ODDS,
+        )
+        posterior = _conditioned(conditioner, readings - loaded, thermal, heat)
+        mean = posterior.coefficients.mean * spread
+        root = posterior.coefficients.root * spread[:, None]
+        mean[1] += 1
+        if mean[self._fixity] < 0 and not self._model.network.plate.has_rotational_springs:
+            # A hinge cannot be looser than a hinge: explain the readings without that.
+            covariance = root @ root[self._fixity]
+            mean -= covariance * mean[self._fixity] / covariance[self._fixity]
+        return replace(posterior, coefficients=Gaussian(mean, root))
+
+    def explain(self, used: tuple[int, ...], readings: Array, heat: Temperature) -> Explanation:
+        rivals = [self._posterior(list(used), readings, heat, surprise) for surprise in SURPRISES]
+        posterior = average(rivals, SURPRISE_ODDS)
+        mean, root = posterior.coefficients.mean, posterior.coefficients.root
+        # The load's coefficient is the compliance. The load's own moments do not depend on it;
+        # those of every other shape fall as it rises.
+        compliance = max(mean[1], 0.1)
+        ratios = mean / compliance
+        ratios[1] = 1
+        moments = Gaussian(ratios, (root - np.outer(ratios, root[1])) / compliance)
+        moments = Gaussian(moments.mean * self._softening, moments.root * self._softening)
+        return Explanation(
+            _widened(Gaussian(mean, root), SHARED_GAIN),
+            _widened(moments, SHARED_GAIN),
+            1,
+            posterior.noise_factor,
+        )

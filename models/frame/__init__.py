@@ -1,0 +1,1 @@
+"""Frames and walls in plane stress."""

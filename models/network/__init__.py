@@ -1,0 +1,1 @@
+"""The physics-informed network, written once for NumPy and TensorFlow."""

@@ -1,0 +1,159 @@
+"""The hidden layer: one small tanh network for each span, and for each bay between girders."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.polynomial import Polynomial
+
+from models.arrays import Array, Namespace, Tensor
+from models.plate.patches import gauss_rule
+
+SHARPNESS = 0.35
+"""A new neuron's slope times the distance to its neighbours."""
+GRADING = 0.7
+"""How fast the neurons' spacing grows with the distance from a line."""
+RANK_TOLERANCE = 1e-7
+"""Combinations of neurons that nearly cancel are dropped: they only amplify rounding."""
+
+_ENVELOPE = Polynomial([0, 0, 1, -2, 1])  # ξ²(1 − ξ)²: no value and no slope at either end
+_CUBICS = [Polynomial(c) for c in ([1, 0, -3, 2], [0, 1, -2, 1], [0, 0, 3, -2], [0, 0, -1, 1])]
+
+
+def _neurons(xi: Array, centres: Tensor, slopes: Tensor, xp: Namespace) -> Tensor:
+    """envelope · tanh(slope · (ξ − centre)), and a bias: [derivative, point, neuron]."""
+    e0, e1, e2 = (_ENVELOPE.deriv(order)(xi)[:, None] for order in range(3))
+    t0 = xp.tanh(slopes * (xp.asarray(xi[:, None]) - centres))
+    t1 = slopes * (1 - t0 * t0)
+    t2 = -2 * slopes * t0 * t1
+    layer = xp.stack([t0 * e0, t0 * e1 + t1 * e0, t0 * e2 + 2 * t1 * e1 + t2 * e0])
+    return xp.concatenate([layer, xp.asarray(np.stack([e0, e1, e2]))], axis=2)
+
+
+def _rule(centres: Array) -> tuple[Array, Array]:
+    """Quadrature on 0 ≤ ξ ≤ 1 that follows the neurons, so that none can hide between points."""
+    return gauss_rule(np.unique([0, *np.clip(centres, 0, 1), 1]))
+
+
+@dataclass(frozen=True)
+class Panel:
+    """The network between two lines, in ξ from 0 to 1.
+
+    Its features are four cubics, which carry the value and slope at the two lines, around
+    combinations of neurons that vanish there and are orthonormal in bending energy.
+    """
+
+    centres: Tensor
+    slopes: Tensor
+    mixing: Array
+
+    @classmethod
+    def of(cls, centres: Array, slopes: Array) -> Self:
+        xi, weights = _rule(centres)
+        curvatures = _neurons(xi, centres, slopes, np)[2] * np.sqrt(weights)[:, None]
+        norms = np.linalg.norm(curvatures, axis=0)
+        _, sizes, directions = np.linalg.svd(curvatures / norms, full_matrices=False)
+        kept = sizes > RANK_TOLERANCE * sizes[0]
+        return cls(centres, slopes, directions[kept].T / sizes[kept] / norms[:, None])
+
+    @classmethod
+    def graded(cls, spacing: float, first: float, last: float) -> Self:
+        """Neurons `spacing` apart that close up to `first` and `last` at the two lines."""
+        xi = (1 - np.cos(np.linspace(0, np.pi, 2001))) / 2
+        gap = np.minimum(spacing, np.minimum(first + GRADING * xi, last + GRADING * (1 - xi)))
+        count = np.concatenate([[0], np.cumsum(np.diff(xi) * 2 / (gap[1:] + gap[:-1]))])
+        centres = np.interp(np.linspace(0, count[-1], round(count[-1]) + 1), count, xi)
+        return cls.of(centres, SHARPNESS / np.interp(centres, xi, gap))
+
+    @property
+    def size(self) -> int:
+        return int(self.mixing.shape[1]) + 4
+
+    def features(self, xi: Array, length: float, xp: Namespace = np) -> Tensor:
+        """[derivative by length, point, feature]."""
+        cubics = np.array([[c.deriv(order)(xi) for c in _CUBICS] for order in range(3)])
+        ends = xp.asarray(cubics.transpose(0, 2, 1) * [1, length, 1, length])
+        inner = _neurons(xi, self.centres, self.slopes, xp) @ xp.asarray(self.mixing)
+        scale = length ** -np.arange(3.0)[:, None, None]
+        return xp.concatenate([ends[..., :2], inner, ends[..., 2:]], axis=2) * scale
+
+
+@dataclass(frozen=True)
+class Table:
+    """An axis's features [derivative, point, feature] at its quadrature points."""
+
+    points: Array
+    weights: Array
+    features: Tensor
+    products: Tensor
+    """∫ ∂ᵃfᵢ · ∂ᵇfⱼ as [a, b, i, j]."""
+
+    def integrals(self, profiles: Array, order: int = 0, xp: Namespace = np) -> Tensor:
+        """∫ profile · ∂ᵒʳᵈᵉʳf for each row of `profiles`."""
+        return xp.asarray(profiles * self.weights) @ self.features[order]
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Panels joined at `lines` with a common value and slope. Curvature may jump there."""
+
+    lines: Array
+    panels: tuple[Panel, ...]
+
+    @cached_property
+    def line_features(self) -> np.typing.NDArray[np.intp]:
+        """[line, (value, slope)]: the only features that move or turn each line."""
+        values = np.cumsum([0, *(panel.size - 2 for panel in self.panels)])
+        return np.column_stack([values, values + 1])
+
+    @property
+    def size(self) -> int:
+        return int(self.line_features[-1, 1]) + 1
+
+    def columns(self, panel: int) -> slice:
+        return slice(self.line_features[panel, 0], self.line_features[panel + 1, 1] + 1)
+
+    def panel_of(self, positions: Array) -> np.typing.NDArray[np.intp]:
+        return np.searchsorted(self.lines[1:-1], positions, side="right")
+
+    def local_features(self, panel: int, positions: Array) -> Array:
+        """The features in `columns(panel)`, at positions inside that panel."""
+        start, end = self.lines[panel : panel + 2]
+        return np.asarray(
+            self.panels[panel].features((positions - start) / (end - start), end - start)
+        )
+
+    def features(self, positions: Array) -> Array:
+        """[derivative, position, feature]."""
+        features = np.zeros((3, len(positions), self.size))
+        panels = self.panel_of(positions)
+        for panel in np.unique(panels):
+            inside = panels == panel
+            features[:, inside, self.columns(panel)] = self.local_features(panel, positions[inside])
+        return features
+
+    def tabulate(self, xp: Namespace = np) -> Table:
+        points, weights, features, products = [], [], [], 0
+        for index, (panel, length) in enumerate(zip(self.panels, np.diff(self.lines), strict=True)):
+            xi, dxi = _rule(np.asarray(panel.centres))
+            points.append(self.lines[index] + length * xi)
+            weights.append(length * dxi)
+            columns = self.columns(index)
+            whole, placed = (0, 0), (columns.start, self.size - columns.stop)
+            local = panel.features(xi, length, xp)
+            features.append(xp.pad(local, [whole, whole, placed], "constant"))
+            product = xp.swapaxes(local * weights[-1][:, None], 1, 2)[:, None] @ local[None]
+            products += xp.pad(product, [whole, whole, placed, placed], "constant")
+        features = xp.concatenate(features, 1)
+        return Table(np.concatenate(points), np.concatenate(weights), features, products)
+
+    def on_lines(self, stiffness: Array, a: int, b: int) -> Array:
+        """Σ stiffness · ∂ᵃfᵢ · ∂ᵇfⱼ over the lines, for values (0) and slopes (1)."""
+        matrix = np.zeros((self.size, self.size))
+        matrix[self.line_features[:, a], self.line_features[:, b]] = stiffness
+        return matrix
+
+    def movable(self, supports: Array) -> np.typing.NDArray[np.intp]:
+        """The features that no rigid support forbids."""
+        return np.delete(np.arange(self.size), self.line_features[np.isinf(supports)])

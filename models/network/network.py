@@ -1,0 +1,161 @@
+"""A separable network for one plate: points and a load in, deflection and its derivatives out."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from models.arrays import Array, Namespace, Tensor
+from models.loads import Load, Patch
+from models.network.axis import Axis, Panel, Table
+from models.network.descent import Preconditioner, descend
+from models.network.energy import Section, Stiffness, bending, springs
+from models.plate.description import Plate
+from models.plate.patches import patch_rule
+from models.plate.quantities import Probes
+
+EDGE_REFINEMENT = 30
+"""How much closer neurons stand at supports and edges, where moments can be singular."""
+_BATCH = 256
+"""Points evaluated together, which keeps their features in the processor's cache."""
+
+
+def _axis(lines: Array, spacing: Array, singular: Array) -> Axis:
+    closest = np.where(singular, 1 / EDGE_REFINEMENT, 1 / 3)
+    gaps = np.minimum(spacing / np.diff(lines), 1 / 4)
+    return Axis(
+        lines,
+        tuple(Panel.graded(gap, *gap * closest[k : k + 2]) for k, gap in enumerate(gaps)),
+    )
+
+
+@dataclass(frozen=True)
+class Network:
+    plate: Plate
+    along: Axis
+    across: Axis
+
+    @classmethod
+    def initial(cls, plate: Plate, density: tuple[float, float]) -> Self:
+        """About `density` neurons along and across for a square bay, and more for an oblong one."""
+        spans = np.array(plate.spans)
+        along = np.sqrt(spans * np.minimum(spans, plate.width)) / density[0]
+        across = np.sqrt(plate.width * min(spans.min(), plate.width)) / density[1]
+        is_side = np.isin(plate.y_lines, [0, plate.width])
+        return cls(
+            plate,
+            _axis(plate.u_lines, along, np.ones(len(plate.u_lines))),
+            _axis(plate.y_lines, across, is_side),
+        )
+
+    @classmethod
+    def of_panels(cls, plate: Plate, panels: list[Panel]) -> Self:
+        """From the panels along the plate followed by those across it."""
+        spans = len(plate.spans)
+        along, across = tuple(panels[:spans]), tuple(panels[spans:])
+        return cls(plate, Axis(plate.u_lines, along), Axis(plate.y_lines, across))
+
+    @property
+    def neurons(self) -> int:
+        return sum(len(panel.centres) for panel in self.along.panels + self.across.panels)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Of the output weights for one load."""
+        return self.along.size, self.across.size
+
+    @cached_property
+    def tables(self) -> tuple[Table, Table]:
+        return self.along.tabulate(), self.across.tabulate()
+
+    @cached_property
+    def section(self) -> Section:
+        return Section.of(self.plate, self.across, self.tables[1])
+
+    @cached_property
+    def bending(self) -> Stiffness:
+        return bending(self.plate, self.section, self.tables[0])
+
+    def springs(self, u_supports: Array, y_supports: Array) -> Stiffness:
+        axes = self.along, self.across
+        return springs(self.plate, axes, self.tables, (u_supports, y_supports))
+
+    def stiffness(self, softening: float = 1) -> Stiffness:
+        supports = self.springs(self.plate.u_supports, self.plate.y_supports)
+        return self.bending.plus(supports, softening)
+
+    @cached_property
+    def preconditioner(self) -> Preconditioner:
+        plate, products = self.plate, self.tables[0].products
+        vertical, rotational = (
+            np.nan_to_num(plate.u_supports, posinf=0).T / plate.longitudinal_rigidity
+        )
+        beam = products[2, 2] + products[0, 0] / max(plate.spans) ** 4
+        beam = beam + self.along.on_lines(vertical, 0, 0) + self.along.on_lines(rotational, 1, 1)
+        movable = self.along.movable(plate.u_supports), self.across.movable(plate.y_supports)
+        return Preconditioner.of(self.stiffness(), (products[0, 0], beam), movable)
+
+    def forces(self, load: Load, softening: float = 1) -> Array:
+        """The load's work [i, j] on each product of features."""
+        along, across = self.tables
+        forces = load.pressure * np.outer(*(t.weights @ t.features[0] for t in self.tables))
+        curvature = self.plate.thermal_curvature(load.temperature_difference or 0)
+        forces += softening * curvature * self.section.thermal_forces(along)
+        for patch in load.patches:
+            forces += self._patch_forces(
+                patch, step=6 * max(along.weights.max(), across.weights.max())
+            )
+        return np.asarray(forces)
+
+    def _patch_forces(self, patch: Patch, step: float) -> Array:
+        y, u, force = patch_rule(self.plate, patch, step)
+        along = self.along.features(u.ravel())[0].reshape(*u.shape, -1)
+        return np.asarray(np.einsum("sp,spi->is", force, along) @ self.across.features(y)[0])
+
+    def respond(
+        self,
+        forces: Array,
+        *,
+        imposed: Array | None = None,
+        softening: float = 1,
+        tolerance: float = 1e-9,
+        xp: Namespace = np,
+    ) -> Array:
+        """Output weights [i, load, j] of least energy, with the supports moved as in `imposed`."""
+        stiffness, preconditioner = self.stiffness(softening), self.preconditioner
+        if imposed is not None:
+            forces = forces - stiffness(imposed)
+        weights: Tensor = descend(
+            Stiffness(*map(xp.asarray, vars(stiffness).values())),
+            Preconditioner(*map(xp.asarray, vars(preconditioner).values())),
+            xp.asarray(forces),
+            tolerance,
+            xp,
+        )
+        return np.asarray(weights if imposed is None else weights + imposed)
+
+    def work(self, probes: Probes) -> Array:
+        """Forces [i, probe, j] whose work on any shape is that probe's reading of it."""
+        along, across = self.along.features(probes.u), self.across.features(probes.y)
+        return np.asarray(
+            np.einsum("api,pab,bpj->ipj", along, probes.weights, across, optimize=True)
+        )
+
+    def measure(self, probes: Probes, weights: Array) -> Array:
+        """[probe, load] of the shapes `weights`, in their precision and without thermal terms."""
+        values = np.empty((len(probes.u), weights.shape[1]), weights.dtype)
+        panels = self.along.panel_of(probes.u)
+        for panel in np.unique(panels):
+            local = weights[self.along.columns(panel)].transpose(0, 2, 1)
+            local = local.reshape(-1, weights.shape[1])
+            inside = np.flatnonzero(panels == panel)
+            along = self.along.local_features(panel, probes.u[inside]).transpose(1, 2, 0)
+            across = probes.weights[inside] @ self.across.features(probes.y[inside]).swapaxes(0, 1)
+            along, across = along.astype(weights.dtype, order="C"), across.astype(weights.dtype)
+            for start in range(0, len(inside), _BATCH):
+                batch = slice(start, start + _BATCH)
+                values[inside[batch]] = (along[batch] @ across[batch]).reshape(
+                    -1, len(local)
+                ) @ local
+        return values

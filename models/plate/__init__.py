@@ -1,0 +1,1 @@
+"""Kirchhoff plates: quantities, a finite-element reference and simulated traffic."""

@@ -1,0 +1,36 @@
+"""Simulated lorries, for the demo and for checking estimates against a known truth."""
+
+import numpy as np
+
+from models.loads import Load, Patch
+from models.plate.description import Plate
+
+LORRIES = (
+    ((0, 70e3), (4.5, 130e3)),
+    ((0, 70e3), (4.2, 120e3), (5.5, 120e3)),
+    ((0, 70e3), (3.2, 150e3), (8.4, 90e3), (9.7, 90e3), (11.0, 90e3)),
+    ((0, 70e3), (3.4, 140e3), (9.4, 90e3), (11.2, 90e3)),
+)
+"""Distance from the first axle (m) and weight (N) of each axle, after EN 1991-2 fatigue model 4."""
+TRACK = 2.0
+"""Distance between the wheels of an axle, m."""
+WHEEL = 0.8
+"""Side of a tyre's footprint where it reaches the middle of the slab, m."""
+
+
+def random_traffic(plate: Plate, lanes: tuple[float, ...], rng: np.random.Generator) -> Load:
+    """One instant with a part-laden lorry somewhere in one lane, and perhaps others beside it."""
+    patches: list[Patch] = []
+    while not patches:
+        for lane in rng.permutation(lanes)[: rng.integers(1, len(lanes) + 1)]:
+            centre, laden = lane + rng.normal(0, 0.25), rng.uniform(0.4, 1.1)
+            heading = rng.choice([-1, 1])
+            front = rng.uniform(-3, plate.length + 3) + lane * plate.tan_skew
+            for behind, weight in LORRIES[rng.integers(len(LORRIES))]:
+                x = front - heading * behind
+                patches += [
+                    Patch(x=x, y=y, size=WHEEL, force=laden * weight / 2)
+                    for y in (centre - TRACK / 2, centre + TRACK / 2)
+                    if 0 < y < plate.width and 0 < x - y * plate.tan_skew < plate.length
+                ]
+    return Load(patches=tuple(patches))

@@ -1,0 +1,103 @@
+"""Sensors, and how their readings become SI quantities."""
+
+import math
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from models.arrays import Array
+from models.errors import ModelError
+from models.schema import Description, Name
+
+_LENGTHS = {"m": 1, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "in": 0.0254}
+UNITS: dict[str, dict[str, float]] = {
+    "deflection": _LENGTHS,
+    "strain": {"m/m": 1, "strain": 1, "mm/m": 1e-3, "um/m": 1e-6, "microstrain": 1e-6, "ue": 1e-6},
+    "tilt": {
+        "rad": 1,
+        "mrad": 1e-3,
+        "urad": 1e-6,
+        "mm/m": 1e-3,
+        "deg": math.pi / 180,
+        "arcsec": math.pi / 648_000,
+    },
+    "temperature": {"degC": 1, "K": 1, "degF": 5 / 9},
+    "acceleration": {f"{unit}/s^2": size for unit, size in _LENGTHS.items()}
+    | {"g": 9.80665, "mg": 9.80665e-3},
+}
+"""The SI size of each unit. Temperatures are held in °C."""
+_FREEZING = {"K": 273.15, "degF": 32}
+_SPELLINGS = str.maketrans({"µ": "u", "μ": "u", "ε": "e", "²": "^2", "°": "deg", " ": None})
+
+TYPICAL_NOISE = {"deflection": 2e-5, "strain": 1e-6, "tilt": 1e-5, "temperature": 0.3}
+"""In SI, for sensors that declare none."""
+
+
+class Sensor(Description):
+    id: Name
+    quantity: Literal["deflection", "strain", "tilt", "temperature", "acceleration"]
+    x: float
+    y: float
+    unit: str
+    direction: Literal["x", "y", "z"] | None = None
+    """Strain and tilt default to `x`."""
+    noise: float | None = Field(default=None, ge=0)
+    """Standard deviation, in `unit`."""
+    channel: Name | None = None
+    """Its name in logger files."""
+    face: Literal["top", "bottom"] | None = None
+    scale: float = 1
+    """The quantity is `scale · (reading − zero)`."""
+    zero: float = 0
+    depth: float | None = None
+    """A strain gauge's distance below the neutral plane, m. Absent: the soffit."""
+    compensated: bool = False
+    """The gauge does not show free thermal strain."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        known = UNITS[self.quantity]
+        if self._unit not in known:
+            raise ValueError(
+                f"sensor {self.id}: {self.unit!r} is not a unit of {self.quantity}; "
+                f"use one of {', '.join(known)}"
+            )
+        if self.scale == 0:
+            raise ValueError(f"sensor {self.id}: scale cannot be 0")
+        if self.quantity in ("strain", "tilt") and self.direction == "z":
+            raise ValueError(f"sensor {self.id}: the direction of a {self.quantity} is x or y")
+        return self
+
+    @property
+    def _unit(self) -> str:
+        return self.unit.translate(_SPELLINGS)
+
+    @property
+    def gain(self) -> float:
+        """SI for each unit of the reading."""
+        return self.scale * UNITS[self.quantity][self._unit]
+
+    @property
+    def offset(self) -> float:
+        """The reading at which the SI quantity is zero."""
+        return self.zero + _FREEZING.get(self._unit, 0) / self.scale
+
+    def converted(self, readings: Array, unit: str) -> Array:
+        """Readings in another unit, in this sensor's."""
+        known, other = UNITS[self.quantity], unit.translate(_SPELLINGS)
+        if other not in known:
+            raise ModelError(f"sensor {self.id}: {unit!r} is not a unit of {self.quantity}")
+        if (known[other], _FREEZING.get(other)) == (known[self._unit], _FREEZING.get(self._unit)):
+            return readings
+        si = (readings - _FREEZING.get(other, 0)) * known[other]
+        return si / known[self._unit] + _FREEZING.get(self._unit, 0)
+
+    @property
+    def si_noise(self) -> float:
+        """Never quite zero: no sensor is exact."""
+        typical = TYPICAL_NOISE.get(self.quantity, 0)
+        return typical if self.noise is None else max(self.noise * abs(self.gain), typical / 1000)
+
+    @property
+    def senses_load(self) -> bool:
+        return self.quantity in ("deflection", "strain", "tilt")

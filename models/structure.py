@@ -1,0 +1,123 @@
+"""The whole description of a monitored structure."""
+
+import hashlib
+from functools import cached_property
+from typing import Annotated, Self
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from models.damage.description import Damage
+from models.errors import ModelError
+from models.frame.description import Frame
+from models.loads import ExpectedLoad, TrafficLoad, UniformLoad
+from models.plate.description import Plate
+from models.plate.quantities import Probes, Quantity, probes
+from models.schema import Description
+from models.sensors import Sensor
+
+_GAUGED: dict[tuple[str, str], Quantity] = {
+    ("strain", "x"): "strain_x",
+    ("strain", "y"): "strain_y",
+    ("tilt", "x"): "tilt_x",
+    ("tilt", "y"): "tilt_y",
+}
+
+
+def sensor_probe(plate: Plate, sensor: Sensor) -> Probes:
+    """What a deflection, strain or tilt sensor measures."""
+    quantity = _GAUGED.get((sensor.quantity, sensor.direction or "x"), "deflection")
+    point = np.array([[sensor.x, sensor.y]])
+    return probes(plate, quantity, point, depth=sensor.depth, compensated=sensor.compensated)
+
+
+class Freshness(Description):
+    """How far in time, in seconds, readings may lie from what they are used for."""
+
+    request: float = Field(default=60, ge=0, le=86_400)
+    """From the time asked for to the nearest instant that was measured."""
+    simultaneous: float | None = Field(default=None, ge=0, le=86_400)
+    """From that instant to another sensor's reading. Absent: 60 under a uniform load, else 1."""
+    temperature: float = Field(default=3600, ge=0, le=86_400)
+    """From that instant to a thermometer's reading."""
+
+
+class Structure(Description):
+    name: str = Field(default="", max_length=200, pattern=r"^[^\x00]*$")
+    model: Annotated[Plate | Frame, Field(discriminator="kind")] | None = None
+    load: ExpectedLoad | None = None
+    """What to expect when the load is unknown. Absent: anything anywhere."""
+    damage: Damage | None = None
+    sensors: tuple[Sensor, ...] = Field(default=(), max_length=1000)
+    timezone: ZoneInfo | None = None
+    """Of times that name no zone, such as `Europe/Berlin`."""
+    freshness: Freshness = Freshness()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for sensor in self.sensors:
+            for name in filter(None, (sensor.id, sensor.channel)):
+                if self.sensor_named(name) is not sensor:
+                    raise ValueError(f"two sensors are called {name!r} (letter case is ignored)")
+            try:
+                self._check_place(sensor)
+            except ModelError as error:
+                raise ValueError(f"sensor {sensor.id}: {error}") from error
+        if isinstance(self.model, Plate) and isinstance(self.load, TrafficLoad):
+            for lane in self.load.lanes:
+                if not 0 <= lane <= self.model.width:
+                    raise ValueError(f"load.lanes: y = {lane:g} is outside the width")
+        return self
+
+    def _check_place(self, sensor: Sensor) -> None:
+        if self.model is None or sensor.quantity == "temperature":
+            return
+        self.model.require_on(np.array([[sensor.x, sensor.y]]))
+        if isinstance(self.model, Plate) and sensor.senses_load:
+            sensor_probe(self.model, sensor)
+
+    @cached_property
+    def _names(self) -> dict[str, Sensor]:
+        return {
+            name.casefold(): sensor
+            for sensor in self.sensors
+            for name in filter(None, (sensor.id, sensor.channel))
+        }
+
+    def sensor_named(self, name: str) -> Sensor | None:
+        """By id or channel, whatever the letter case."""
+        return self._names.get(name.casefold())
+
+    def id_of(self, name: str) -> str:
+        """The id of the sensor with this name, or the name itself if none is declared."""
+        sensor = self.sensor_named(name)
+        return sensor.id if sensor else name
+
+    @property
+    def plate(self) -> Plate:
+        if not isinstance(self.model, Plate):
+            raise ModelError('fields need a structure whose model.kind is "plate"')
+        return self.model
+
+    @property
+    def simultaneous(self) -> float:
+        if self.freshness.simultaneous is not None:
+            return self.freshness.simultaneous
+        return 60 if isinstance(self.load, UniformLoad) else 1
+
+    def require_trainable(self, task: str) -> None:
+        """Raises if the description lacks what this task needs."""
+        if task == "field":
+            _ = self.plate
+
+    @cached_property
+    def _fingerprints(self) -> dict[str, str]:
+        described = {
+            "field": self.model_dump_json(include={"model", "load"}, exclude_defaults=True)
+        }
+        return {task: hashlib.sha256(text.encode()).hexdigest() for task, text in described.items()}
+
+    def fingerprint(self, task: str) -> str:
+        """Changes whenever a model trained for this task would no longer describe the structure."""
+        return self._fingerprints[task]

@@ -1,0 +1,92 @@
+import os
+import shutil
+import uuid
+from contextlib import ExitStack
+
+import psycopg
+import pytest
+from threadpoolctl import threadpool_limits
+
+from app.cli.local import local_service
+from tests import servers
+from tests.references import CASES, slab
+
+BACKENDS = ["sqlite", "postgresql"]
+threadpool_limits(1, "blas")
+
+
+def require(present, what):
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+@pytest.fixture(scope="session")
+def cases():
+    require(CASES.exists(), "the shared cases beside the checkout")
+    return CASES
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    require(servers.postgres_programs() and shutil.which("redis-server"), "PostgreSQL and Redis")
+    with servers.postgres() as url:
+        yield url
+
+
+def fresh_database(server):
+    name = f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(server, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return f"{server.rpartition('/')[0]}/{name}"
+
+
+def backend_settings(request, stack):
+    if request.param == "sqlite":
+        return {}
+    database = fresh_database(request.getfixturevalue("postgres"))
+    return {"database_url": database, "broker_url": stack.enter_context(servers.redis())}
+
+
+@pytest.fixture(params=BACKENDS)
+def backend(request):
+    """The settings of an empty installation."""
+    with ExitStack() as stack:
+        yield backend_settings(request, stack)
+
+
+@pytest.fixture(scope="session", params=BACKENDS)
+def service(request, tmp_path_factory):
+    """The real API and worker, shared by many tests, each with its own structures."""
+    with ExitStack() as stack:
+        settings = backend_settings(request, stack)
+        yield stack.enter_context(local_service(tmp_path_factory.mktemp("service"), **settings))
+
+
+class Bridge:
+    """One structure's routes."""
+
+    def __init__(self, service, description):
+        self.service, self.id = service, uuid.uuid4().hex
+        self.path = f"/structures/{self.id}"
+        self.call("PUT", json=description)
+
+    def call(self, method, path="", **request):
+        return self.service.call(method, self.path + path, **request)
+
+    def refusal(self, method, path="", **request):
+        """The status and detail of a request that must fail with a problem document."""
+        response = self.service.http.request(method, self.path + path, **request)
+        assert response.headers["content-type"] == "application/problem+json", response.text
+        assert response.json()["status"] == response.status_code
+        return response.status_code, response.json()["detail"]
+
+    def post_csv(self, body, **params):
+        return self.service.send("POST", f"{self.path}/readings", body, "text/csv", params=params)
+
+    def train(self, task="field"):
+        return self.service.train(self.id, task)
+
+
+@pytest.fixture
+def bridge(service):
+    return Bridge(service, slab())

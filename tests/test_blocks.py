@@ -1,0 +1,77 @@
+"""The block store against a dictionary, with blocks so small that they split and merge often."""
+
+import numpy as np
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import func, select
+
+from app import tables
+from app.database import Database
+from app.readings import blocks, queries
+from app.readings.values import Values
+from app.settings import Settings
+from app.structures import store as structures
+from models.structure import Structure
+
+NAMES = ["a", "b", "c"]
+
+
+@pytest.fixture
+def connection(backend, tmp_path):
+    database = Database(Settings(data=tmp_path, database_url=backend.get("database_url")).database)
+    database.migrate()
+    with database.write() as connection:
+        structures.put(connection, "s", Structure())
+        yield connection
+    database.engine.dispose()
+
+
+def values(times, sensors, numbers):
+    return Values(NAMES, np.array(times), np.array(sensors, np.uint16), np.array(numbers, float))
+
+
+def test_the_migrations_build_the_declared_schema(connection):
+    assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+
+
+def test_random_writes_deletes_and_searches(connection, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_SIZE", 24)
+    monkeypatch.setattr(blocks, "MERGE_RUN", 3)
+    rng, expected = np.random.default_rng(0), {}
+    for step in range(300):
+        count, spread, centre = rng.choice([1, 2, 40]), rng.choice([1, 10, 900]), rng.integers(2000)
+        times = centre + rng.integers(spread, size=count)
+        sensors, numbers = rng.integers(3, size=count), rng.integers(2, size=count)
+        outcome, before = (
+            blocks.add(connection, "s", values(times, sensors, numbers)),
+            len(expected),
+        )
+        entries = enumerate(zip(times, sensors, numbers, strict=True))
+        clashes = [k for k, (t, s, n) in entries if expected.setdefault((t, NAMES[s]), n) != n]
+        assert outcome.stored == len(expected) - before
+        assert sorted(entry for entry, _ in outcome.conflicts) == clashes
+        assert outcome.duplicates == count - outcome.stored - len(clashes)
+
+        time = int(rng.integers(2000))
+        found = queries.nearest(connection, "s", Structure(), time, {"a": 5, "b": 500})
+        for name, reach in (("a", 5), ("b", 500)):
+            gaps = [abs(t - time) for t, s in expected if s == name and abs(t - time) <= reach]
+            assert (name in found) == bool(gaps)
+            if gaps:
+                assert abs(found[name][0] - time) == min(gaps)
+                assert found[name][1] == expected[found[name][0], name]
+        if step % 25 == 0:
+            kept = {key: n for key, n in expected.items() if not time <= key[0] <= time + 99}
+            assert blocks.remove(connection, "s", time, time + 99) == len(expected) - len(kept)
+            expected = kept
+    read = Values.join(list(queries.period(connection, "s", str, 0, 3000)))
+    entries = zip(read.times, (read.names[s] for s in read.sensors), read.numbers, strict=True)
+    assert sorted(entries) == sorted((*key, number) for key, number in expected.items())
+    assert (np.diff(read.times) >= 0).all()
+
+
+def test_single_rows_end_up_in_few_blocks(connection):
+    for time in range(1000):
+        blocks.add(connection, "s", values([time] * 3, [0, 1, 2], [1, 2, 3]))
+    assert connection.scalar(select(func.count()).select_from(tables.blocks)) < 30

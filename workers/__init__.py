@@ -1,0 +1,1 @@
+"""Celery workers: load from storage, call `models`, store the result."""

@@ -1,0 +1,80 @@
+"""One worker's hold on one job, from its claim to its end."""
+
+import logging
+from collections.abc import Callable
+from threading import Event, Thread
+
+from sqlalchemy.exc import OperationalError
+
+from app.database import Database
+from app.jobs import leases
+from app.problems import NotFound
+from app.structures import store as structures
+from app.tables import Record
+from app.versions import store as versions
+from app.versions.store import Trained
+from models.errors import ModelError
+from models.structure import Structure
+
+log = logging.getLogger(__name__)
+
+Trainer = Callable[["Attempt", Structure], Trained]
+
+
+class StoppedError(Exception):
+    """The job was cancelled or taken over, or the worker is shutting down."""
+
+
+class Attempt:
+    def __init__(self, database: Database, job: Record, lease: float, stopping: Event) -> None:
+        self.database, self.job = database, job
+        self._lease, self._stopping = lease, stopping
+        self._state: dict[str, object] = {}
+        self._ended = Event()
+
+    def progress(self, done: float, stage: str) -> None:
+        """Trainers call this often: it is also where they are stopped."""
+        self._state = {"progress": round(done, 3), "stage": stage}
+        if self._ended.is_set() or self._stopping.is_set():
+            raise StoppedError
+
+    def _beat(self) -> None:
+        while not self._ended.wait(min(0.25, self._lease / 4)):
+            try:
+                with self.database.write() as connection:
+                    if not leases.renew(connection, self.job, self._lease, **self._state):
+                        self._ended.set()
+            except OperationalError as error:
+                log.warning("job %s: could not renew its lease: %s", self.job.id, error.orig)
+
+    def _train_and_publish(self, train: Trainer) -> None:
+        job = self.job
+        with self.database.read() as connection:
+            structure = structures.get(connection, job.structure)
+        fingerprint, trained = structure.fingerprint(job.task), train(self, structure)
+        with self.database.write() as connection:
+            current = structures.get(connection, job.structure, lock=True)
+            if current.fingerprint(job.task) != fingerprint:
+                raise ModelError("the structure was changed during the training; train again")
+            if leases.renew(connection, job, self._lease):
+                number = versions.publish(connection, job, fingerprint, trained)
+                leases.finish(connection, job, status="succeeded", progress=1, model=number)
+
+    def run(self, train: Trainer) -> None:
+        """If the database is lost on the way, the lease runs out and the job starts again."""
+        Thread(target=self._beat, daemon=True).start()
+        try:
+            self._train_and_publish(train)
+        except (StoppedError, NotFound):
+            with self.database.write() as connection:
+                leases.change(connection, self.job, status="queued", progress=0, stage=None)
+        except OperationalError:
+            raise
+        except Exception as error:
+            expected = isinstance(error, ModelError)
+            log.log(logging.ERROR, "job %s failed: %s", self.job.id, error, exc_info=not expected)
+            reason = str(error) if expected else f"internal error: {error!r}"
+            with self.database.write() as connection:
+                leases.finish(connection, self.job, status="failed", error=reason)
+        finally:
+            self._ended.set()

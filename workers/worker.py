@@ -1,0 +1,66 @@
+"""The Celery worker: runs one job at a time, and looks for forgotten ones while idle."""
+
+import logging
+import sqlite3
+from contextlib import closing
+from threading import Event, Lock, Thread
+
+from celery.signals import worker_ready, worker_shutting_down
+from threadpoolctl import threadpool_limits
+
+from app.database import Database
+from app.jobs import leases
+from app.jobs.broker import EMBEDDED_BROKER, RUN_JOB, celery_app, wake
+from app.settings import Settings
+from models.training.device import share_gpus
+from workers import field
+from workers.attempt import Attempt, Trainer
+
+TRAINERS: dict[str, Trainer] = {"field": field.train}
+SWEEP_SECONDS = 2
+
+
+class Worker:
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._database = settings, Database(settings.database)
+        self._celery = celery_app(settings)
+        self._stopping, self._busy = Event(), Lock()
+
+    def run_job(self, job_id: str) -> None:
+        """Does nothing if the job is taken or over, so a message may arrive any number of times."""
+        lease = self._settings.lease_seconds
+        with self._busy:
+            with self._database.write() as connection:
+                job = leases.claim(connection, job_id, lease)
+            if job is not None:
+                Attempt(self._database, job, lease, self._stopping).run(TRAINERS[job.task])
+
+    def _sweep(self) -> None:
+        """Wake jobs whose message was lost or whose worker died."""
+        with self._database.read() as connection:
+            waiting = leases.waiting(connection, limit=1)
+        for job_id in waiting:
+            wake(self._celery, job_id)
+        if self._settings.broker_url is None:
+            # The embedded broker keeps every message that it has delivered.
+            with closing(sqlite3.connect(self._settings.data / EMBEDDED_BROKER)) as broker, broker:
+                broker.execute("DELETE FROM kombu_message WHERE NOT visible")
+
+    def _sweep_while_idle(self) -> None:
+        while not self._stopping.wait(SWEEP_SECONDS):
+            try:
+                if not self._busy.locked():
+                    self._sweep()
+            except Exception as error:
+                logging.getLogger(__name__).warning("could not look for waiting jobs: %s", error)
+
+    def start(self, log_level: str) -> None:
+        share_gpus()
+        threadpool_limits(1, "blas")  # TensorFlow has the cores; a second pool would fight it.
+        self._celery.task(name=RUN_JOB, typing=False)(self.run_job)
+        sweeper = Thread(target=self._sweep_while_idle, daemon=True)
+        worker_ready.connect(lambda **_: sweeper.start(), weak=False)
+        worker_shutting_down.connect(lambda **_: self._stopping.set(), weak=False)
+        # Solo, because TensorFlow hangs in a forked child.
+        alone = ["--pool=solo", "--without-gossip", "--without-mingle", "--without-heartbeat"]
+        self._celery.worker_main(["--quiet", "worker", f"--loglevel={log_level}", *alone])
