@@ -7,6 +7,7 @@ from fastapi import FastAPI
 from threadpoolctl import threadpool_limits
 
 from app import problems
+from app.damage.routes import router as damage
 from app.database import Database
 from app.fields.routes import router as fields
 from app.gate import Gate
@@ -15,6 +16,7 @@ from app.jobs.routes import router as jobs
 from app.keys import admin_digest
 from app.loads.routes import router as loads
 from app.readings.routes import router as readings
+from app.recordings.routes import router as recordings
 from app.settings import Settings
 from app.structures.routes import router as structures
 from app.versions.routes import router as versions
@@ -41,7 +43,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.broker = celery_app(settings)
     app.add_middleware(Gate, admin_digest=admin_digest(settings, database))
     problems.install(app)
-    for router in (fields, readings, structures, loads, jobs, versions):
+    for router in (fields, readings, damage, recordings, structures, loads, jobs, versions):
         app.include_router(router, prefix="/v1")
 
     @app.get("/health", tags=["service"], openapi_extra={"security": []})

@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 
 from models.errors import ModelError
 
-_UNION_TAGS = {"plate", "plane_stress", "traffic", "uniform", "springs", "list"}
+_UNION_TAGS = {"plate", "plane_stress", "traffic", "uniform", "earthquake", "springs", "list"}
 """Pydantic puts these into an error's location, but they are not fields that users wrote."""
 _MAX_ERRORS = 20
 
@@ -58,10 +58,8 @@ def document(
 def _explain(error: dict[str, Any]) -> dict[str, str]:
     where, *path = error["loc"]
     if error["type"] == "json_invalid":
-        return {
-            "field": where,
-            "message": f"not JSON at character {path[0]}: {error['ctx']['error']}",
-        }
+        place = f" at character {path[0]}" if path else ""
+        return {"field": where, "message": f"not JSON{place}: {error['ctx']['error']}"}
     message = error["msg"].removeprefix("Value error, ")
     if isinstance(error.get("input"), bytes):
         message = "send JSON, with Content-Type: application/json"

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Boolean,
     Column,
     Double,
     ForeignKey,
@@ -63,12 +64,40 @@ loads = Table(
     Column("description", Text, nullable=False),
 )
 
+recordings = Table(
+    "recordings",
+    metadata,
+    _structure(),
+    Column("id", Text, primary_key=True),
+    Column("start", BigInteger, nullable=False),
+    Column("sample_rate", Double, nullable=False),
+    Column("samples", Integer, nullable=False),
+    Column("channels", JSON, nullable=False),
+    Column("temperatures", JSON, nullable=False),
+    Column("label", Text),
+    Column("data", LargeBinary, nullable=False),
+    Index("recordings_by_time", "structure", "start", "id"),
+)
+
+diagnoses = Table(
+    "diagnoses",
+    metadata,
+    _structure(),
+    Column("recording", Text, primary_key=True),
+    Column("model", Integer, primary_key=True),
+    Column("result", JSON, nullable=False),
+    ForeignKeyConstraint(
+        ["structure", "recording"], [recordings.c.structure, recordings.c.id], ondelete="CASCADE"
+    ),
+)
+
 jobs = Table(
     "jobs",
     metadata,
     Column("id", Text, primary_key=True),
     _structure(primary_key=False),
     Column("task", Text, nullable=False),
+    Column("method", Text),
     Column("status", Text, nullable=False),
     Column("progress", Double, nullable=False),
     Column("stage", Text),
@@ -81,6 +110,16 @@ jobs = Table(
     Column("finished", BigInteger),
     Index("jobs_by_status", "status", "created"),
     Index("jobs_by_structure", "structure", "created"),
+)
+
+parts = Table(
+    "job_parts",
+    metadata,
+    Column("job", Text, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    Column("attempt", Integer, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("taken", Boolean, nullable=False),
+    Column("data", LargeBinary),
 )
 
 versions = Table(

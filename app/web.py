@@ -13,6 +13,11 @@ async def _database(request: Request) -> Database:
     return database
 
 
+async def _content(request: Request) -> bytes:
+    return await request.body()
+
+
+Content = Annotated[bytes, Depends(_content)]
 Db = Annotated[Database, Depends(_database)]
 StructureId = Annotated[str, Path(alias="id", pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,99}$")]
 

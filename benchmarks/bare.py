@@ -23,6 +23,11 @@ async def field(question: dict):
     return Response(to_json({"fields": fields}), media_type="application/json")
 
 
+@app.post("/diagnose")
+async def diagnose(recording: dict):
+    return {"state": len(recording["channels"])}
+
+
 @contextmanager
 def bare_service():
     port = free_port()

@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import psutil
 
 from app.cli.local import local_service
 from tests.conftest import Bridge
@@ -39,3 +40,10 @@ def report(name, value, at_most=None, at_least=None):
     if at_least is not None:
         verdict = f"≥ {at_least:g}" + ("" if value >= at_least else "  MISSED")
     print(f"{name:<72}{value:>10.3g}  {verdict}", flush=True)
+
+
+def peak_memory(api):
+    """Of the service's worker so far, MB."""
+    [worker] = psutil.Process(api.process.pid).children()
+    status = Path(f"/proc/{worker.pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) / 1e3

@@ -33,7 +33,8 @@ def viaduct(description):
 
 
 def readings(structure):
-    return {s.id: RNG.normal(15 * (not s.senses_load), 5 * s.noise) for s in structure.sensors}
+    slow = [s for s in structure.sensors if s.quantity != "acceleration"]
+    return {s.id: RNG.normal(15 * (not s.senses_load), 5 * s.noise) for s in slow}
 
 
 def poster(client, path, bodies, headers=JSON):
@@ -54,7 +55,11 @@ def ingestion(name, bridge, structure):
         ]
         return "\n".join(map(",".join, [["time", *readings(structure)], *lines]))
 
-    http, path, size = bridge.service.http, f"{bridge.path}/readings", 1000 * len(structure.sensors)
+    http, path, size = (
+        bridge.service.http,
+        f"{bridge.path}/readings",
+        1000 * len(readings(structure)),
+    )
     for kind, post in {
         "JSON": poster(http, path, [json.dumps(rows(1000)) for _ in range(5)]),
         "CSV": poster(http, path, [table(1000) for _ in range(5)], {"Content-Type": "text/csv"}),

@@ -51,6 +51,6 @@ class Material(Description):
     reference_temperature: float = Field(default=15, ge=-40, le=60)
     """°C."""
 
-    def softening(self, temperature: float) -> float:
+    def softening(self, temperature: Tensor) -> Tensor:
         """The modulus at this temperature as a fraction of `youngs_modulus`."""
         return 1 - self.thermal_softening * (temperature - self.reference_temperature)

@@ -1,6 +1,7 @@
 """The whole description of a monitored structure."""
 
 import hashlib
+import json
 from functools import cached_property
 from typing import Annotated, Self
 from zoneinfo import ZoneInfo
@@ -17,6 +18,7 @@ from models.plate.quantities import Probes, Quantity, probes
 from models.schema import Description
 from models.sensors import Sensor
 
+MAX_CHANNELS = 300
 _GAUGED: dict[tuple[str, str], Quantity] = {
     ("strain", "x"): "strain_x",
     ("strain", "y"): "strain_y",
@@ -68,6 +70,9 @@ class Structure(Description):
             for lane in self.load.lanes:
                 if not 0 <= lane <= self.model.width:
                     raise ValueError(f"load.lanes: y = {lane:g} is outside the width")
+        excitation = self.damage and self.damage.excitation
+        if isinstance(self.model, Frame) and excitation and excitation.kind == "traffic":
+            raise ValueError("damage.excitation: traffic needs a plate model")
         return self
 
     def _check_place(self, sensor: Sensor) -> None:
@@ -100,6 +105,26 @@ class Structure(Description):
             raise ModelError('fields need a structure whose model.kind is "plate"')
         return self.model
 
+    @cached_property
+    def channels(self) -> list[Sensor]:
+        """The sensors whose recordings show damage: accelerometers, or else displacements."""
+        unmodelled = (
+            {Plate: ("x", "y"), Frame: ("z",)}.get(type(self.model), ()) if self.model else ()
+        )
+        accelerometers, displacements = (
+            [s for s in self.sensors if s.quantity == quantity and s.direction not in unmodelled]
+            for quantity in ("acceleration", "deflection")
+        )
+        return accelerometers or displacements
+
+    @property
+    def zones(self) -> list[str]:
+        return list(self.damage.zones) if self.damage else []
+
+    @cached_property
+    def thermometers(self) -> list[Sensor]:
+        return [sensor for sensor in self.sensors if sensor.quantity == "temperature"]
+
     @property
     def simultaneous(self) -> float:
         if self.freshness.simultaneous is not None:
@@ -110,11 +135,24 @@ class Structure(Description):
         """Raises if the description lacks what this task needs."""
         if task == "field":
             _ = self.plate
+        elif not 0 < len(self.channels) <= MAX_CHANNELS:
+            raise ModelError(
+                f"damage diagnosis needs 1 to {MAX_CHANNELS} acceleration or deflection sensors "
+                f"in directions that the model moves in; there are {len(self.channels)}"
+            )
 
     @cached_property
     def _fingerprints(self) -> dict[str, str]:
+        def parts(*names: str) -> str:
+            return self.model_dump_json(include=set(names), exclude_defaults=True)
+
+        places = [
+            (s.id, s.quantity, s.x, s.y, s.direction, s.face)
+            for s in self.channels + self.thermometers
+        ]
         described = {
-            "field": self.model_dump_json(include={"model", "load"}, exclude_defaults=True)
+            "field": parts("model", "load"),
+            "damage": parts("model", "load", "damage") + json.dumps(places),
         }
         return {task: hashlib.sha256(text.encode()).hexdigest() for task, text in described.items()}
 

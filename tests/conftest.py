@@ -5,9 +5,12 @@ from contextlib import ExitStack
 
 import psycopg
 import pytest
+from pydantic_core import to_json
 from threadpoolctl import threadpool_limits
 
 from app.cli.local import local_service
+from app.demo.damage import as_body
+from app.times import SECOND
 from tests import servers
 from tests.references import CASES, slab
 
@@ -83,8 +86,18 @@ class Bridge:
     def post_csv(self, body, **params):
         return self.service.send("POST", f"{self.path}/readings", body, "text/csv", params=params)
 
-    def train(self, task="field"):
-        return self.service.train(self.id, task)
+    def post_recordings(self, structure, recordings, *, labelled=True, day=0):
+        """A day apart, from this day of 2026."""
+        for offset, recording in enumerate(recordings, day):
+            body = as_body(structure, recording, (1_767_225_600 + 86_400 * offset) * SECOND)
+            label = recording.label if labelled else None
+            self.call("POST", "/recordings", content=to_json(body | {"label": label}))
+
+    def diagnose(self, structure, recording):
+        return self.call("POST", "/diagnose", content=to_json(as_body(structure, recording, 0)))
+
+    def train(self, task="field", method=None):
+        return self.service.train(self.id, task, method=method)
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -50,4 +51,6 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     output = subprocess.check_output(demo, env=environment, cwd=tmp_path, text=True, timeout=600)
     assert (target / "app" / "migrations" / "env.py").exists()
     assert "truth inside the 95% band" in output
-    assert (tmp_path / "spansense-demo.png").read_bytes().startswith(b"\x89PNG")
+    assert re.search(r"span-2-left, 25% +span-2-left", output)
+    for picture in ("spansense-demo.png", "spansense-demo-damage.png"):
+        assert (tmp_path / picture).read_bytes().startswith(b"\x89PNG")

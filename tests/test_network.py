@@ -121,7 +121,7 @@ def test_training_the_hidden_layer_lowers_the_error_at_singular_corners():
     model = Plate(**plate(spans=[5, 7], skew=45))
     reference = convergence.Reference.of(Network.initial(model, (60, 60)))
     initial = Network.initial(model, (27, 27))
-    trained = train_hidden_layer(initial, np.random.default_rng(0), lambda _: None)
+    trained = train_hidden_layer(initial, np.random.default_rng(0), lambda *_: None)
     before, after = (reference.errors(n)["pressure_deflection"] for n in (initial, trained))
     assert after < 0.8 * before
 

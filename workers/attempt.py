@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 from threading import Event, Thread
 
+from celery import Celery
 from sqlalchemy.exc import OperationalError
 
 from app.database import Database
@@ -15,6 +16,7 @@ from app.versions import store as versions
 from app.versions.store import Trained
 from models.errors import ModelError
 from models.structure import Structure
+from models.training.device import device_name
 
 log = logging.getLogger(__name__)
 
@@ -26,8 +28,12 @@ class StoppedError(Exception):
 
 
 class Attempt:
-    def __init__(self, database: Database, job: Record, lease: float, stopping: Event) -> None:
-        self.database, self.job = database, job
+    def __init__(
+        self, database: Database, broker: Celery, job: Record, lease: float, stopping: Event
+    ) -> None:
+        self.database, self.broker, self.job = database, broker, job
+        self.helped = 0
+        """Parts of the job that other workers did."""
         self._lease, self._stopping = lease, stopping
         self._state: dict[str, object] = {}
         self._ended = Event()
@@ -52,6 +58,7 @@ class Attempt:
         with self.database.read() as connection:
             structure = structures.get(connection, job.structure)
         fingerprint, trained = structure.fingerprint(job.task), train(self, structure)
+        trained.report["device"] = device_name()
         with self.database.write() as connection:
             current = structures.get(connection, job.structure, lock=True)
             if current.fingerprint(job.task) != fingerprint:

@@ -10,13 +10,13 @@ from threadpoolctl import threadpool_limits
 
 from app.database import Database
 from app.jobs import leases
-from app.jobs.broker import EMBEDDED_BROKER, RUN_JOB, celery_app, wake
+from app.jobs.broker import EMBEDDED_BROKER, RUN_JOB, SIMULATE, celery_app, wake
 from app.settings import Settings
 from models.training.device import share_gpus
-from workers import field
+from workers import damage, field, simulations
 from workers.attempt import Attempt, Trainer
 
-TRAINERS: dict[str, Trainer] = {"field": field.train}
+TRAINERS: dict[str, Trainer] = {"field": field.train, "damage": damage.train}
 SWEEP_SECONDS = 2
 
 
@@ -33,14 +33,20 @@ class Worker:
             with self._database.write() as connection:
                 job = leases.claim(connection, job_id, lease)
             if job is not None:
-                Attempt(self._database, job, lease, self._stopping).run(TRAINERS[job.task])
+                Attempt(self._database, self._celery, job, lease, self._stopping).run(
+                    TRAINERS[job.task]
+                )
+
+    def simulate(self, job_id: str, attempt: int) -> None:
+        with self._busy:
+            simulations.help_with(self._database, job_id, attempt)
 
     def _sweep(self) -> None:
         """Wake jobs whose message was lost or whose worker died."""
         with self._database.read() as connection:
             waiting = leases.waiting(connection, limit=1)
         for job_id in waiting:
-            wake(self._celery, job_id)
+            wake(self._celery, RUN_JOB, job_id)
         if self._settings.broker_url is None:
             # The embedded broker keeps every message that it has delivered.
             with closing(sqlite3.connect(self._settings.data / EMBEDDED_BROKER)) as broker, broker:
@@ -58,6 +64,7 @@ class Worker:
         share_gpus()
         threadpool_limits(1, "blas")  # TensorFlow has the cores; a second pool would fight it.
         self._celery.task(name=RUN_JOB, typing=False)(self.run_job)
+        self._celery.task(name=SIMULATE, typing=False)(self.simulate)
         sweeper = Thread(target=self._sweep_while_idle, daemon=True)
         worker_ready.connect(lambda **_: sweeper.start(), weak=False)
         worker_shutting_down.connect(lambda **_: self._stopping.set(), weak=False)

@@ -43,7 +43,13 @@ class Client:
         return job
 
     def train(
-        self, structure_id: str, task: str = "field", on_progress: Callable[[Any], object] = bool
+        self,
+        structure_id: str,
+        task: str = "field",
+        on_progress: Callable[[Any], object] = bool,
+        method: str | None = None,
     ) -> Any:
-        job = self.call("POST", f"/structures/{structure_id}/jobs", json={"task": task})
+        job = self.call(
+            "POST", f"/structures/{structure_id}/jobs", json={"task": task, "method": method}
+        )
         return self.wait(job["id"], on_progress)

@@ -27,13 +27,13 @@ def show_table(headings: Sequence[str], rows: Iterable[Iterable[object]], title:
     console.print(table)
 
 
-def train_with_bar(client: Client, structure_id: str, task: str) -> Any:
+def train_with_bar(client: Client, structure_id: str, task: str, method: str | None = None) -> Any:
     with progress_bar() as bar:
         line = bar.add_task("waiting for a worker", total=1)
 
         def show(job: Any) -> None:
             bar.update(line, completed=job["progress"], description=job["stage"])
 
-        job = client.train(structure_id, task, show)
+        job = client.train(structure_id, task, show, method)
         bar.update(line, completed=1, description=f"model {job['model']} is live")
     return job

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli import remote, serving
+from app.cli import damage, remote, serving
 from app.cli.client import ServiceError
 
 commands = typer.Typer(
@@ -46,13 +46,14 @@ def demo(
     picture: Annotated[Path, typer.Option(help="Where to draw.")] = Path("spansense-demo.png"),
     keep: Annotated[bool, typer.Option(help="Leave the service running to explore it.")] = False,
 ) -> None:
-    """Train an example bridge, stream traffic over it, and compare estimates with the truth."""
+    """Stream traffic over an example bridge, damage it, and compare the answers with the truth."""
     from app.demo.tour import run  # Its plotting and finite elements are slow to import.
 
     run(picture, keep=keep)
 
 
 commands.add_typer(remote.commands)
+commands.add_typer(damage.commands)
 
 
 def cli() -> None:

@@ -85,9 +85,16 @@ def loads(structure: Id, file: File, *, url: Url = LOCAL, key: Key) -> None:
 
 
 @commands.command()
-def train(structure: Id, *, task: str = "field", url: Url = LOCAL, key: Key) -> None:
+def train(
+    structure: Id,
+    *,
+    task: Annotated[str, typer.Option(help="field or damage.")] = "field",
+    method: Annotated[str | None, typer.Option(help="For damage: modal or convolutional.")] = None,
+    url: Url = LOCAL,
+    key: Key,
+) -> None:
     """Train a model and wait for it. The job goes on if you stop waiting."""
-    train_with_bar(Client(url, key), structure, task)
+    train_with_bar(Client(url, key), structure, task, method)
 
 
 @commands.command()

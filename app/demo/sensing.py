@@ -30,7 +30,8 @@ class Snapshot:
     def shown(self, quantity: str) -> Array:
         """Truth, estimate and standard deviation in the unit of `SHOWN`."""
         field = self.answer["fields"][quantity]
-        return np.array([self.truth[quantity], field["value"], field["std"]]) * float(SHOWN[quantity][0])
+        rows = self.truth[quantity], field["value"], field["std"]
+        return np.asarray(np.multiply(rows, SHOWN[quantity][0]))
 
     def error(self, quantity: str) -> float:
         truth, estimate, _ = self.shown(quantity)

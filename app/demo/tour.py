@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from app.cli.display import console, train_with_bar
 from app.cli.local import local_service
-from app.demo import picture, sensing
+from app.demo import damage, picture, sensing
 from models.structure import Structure
 
 BRIDGE = files("app.demo") / "bridge.json"
@@ -25,6 +25,10 @@ def run(path: Path, *, keep: bool) -> None:
         sensing.show_comparison(snapshots)
         picture.draw(structure, sensing.typical(snapshots), path)
         console.print(f"The picture is in {path.resolve()}", soft_wrap=True)
+        console.print("\nLearning the bridge's vibration, then damaging it", style="bold")
+        second = path.with_stem(f"{path.stem}-damage")
+        damage.draw(damage.play(service, "demo", structure), second)
+        console.print(f"The picture is in {second.resolve()}", soft_wrap=True)
         if keep:
             console.print(
                 f"\nexport SPANSENSE_URL={service.url} SPANSENSE_KEY={service.key}", soft_wrap=True

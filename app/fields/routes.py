@@ -6,23 +6,31 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BeforeValidator
 
 from app.database import Database
-from app.fields import estimators
 from app.fields.instants import gather
 from app.fields.schemas import MAX_POINTS, Answer, Depth, GridAnswer, Question
 from app.problems import Invalid
 from app.structures import store as structures
 from app.times import Time, to_text
+from app.versions.ready import ready
 from app.web import Db, StructureId, fast_json
+from models import archive
+from models.field.estimator import Estimator
+from models.field.model import FieldModel
 from models.loads import Load
 from models.plate.quantities import Quantity, unit_of
+from models.structure import Structure
 
 router = APIRouter(prefix="/structures/{id}/field", tags=["fields"])
+
+
+def _estimator(data: bytes, structure: Structure) -> Estimator:
+    return Estimator(archive.load(FieldModel, data), structure)
 
 
 def _answer(database: Database, structure_id: str, question: Question) -> dict[str, Any]:
     with database.read() as connection:
         structure = structures.get(connection, structure_id)
-        number, estimator = estimators.live(connection, structure_id, structure)
+        number, estimator = ready(connection, structure_id, structure, "field", _estimator)
         instant = gather(connection, structure_id, structure, question)
     points = np.fromiter(chain.from_iterable(question.points), float).reshape(-1, 2)
     estimate = estimator.estimate(

@@ -8,6 +8,7 @@ from kombu.transport.sqlalchemy import Transport
 from app.settings import Settings
 
 RUN_JOB = "spansense.run_job"
+SIMULATE = "spansense.simulate"
 EMBEDDED_BROKER = "broker.db"
 
 
@@ -28,11 +29,11 @@ def celery_app(settings: Settings) -> Celery:
     return app
 
 
-def wake(app: Celery, job_id: str) -> None:
-    """Tell a worker about a job. If the broker is down, an idle worker sends this again later."""
+def wake(app: Celery, task: str, job_id: str, *arguments: object) -> None:
+    """Tell a worker about a job. If the broker is down, nothing is lost but time."""
     try:
         with app.connection_for_write() as connection:
             connection.ensure_connection(max_retries=0)
-            app.send_task(RUN_JOB, (job_id,), connection=connection)
+            app.send_task(task, (job_id, *arguments), connection=connection)
     except Exception as error:
         logging.getLogger(__name__).warning("job %s waits for the broker: %s", job_id, error)

@@ -2,14 +2,15 @@ from datetime import datetime
 from typing import Annotated, Literal, Self
 
 from fastapi import APIRouter, BackgroundTasks, Path, Query, Request, Response
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from app.jobs import store
-from app.jobs.broker import wake
+from app.jobs.broker import RUN_JOB, wake
 from app.structures import store as structures
 from app.tables import Record
 from app.times import to_datetime
 from app.web import Db, StructureId
+from models.damage.model import Method
 from models.schema import Description
 
 router = APIRouter(tags=["jobs"])
@@ -20,13 +21,22 @@ Limit = Annotated[int, Query(ge=1, le=1000)]
 
 
 class JobRequest(Description):
-    task: Literal["field"]
+    task: Literal["field", "damage"]
+    method: Method | None = None
+    """For `damage`. Absent: `modal`."""
+
+    @model_validator(mode="after")
+    def _method_fits(self) -> Self:
+        if self.method and self.task != "damage":
+            raise ValueError("only the damage task has a method")
+        return self
 
 
 class Job(BaseModel):
     id: str
     structure: str
     task: str
+    method: str | None
     status: Status
     progress: float
     """From 0 to 1."""
@@ -57,10 +67,11 @@ def start_job(
     body: JobRequest,
 ) -> Job:
     """Train, or retrain. While the same job is still queued, that one is returned."""
+    method = body.method or ("modal" if body.task == "damage" else None)
     with database.write() as connection:
         structures.get(connection, structure_id, lock=True).require_trainable(body.task)
-        job = store.queue(connection, structure_id, body.task)
-    afterwards.add_task(wake, request.app.state.broker, job.id)
+        job = store.queue(connection, structure_id, body.task, method)
+    afterwards.add_task(wake, request.app.state.broker, RUN_JOB, job.id)
     response.headers["Location"] = f"/v1/jobs/{job.id}"
     return Job.of(job)
 

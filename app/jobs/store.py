@@ -22,9 +22,11 @@ def recent(connection: Connection, limit: int, **equal: str | None) -> Sequence[
     return connection.execute(query.order_by(jobs.c.created.desc()).limit(limit)).all()
 
 
-def queue(connection: Connection, structure_id: str, task: str) -> Record:
+def queue(
+    connection: Connection, structure_id: str, task: str, method: str | None = None
+) -> Record:
     """A new job, or the same one if it is still waiting. The caller holds the structure's lock."""
-    waiting = {"structure": structure_id, "task": task, "status": "queued"}
+    waiting = {"structure": structure_id, "task": task, "method": method, "status": "queued"}
     for job in recent(connection, 1, **waiting):
         return job
     fresh = {"id": uuid.uuid4().hex, "progress": 0, "attempt": 0, "created": times.now()}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
 
 from app.problems import Invalid
 from app.readings.clock import Clock, DateOrder
@@ -126,10 +126,8 @@ def _parse(text: str, structure: Structure, order: DateOrder | None) -> Upload:
 
 
 def parse(body: bytes, structure: Structure, order: DateOrder | None) -> Upload:
-    text = from_bytes(body, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if text is None:
-        raise Invalid("the file is not text in UTF-8, UTF-16 or Windows-1252")
+    text = UnicodeDammit(body, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     try:
-        return _parse(str(text), structure, order)
+        return _parse(text, structure, order)
     except csv.Error as error:
         raise Invalid(f"the file is not CSV: {error}") from None

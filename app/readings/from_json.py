@@ -1,5 +1,6 @@
 """Readings as JSON: `[{"time": …, "values": {sensor: number}}]`."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,11 @@ from models.structure import Structure
 _SHAPE = '{"time": …, "values": {sensor: number}}'
 
 
-def _number(value: object) -> float | None:
-    """`null` is a gap."""
-    if value is None:
-        return np.nan
-    is_number = type(value) is float or (type(value) is int and abs(value) < 1e308)
-    return float(value) if is_number else None  # type: ignore[arg-type]
+def _number(value: Any) -> float | None:
+    """`null` is a gap. Some gateways put their numbers in quotes."""
+    with suppress(TypeError, ValueError, OverflowError):
+        return np.nan if value is None else None if isinstance(value, bool) else float(value)
+    return None
 
 
 def parse(body: bytes, structure: Structure, order: DateOrder | None) -> Upload:

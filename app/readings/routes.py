@@ -3,11 +3,9 @@ from typing import Annotated
 
 import numpy as np
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
 from app import times
-from app.database import Database
 from app.problems import Unsupported
 from app.readings import blocks, from_csv, from_json, queries
 from app.readings.clock import DateOrder
@@ -15,7 +13,7 @@ from app.readings.upload import Rejection
 from app.readings.values import Values
 from app.structures import store as structures
 from app.times import Time
-from app.web import Db, StructureId, fast_json
+from app.web import Content, Db, StructureId, fast_json
 
 router = APIRouter(prefix="/structures/{id}/readings", tags=["readings"])
 
@@ -43,12 +41,27 @@ class Page(BaseModel):
     next: str | None
 
 
-def _ingest(
-    database: Database, structure_id: str, media_type: str, body: bytes, order: DateOrder | None
+_BODY = {
+    "application/json": {"schema": {"type": "array", "items": Reading.model_json_schema()}},
+    "text/csv": {"schema": {"type": "string"}},
+}
+
+
+@router.post("", openapi_extra={"requestBody": {"required": True, "content": _BODY}})
+def post_readings(
+    request: Request,
+    database: Db,
+    structure_id: StructureId,
+    content: Content,
+    date_order: DateOrder | None = None,
 ) -> Receipt:
+    """Good values are stored and bad ones listed. Sending a value again is harmless."""
+    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if media_type not in _PARSERS:
+        raise Unsupported(f"Content-Type is {media_type!r}; send {' or '.join(_PARSERS)}")
     with database.read() as connection:
         structure = structures.get(connection, structure_id)
-    upload = _PARSERS[media_type](body, structure, order)
+    upload = _PARSERS[media_type](content, structure, date_order)
     values, rejections = upload.values, upload.rejections
     with database.write() as connection:
         structures.get(connection, structure_id, lock=True)
@@ -63,24 +76,6 @@ def _ingest(
         rejected_values=rejections.count,
         undeclared=[name for name in values.names if not structure.sensor_named(name)],
     )
-
-
-_BODY = {
-    "application/json": {"schema": {"type": "array", "items": Reading.model_json_schema()}},
-    "text/csv": {"schema": {"type": "string"}},
-}
-
-
-@router.post("", openapi_extra={"requestBody": {"required": True, "content": _BODY}})
-async def post_readings(
-    request: Request, database: Db, structure_id: StructureId, date_order: DateOrder | None = None
-) -> Receipt:
-    """Good values are stored and bad ones listed. Sending a value again is harmless."""
-    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-    if media_type not in _PARSERS:
-        raise Unsupported(f"Content-Type is {media_type!r}; send {' or '.join(_PARSERS)}")
-    body = await request.body()
-    return await run_in_threadpool(_ingest, database, structure_id, media_type, body, date_order)
 
 
 @router.get("", response_model=Page)

@@ -67,8 +67,8 @@ def _field(quantity: Quantity, influence: _Influence, why: Explanation) -> tuple
         weights = _principal(quantity, influence.shapes @ coefficients.mean)
         shapes = np.einsum("qp,qps->ps", weights, influence.shapes)
         remainder = np.einsum("qp,qrp,rp->p", weights, influence.remainder, weights)
-    spread = shapes @ coefficients.root
-    variance = np.einsum("ps,ps->p", spread, spread) + why.remainder * abs(remainder)
+    spread = shapes.astype(np.float32) @ coefficients.root.astype(np.float32)
+    variance = np.einsum("ps,ps->p", spread, spread, dtype=float) + why.remainder * abs(remainder)
     return shapes @ coefficients.mean, np.sqrt(variance)
 
 

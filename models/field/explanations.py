@@ -98,6 +98,7 @@ class UnknownLoad:
             thermal_std=thermal_std,
             scales=LOAD_SCALES,
             odds=LOAD_ODDS,
+            absent=np.delete(self._readings[:, 1:], rows, axis=0),
         )
 
     def explain(self, used: tuple[int, ...], readings: Array, heat: Temperature) -> Explanation:

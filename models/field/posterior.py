@@ -10,6 +10,8 @@ NOISE_FACTORS = np.array([1, 2, 4, 8, 16, 32, 64, 128, 256, 1024, 4096])
 """Sensors may be this much noisier than declared..."""
 NOISE_ODDS = np.array([1, *(0.03 / NOISE_FACTORS[1:] ** 0.5)])
 """...with these prior odds."""
+HEAVY_LOAD = 2e4
+"""The scale of heavy traffic, Pa."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class Conditioner:
     `t` is the error of the measured temperature gradient. `z` is white times an unknown scale, one
     of `scales` with prior `odds`; each sensor also has its own error, `private` times that scale.
     The answer averages over every scale and noise factor by its evidence, so readings that fit
-    badly widen it.
+    badly widen it. `absent` holds the columns' rows for the sensors that did not report.
     """
 
     def __init__(
@@ -66,6 +68,7 @@ class Conditioner:
         thermal_std: float,
         scales: Array,
         odds: Array,
+        absent: Array | None = None,
     ) -> None:
         count, design = len(noise), np.hstack([columns, np.diag(private)])
         # Whiten the noise together with the error of the gradient.
@@ -79,6 +82,10 @@ class Conditioner:
         # Row 0 is what each direction of `z` leaves for the gradient to explain.
         shapes = np.vstack([-self._thermal_gain @ design, np.eye(columns.shape[1], len(design.T))])
         self._seen, self._missed = np.hsplit(shapes @ directions.T, [count])
+        # A load near absent sensors shows faintly in the others, and passes for a small one.
+        absent = np.empty((0, columns.shape[1])) if absent is None else absent
+        lost = ((absent @ self._missed[1:]) ** 2).sum(1) / (absent**2).sum(1).clip(1e-300)
+        self._visibility = max(1 - lost.max(initial=0), 1e-6) ** 2
 
         scale, factor = (grid.ravel() for grid in np.meshgrid(scales, NOISE_FACTORS))
         self._scale2, self._factor = scale**2, factor
@@ -100,14 +107,20 @@ class Conditioner:
         covariance = np.diag(weights @ self._variances[likely]) + scatter.T @ scatter
         scale2 = float(weights @ self._scale2[likely])
 
-        estimator = self._seen * gain @ self._project
-        estimator[0] += self._thermal_gain
-        gradient = np.eye(1, len(estimator))[0]
+        def estimate(readings: Array) -> Array:
+            coefficients: Array = self._seen @ (gain * (self._project @ readings))
+            coefficients[0] += self._thermal_gain @ readings
+            return coefficients
+
+        gradient = np.eye(1, len(self._seen))[0]
+        hidden_scale2 = max(scale2, min(scale2 / self._visibility, HEAVY_LOAD**2))
         root = [
             self._seen @ np.linalg.cholesky(covariance),
-            self._missed * scale2**0.5,
-            gradient * self._thermal_std * (weights @ self._factor[likely] ** 2) ** 0.5,
-            (gradient - estimator @ self._thermal) * other_thermal_std,
+            self._missed * hidden_scale2**0.5,
+            gradient * self._thermal_std,  # Noisy gauges do not make thermometers noisy.
+            (gradient - estimate(self._thermal)) * other_thermal_std,
         ]
-        coefficients = Gaussian(estimator @ readings, np.column_stack(root))
-        return Posterior(coefficients, scale2, float(weights @ self._factor[likely]), total)
+        coefficients = Gaussian(estimate(readings), np.column_stack(root))
+        return Posterior(
+            coefficients, scale2, np.exp(weights @ np.log(self._factor[likely])), total
+        )

@@ -21,13 +21,14 @@ _BATCH = 256
 """Points evaluated together, which keeps their features in the processor's cache."""
 
 
-def _axis(lines: Array, spacing: Array, singular: Array) -> Axis:
-    closest = np.where(singular, 1 / EDGE_REFINEMENT, 1 / 3)
-    gaps = np.minimum(spacing / np.diff(lines), 1 / 4)
-    return Axis(
-        lines,
-        tuple(Panel.graded(gap, *gap * closest[k : k + 2]) for k, gap in enumerate(gaps)),
-    )
+def _axis(lines: Array, lengths: Array, bays: Array, density: float, singular: Array) -> Axis:
+    """`lengths` is the plate's extent this way, and `bays` its shorter side, for each panel."""
+    panels = []
+    for k, size in enumerate(np.diff(lines)):
+        gap = min(np.sqrt(lengths[k] * bays[k]) / density / size, 1 / 4)
+        at_edge = min(bays[k] / density / size, gap) / EDGE_REFINEMENT
+        panels.append(Panel.graded(gap, *np.where(singular[k : k + 2], at_edge, gap / 3)))
+    return Axis(lines, tuple(panels))
 
 
 @dataclass(frozen=True)
@@ -39,14 +40,12 @@ class Network:
     @classmethod
     def initial(cls, plate: Plate, density: tuple[float, float]) -> Self:
         """About `density` neurons along and across for a square bay, and more for an oblong one."""
-        spans = np.array(plate.spans)
-        along = np.sqrt(spans * np.minimum(spans, plate.width)) / density[0]
-        across = np.sqrt(plate.width * min(spans.min(), plate.width)) / density[1]
-        is_side = np.isin(plate.y_lines, [0, plate.width])
+        spans, widths = np.array(plate.spans), np.full(len(plate.y_lines) - 1, plate.width)
+        supported, is_side = np.ones(len(plate.u_lines)), np.isin(plate.y_lines, [0, plate.width])
         return cls(
             plate,
-            _axis(plate.u_lines, along, np.ones(len(plate.u_lines))),
-            _axis(plate.y_lines, across, is_side),
+            _axis(plate.u_lines, spans, spans.clip(max=plate.width), density[0], supported),
+            _axis(plate.y_lines, widths, widths.clip(max=spans.min()), density[1], is_side),
         )
 
     @classmethod

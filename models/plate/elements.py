@@ -5,17 +5,18 @@ so it takes neither its basis nor its equations from the network.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 from scipy.interpolate import BSpline
-from scipy.sparse.linalg import splu
 
-from models.arrays import Array
+from models.arrays import Array, Tensor
 from models.loads import Load
 from models.plate.description import Plate
 from models.plate.patches import gauss_rule, patch_rule
+from models.sparse import Sparse, factorise
 
 DEGREE = 5
 
@@ -26,11 +27,11 @@ Form = list[tuple[float, int, int]]
 class _Splines:
     """Splines along one direction that are C¹ across `lines` and obey their rigid supports."""
 
-    def __init__(self, lines: Array, supports: Array, size: float) -> None:
+    def __init__(self, lines: Array, supports: Array, size: float, grading: int) -> None:
         inner = []
         for start, end in pairwise(lines):
             even = np.linspace(start, end, max(4, round((end - start) / size)) + 1)
-            graded = (even[1] - start) * 0.5 ** np.arange(1, 7)
+            graded = (even[1] - start) * 0.5 ** np.arange(1, grading + 1)
             inner += [*even[1:-1], *(start + graded), *(end - graded)]
         knots = np.sort([*inner, *np.repeat(lines, DEGREE - 1), *np.repeat(lines[[0, -1]], 2)])
         coefficients = np.eye(len(knots) - DEGREE - 1)
@@ -87,12 +88,15 @@ class Solution:
 
 
 class FiniteElements:
-    """A plate at its reference temperature, meshed with elements of about `size` metres."""
+    """A plate at its reference temperature, meshed with elements of about `size` metres.
 
-    def __init__(self, plate: Plate, size: float) -> None:
+    Those at a support or an edge are halved `grading` times.
+    """
+
+    def __init__(self, plate: Plate, size: float, grading: int = 5) -> None:
         self.plate, self.size = plate, size
-        self.u = _Splines(plate.u_lines, plate.u_supports, size)
-        self.y = _Splines(plate.y_lines, plate.y_supports, size)
+        self.u = _Splines(plate.u_lines, plate.u_supports, size, grading)
+        self.y = _Splines(plate.y_lines, plate.y_supports, size, grading)
         t = plate.tan_skew
         self.forms: dict[str, Form] = {
             "": [(1, 0, 0)],
@@ -102,41 +106,40 @@ class FiniteElements:
             "xy": [(1, 1, 1), (-t, 2, 0)],
             "yy": [(1, 0, 2), (-2 * t, 1, 1), (t * t, 2, 0)],
         }
-        self._solve = splu(
-            self._stiffness().tocsc(), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True}
-        ).solve
 
-    def _stiffness(self) -> sparse.csr_array:
-        plate, forms = self.plate, self.forms
+    def _form(
+        self, left: Form, right: Form, u: float | None = None, y: float | None = None
+    ) -> Sparse:
+        """∫ left·right over the plate, or along the line at `u` or at `y`."""
+        along = self.u.rule if u is None else (np.array([u]), np.ones(1))
+        across = self.y.rule if y is None else (np.array([y]), np.ones(1))
+        return sum(
+            f * g * sparse.kron(self.u.products(along, a, c), self.y.products(across, b, d), "csr")
+            for f, a, b in left
+            for g, c, d in right
+        )
 
-        def form(
-            left: Form, right: Form, u: float | None = None, y: float | None = None
-        ) -> sparse.csr_array:
-            """∫ left·right over the plate, or along the line at `u` or at `y`."""
-            along = self.u.rule if u is None else (np.array([u]), np.ones(1))
-            across = self.y.rule if y is None else (np.array([y]), np.ones(1))
-            terms = [
-                f * g * sparse.kron(self.u.products(along, a, c), self.y.products(across, b, d))
-                for f, a, b in left
-                for g, c, d in right
-            ]
-            return sum(terms[1:], terms[0])
-
-        w, xx, yy, xy = (forms[name] for name in ("", "xx", "yy", "xy"))
-        nu = plate.material.poisson_ratio
-        total = plate.rigidity * (
-            form(xx, xx) + form(yy, yy) + nu * (form(xx, yy) + form(yy, xx))
-        ) + 2 * plate.rigidity * (1 - nu) * form(xy, xy)
-        for girder in plate.girders:
-            total += girder.bending_stiffness * form(xx, xx, y=girder.y)
-            total += girder.torsional_stiffness * form(xy, xy, y=girder.y)
+    def springs(self) -> Sparse:
+        plate, form, w, slope = self.plate, self._form, self.forms[""], self.forms["y"]
         cos, sin = np.cos(np.radians(plate.skew)), np.sin(np.radians(plate.skew))
-        normal = [(cos, 1, 0), *((-sin * f, a, b) for f, a, b in forms["y"])]
+        normal = [(cos, 1, 0), *((-sin * f, a, b) for f, a, b in slope)]
+        total = 0
         for u, (k, c) in zip(plate.u_lines, np.nan_to_num(plate.u_supports, posinf=0), strict=True):
             total += (k * form(w, w, u=u) + c * form(normal, normal, u=u)) / cos
         for y, (k, c) in zip(plate.y_lines, np.nan_to_num(plate.y_supports, posinf=0), strict=True):
-            total += k * form(w, w, y=y) + c * form(forms["y"], forms["y"], y=y)
+            total += k * form(w, w, y=y) + c * form(slope, slope, y=y)
         return total
+
+    @cached_property
+    def _solve(self) -> Tensor:
+        plate, form, nu = self.plate, self._form, self.plate.material.poisson_ratio
+        xx, yy, xy = (self.forms[name] for name in ("xx", "yy", "xy"))
+        direct = form(xx, xx) + form(yy, yy) + nu * (form(xx, yy) + form(yy, xx))
+        total = plate.rigidity * (direct + 2 * (1 - nu) * form(xy, xy)) + self.springs()
+        for girder in plate.girders:
+            total += girder.bending_stiffness * form(xx, xx, y=girder.y)
+            total += girder.torsional_stiffness * form(xy, xy, y=girder.y)
+        return factorise(total)
 
     def solve(self, load: Load) -> Solution:
         plate, u, y = self.plate, self.u, self.y

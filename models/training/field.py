@@ -1,6 +1,5 @@
 """The `field` job: from a structure's description to a model that is known to have converged."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,13 +10,11 @@ from models.loads import Load
 from models.network.network import Network
 from models.plate.description import Plate
 from models.plate.quantities import Probes
+from models.progress import Progress, within
 from models.structure import Structure, sensor_probe
 from models.training.convergence import GROWTH, TOLERANCES, Density, Reference, refinements
 from models.training.hidden import train_hidden_layer
 from models.training.prior import train_prior
-
-Progress = Callable[[float, str], None]
-"""Takes the fraction done and what is being done. It may raise to stop the training."""
 
 WORTH_TRAINING = 1.3
 """Training the hidden layer cannot rescue a network that is further than this from its goal."""
@@ -29,15 +26,11 @@ def _converged(
     levels = enumerate(refinements(plate))
     while True:
         level, (density, network, reference) = next(levels)
-        start, end = 0.7 - 0.65 * 0.7**level, 0.7 - 0.65 * 0.7 ** (level + 1)
-        progress(start, f"checking {network.neurons} neurons")
+        step = within(progress, 0.7 - 0.65 * 0.7**level, 0.7 - 0.65 * 0.7 ** (level + 1))
+        step(0, f"checking {network.neurons} neurons")
         if reference.shortfall(network) > WORTH_TRAINING:
             continue
-
-        def on_step(done: float, start: float = start, end: float = end) -> None:
-            progress(start + done * (end - start), "training the hidden layer")
-
-        best = min(network, train_hidden_layer(network, rng, on_step), key=reference.shortfall)
+        best = min(network, train_hidden_layer(network, rng, step), key=reference.shortfall)
         if reference.shortfall(best) <= 1:
             return density, best, reference
 

@@ -1,7 +1,5 @@
 """Train the hidden layer: move and sharpen the neurons wherever that lowers the energy."""
 
-from collections.abc import Callable
-
 import keras
 import numpy as np
 import tensorflow as tf
@@ -11,6 +9,7 @@ from models.arrays import Array, Namespace, Tensor
 from models.network.axis import Panel, Table
 from models.network.energy import Section, bending, springs
 from models.network.network import Network
+from models.progress import Progress
 from models.training.convergence import wheel_size
 
 STEPS = 12
@@ -55,9 +54,7 @@ def _moved(panel: Panel, offsets: Tensor) -> Panel:
     return Panel(centres, slopes, Panel.of(centres.numpy(), slopes.numpy()).mixing)
 
 
-def train_hidden_layer(
-    initial: Network, rng: np.random.Generator, on_step: Callable[[float], None]
-) -> Network:
+def train_hidden_layer(initial: Network, rng: np.random.Generator, progress: Progress) -> Network:
     """Adam with variable projection: the output weights are optimal at every step.
 
     The energy is stationary in them, so its gradient at fixed weights is the whole gradient.
@@ -82,5 +79,5 @@ def train_hidden_layer(
             energies = _energies(differentiable, wheels, weights)
             loss = tnp.sum(IMPORTANCE * energies / abs(energies.numpy()))
         optimizer.apply(tape.gradient(loss, offsets), offsets)
-        on_step((step + 1) / STEPS)
+        progress((step + 1) / STEPS, "training the hidden layer")
     return current()[1]

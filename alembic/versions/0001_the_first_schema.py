@@ -1,4 +1,4 @@
-"""Structures, readings, loads, jobs and model versions"""
+"""The first schema"""
 
 import sqlalchemy as sa
 from alembic import op
@@ -26,6 +26,7 @@ def upgrade() -> None:
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("structure", sa.Text(), nullable=False),
         sa.Column("task", sa.Text(), nullable=False),
+        sa.Column("method", sa.Text(), nullable=True),
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("progress", sa.Double(), nullable=False),
         sa.Column("stage", sa.Text(), nullable=True),
@@ -76,6 +77,47 @@ def upgrade() -> None:
         sa.Column("data", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(["structure"], ["structures.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("structure", "first"),
+    )
+    op.create_table(
+        "recordings",
+        sa.Column("structure", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("start", sa.BigInteger(), nullable=False),
+        sa.Column("sample_rate", sa.Double(), nullable=False),
+        sa.Column("samples", sa.Integer(), nullable=False),
+        sa.Column("channels", sa.JSON(), nullable=False),
+        sa.Column("temperatures", sa.JSON(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=True),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["structure"], ["structures.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("structure", "id"),
+    )
+    with op.batch_alter_table("recordings", schema=None) as batch_op:
+        batch_op.create_index("recordings_by_time", ["structure", "start", "id"], unique=False)
+
+    op.create_table(
+        "diagnoses",
+        sa.Column("structure", sa.Text(), nullable=False),
+        sa.Column("recording", sa.Text(), nullable=False),
+        sa.Column("model", sa.Integer(), nullable=False),
+        sa.Column("result", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["structure", "recording"],
+            ["recordings.structure", "recordings.id"],
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(["structure"], ["structures.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("structure", "recording", "model"),
+    )
+    op.create_table(
+        "job_parts",
+        sa.Column("job", sa.Text(), nullable=False),
+        sa.Column("attempt", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("taken", sa.Boolean(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(["job"], ["jobs.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("job", "attempt", "number"),
     )
     op.create_table(
         "live_models",

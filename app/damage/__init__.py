@@ -1,0 +1,1 @@
+"""Diagnoses of single recordings, and the state over time."""

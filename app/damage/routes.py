@@ -1,0 +1,104 @@
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+from fastapi import APIRouter, Response
+from pydantic import BaseModel
+
+from app.damage import diagnoses
+from app.damage.diagnoses import Answer
+from app.recordings import store as recordings
+from app.recordings.paging import AFTER_EVERY_ID, Paging
+from app.recordings.schemas import OPENAPI, Posted
+from app.structures import store as structures
+from app.times import EARLIEST, LATEST, to_datetime
+from app.web import Content, Db, StructureId, fast_json
+from models.damage.state import RECENT, State, current_state
+
+router = APIRouter(prefix="/structures/{id}", tags=["damage"])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry(Answer):
+    recording: str
+    start: datetime
+    label: str | None
+
+
+class Track(BaseModel):
+    """One mode's natural frequency over the page's recordings."""
+
+    mode: int
+    start: list[datetime]
+    temperature: list[float | None]
+    frequency: list[float]
+    """Hz."""
+    slope: float | None
+    """Hz/K, by least squares, once the temperatures span 5 K."""
+
+
+class History(BaseModel):
+    model: int
+    current: State | None
+    """From the latest recordings, whichever page this is."""
+    as_of: datetime | None
+    """When the newest recording began."""
+    history: list[Entry]
+    frequencies: list[Track]
+    next: str | None
+
+
+def _tracks(history: list[Entry]) -> list[Track]:
+    tracks = []
+    for mode in range(max((len(entry.frequencies) for entry in history), default=0)):
+        seen = [(e, f) for e in reversed(history) for f in e.frequencies[mode : mode + 1] if f]
+        pairs = np.array([(e.temperature, f) for e, f in seen if e.temperature is not None])
+        spans_enough = len(pairs) > 2 and np.ptp(pairs[:, 0]) >= 5
+        tracks.append(
+            Track(
+                mode=mode + 1,
+                start=[entry.start for entry, _ in seen],
+                temperature=[entry.temperature for entry, _ in seen],
+                frequency=[frequency for _, frequency in seen],
+                slope=np.polyfit(pairs[:, 0], pairs[:, 1], 1)[0] if spans_enough else None,
+            )
+        )
+    return tracks
+
+
+@router.post("/diagnose", response_model=Answer, openapi_extra=OPENAPI)
+def diagnose_recording(database: Db, structure_id: StructureId, content: Content) -> Response:
+    """The probability of each class for a recording, which is not stored."""
+    with database.read() as connection:
+        structure = structures.get(connection, structure_id)
+        _, diagnose = diagnoses.diagnoser(connection, structure_id, structure)
+    return fast_json(vars(diagnose(Posted.parse(content, structure))))
+
+
+@router.get("/damage")
+def damage_history(database: Db, structure_id: StructureId, paging: Paging) -> History:
+    """What the live model makes of the stored recordings, newest first."""
+    with database.read() as connection:
+        number, _ = diagnoses.diagnoser(
+            connection, structure_id, structures.get(connection, structure_id)
+        )
+        rows, older = paging.page(connection, structure_id)
+        latest = recordings.newest(
+            connection, structure_id, EARLIEST, (LATEST, AFTER_EVERY_ID), 3 * RECENT
+        )
+    answers, recent = (
+        diagnoses.of_stored(database, structure_id, [row.id for row in each])
+        for each in (rows, latest)
+    )
+    history = [
+        Entry(**vars(answer), recording=row.id, start=to_datetime(row.start), label=row.label)
+        for row, answer in zip(rows, answers, strict=True)
+    ]
+    return History(
+        model=number,
+        current=current_state(recent),
+        as_of=to_datetime(latest[0].start) if latest else None,
+        history=history,
+        frequencies=_tracks(history),
+        next=older,
+    )

@@ -1,0 +1,92 @@
+"""The damage scene: a baseline, a week of sound running, and then a weakened zone."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from app import times
+from app.cli.client import Client
+from app.cli.display import console, progress_bar, show_table, train_with_bar
+from models.damage.recording import HEALTHY, Recording
+from models.simulation.campaign import HEALTHY_REGION, simulate
+from models.simulation.study import Study
+from models.structure import Structure
+
+BASELINE, SOUND, DAMAGED = 60, 10, 10
+ZONE, SEVERITY = "span-2-left", 0.25
+
+
+def as_body(structure: Structure, recording: Recording, start: int) -> dict[str, Any]:
+    channels = zip(structure.channels, recording.signals, strict=True)
+    thermometers = zip(structure.thermometers, recording.temperatures, strict=True)
+    return {
+        "start": times.to_text(start),
+        "sample_rate": recording.sample_rate,
+        "channels": {s.id: (signal / s.gain + s.offset).tolist() for s, signal in channels},
+        "temperatures": {s.id: float(degrees / s.gain + s.offset) for s, degrees in thermometers},
+    }
+
+
+def play(client: Client, structure_id: str, structure: Structure) -> Any:
+    """The service is not told that the concrete is softer and less even than drawn."""
+    study, path, total = (
+        Study.of(structure),
+        f"/structures/{structure_id}",
+        BASELINE + SOUND + DAMAGED,
+    )
+    x, y = study.full.places.T
+    built = replace(study.full, modulus=0.9 + 0.05 * np.sin(x / 5 + y / 7))
+    scenarios, day = study.scenarios(total, 2, seed=99), 86_400 * times.SECOND
+
+    def post(days: range, region: int, stage: str, label: str | None = None) -> None:
+        with progress_bar() as bar:
+            for k in bar.track(days, description=stage):
+                [recording] = simulate(study, built, scenarios[k], [(region, SEVERITY)], noisy=True)
+                body = as_body(structure, recording, times.now() - (total - k) * day)
+                client.call("POST", f"{path}/recordings", json=body | {"label": label})
+
+    post(range(BASELINE), HEALTHY_REGION, "storing a healthy baseline", HEALTHY)
+    train_with_bar(client, structure_id, "damage")
+    rows = []
+    for first, count, region, truth in [
+        (BASELINE, SOUND, HEALTHY_REGION, HEALTHY),
+        (BASELINE + SOUND, DAMAGED, structure.zones.index(ZONE), f"{ZONE}, {SEVERITY:.0%}"),
+    ]:
+        post(range(first, first + count), region, f"recordings of a bridge that is: {truth}")
+        answer = client.call("GET", f"{path}/damage")
+        state = answer["current"]
+        probability = state["probabilities"].get(state["state"])
+        severity = state["severity"] and f"{state['severity']:.0%}"
+        rows.append([truth, state["state"], probability and f"{probability:.2f}", severity or None])
+    console.print()
+    show_table(
+        ["truth", "diagnosis", "probability", "severity"], rows, "The state from ten recordings"
+    )
+    return answer
+
+
+def draw(answer: Any, path: Path) -> None:
+    history = answer["history"][: SOUND + DAMAGED][::-1]
+    names = list(history[0]["probabilities"])
+    figure = Figure(figsize=(13, 4), layout="constrained")
+    classes, modes = figure.subplots(1, 2, width_ratios=[3, 2])
+    table = [[entry["probabilities"][name] for entry in history] for name in names]
+    days = (0.5, len(history) + 0.5, len(names) - 0.5, -0.5)
+    image = classes.imshow(table, cmap="Blues", vmin=0, vmax=1, aspect="auto", extent=days)
+    classes.axvline(SOUND + 0.5, color="darkorange", linestyle="--")
+    classes.set_yticks(range(len(names)), names)
+    classes.set(xlabel="day", xticks=range(2, len(history) + 1, 2))
+    classes.set_title(f"{ZONE} loses {SEVERITY:.0%} of its stiffness after day {SOUND}")
+    figure.colorbar(image, ax=classes, label="probability")
+    track = answer["frequencies"][0]
+    for label, part, marker in (
+        ("before", slice(-DAMAGED), "o"),
+        ("after", slice(-DAMAGED, None), "^"),
+    ):
+        modes.plot(track["temperature"][part], track["frequency"][part], marker, label=label)
+    modes.set(title="First natural frequency", xlabel="temperature (°C)", ylabel="Hz")
+    modes.legend(frameon=False)
+    figure.savefig(path, dpi=100)

@@ -1,0 +1,95 @@
+from contextlib import suppress
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Response
+from pydantic import BaseModel
+
+from app.damage import diagnoses
+from app.damage.diagnoses import Answer
+from app.problems import Conflict
+from app.recordings import store
+from app.recordings.paging import Paging
+from app.recordings.schemas import OPENAPI, Body, Posted, checked_label
+from app.structures import store as structures
+from app.times import to_datetime, to_text
+from app.web import Content, Db, StructureId, fast_json
+from models.schema import Description, Name
+
+router = APIRouter(prefix="/structures/{id}/recordings", tags=["recordings"])
+
+RecordingId = Annotated[str, Path(pattern=r"^\w+$")]
+
+
+class Receipt(BaseModel):
+    id: str
+    duplicate: bool
+    diagnosis: Answer | None
+    """Absent until a damage model is live."""
+
+
+class Summary(BaseModel):
+    id: str
+    start: datetime
+    sample_rate: float
+    samples: int
+    channels: list[str]
+    temperatures: dict[str, float]
+    label: str | None
+
+
+class Page(BaseModel):
+    recordings: list[Summary]
+    next: str | None
+
+
+class Label(Description):
+    label: Name | None
+
+
+@router.post("", openapi_extra=OPENAPI)
+def post_recording(database: Db, structure_id: StructureId, content: Content) -> Receipt:
+    """Store a recording, and diagnose it. Only those with a label are trained on."""
+    with database.read() as connection:
+        structure = structures.get(connection, structure_id)
+    posted, diagnosis = Posted.parse(content, structure), None
+    with database.write() as connection:
+        structures.get(connection, structure_id, lock=True)
+        recording_id, is_new = store.add(connection, structure_id, posted)
+    with suppress(Conflict):
+        [diagnosis] = diagnoses.of_stored(database, structure_id, [recording_id])
+    return Receipt(id=recording_id, duplicate=not is_new, diagnosis=diagnosis)
+
+
+@router.get("")
+def list_recordings(database: Db, structure_id: StructureId, paging: Paging) -> Page:
+    """Newest first, without their samples."""
+    with database.read() as connection:
+        structures.get(connection, structure_id)
+        rows, older = paging.page(connection, structure_id)
+    listed = [Summary(**row._asdict() | {"start": to_datetime(row.start)}) for row in rows]
+    return Page(recordings=listed, next=older)
+
+
+@router.get("/{recording_id}", response_model=Body)
+def read_recording(database: Db, structure_id: StructureId, recording_id: RecordingId) -> Response:
+    with database.read() as connection:
+        posted = store.get(connection, structure_id, recording_id)
+    return fast_json(vars(posted) | {"start": to_text(posted.start or 0)})
+
+
+@router.patch("/{recording_id}", status_code=204)
+def label_recording(
+    database: Db, structure_id: StructureId, recording_id: RecordingId, body: Label
+) -> None:
+    """Set its label, or with `null` take it away. The next training uses it."""
+    with database.write() as connection:
+        label = checked_label(structures.get(connection, structure_id), body.label)
+        store.relabel(connection, structure_id, recording_id, label)
+
+
+@router.delete("/{recording_id}", status_code=204)
+def delete_recording(database: Db, structure_id: StructureId, recording_id: RecordingId) -> None:
+    with database.write() as connection:
+        structures.get(connection, structure_id, lock=True)
+        store.remove(connection, structure_id, recording_id)

@@ -1,0 +1,109 @@
+"""A recording as it is posted."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Self
+
+import numpy as np
+from fastapi.exceptions import RequestValidationError
+from pydantic import Field, ValidationError
+
+from app.problems import Invalid
+from app.times import Time, to_micros
+from models.arrays import Array
+from models.damage.diagnosis import CHANGED
+from models.damage.recording import HEALTHY, UNKNOWN, Recording
+from models.schema import Description, Name
+from models.structure import Structure
+
+Sample = Annotated[float, Field(allow_inf_nan=True)] | None
+
+
+class Body(Description):
+    start: Time | None = None
+    """Needed to store it."""
+    sample_rate: float = Field(ge=0.01, le=1e6)
+    """Hz."""
+    channels: dict[str, list[Sample]] = Field(min_length=1)
+    """Samples by sensor, in each sensor's unit. `null` is a gap."""
+    temperatures: dict[str, Sample] = Field(default={})
+    label: Name | None = None
+    """`healthy` or a class of damage, if that is known for certain."""
+
+
+OPENAPI: dict[str, Any] = {
+    "requestBody": {
+        "required": True,
+        "content": {"application/json": {"schema": Body.model_json_schema()}},
+    }
+}
+"""The routes parse the body themselves, which is several times quicker for long lists."""
+
+
+def checked_label(structure: Structure, label: str | None) -> str | None:
+    if label is None:
+        return None
+    known = {name.casefold(): name for name in (HEALTHY, *structure.zones)}
+    if label.casefold() in known:
+        return known[label.casefold()]
+    if structure.zones:
+        raise Invalid(f"label: {label!r} is not one of {', '.join(known.values())}")
+    if label.casefold() in (UNKNOWN, CHANGED):
+        raise Invalid(f"label: {label!r} is not a class of damage; leave the label out")
+    return label
+
+
+def _id(structure: Structure, field: str, name: str) -> str:
+    sensor = structure.sensor_named(name)
+    if sensor is None:
+        raise Invalid(f"{field}: the structure has no sensor {name!r}")
+    if field == "temperatures" and sensor.quantity != "temperature":
+        raise Invalid(f"temperatures: sensor {name!r} measures {sensor.quantity}")
+    return sensor.id
+
+
+@dataclass(frozen=True)
+class Posted:
+    """By sensor id, and otherwise exactly as posted."""
+
+    start: int | None
+    sample_rate: float
+    channels: dict[str, Array]
+    temperatures: dict[str, float]
+    label: str | None
+
+    @classmethod
+    def parse(cls, content: bytes, structure: Structure) -> Self:
+        try:
+            body = Body.model_validate_json(content)
+        except ValidationError as error:
+            errors = error.errors(include_input=False)
+            raise RequestValidationError(
+                [e | {"loc": ("body", *e["loc"])} for e in errors]
+            ) from None
+        (first, samples), *others = body.channels.items()
+        if not samples:
+            raise Invalid(f"channels: {first!r} has no samples")
+        for name, other in others:
+            if len(other) != len(samples):
+                raise Invalid(
+                    f"channels: {name!r} has {len(other)} samples but {first!r} has {len(samples)}"
+                )
+        channels = {
+            _id(structure, "channels", k): np.array(v, float) for k, v in body.channels.items()
+        }
+        if len(channels) < len(body.channels):
+            raise Invalid("channels: a sensor is given twice, under different names")
+        temperatures = {
+            _id(structure, "temperatures", name): value
+            for name, value in body.temperatures.items()
+            if value is not None and np.isfinite(value)
+        }
+        start = to_micros(body.start) if body.start else None
+        return cls(
+            start, body.sample_rate, channels, temperatures, checked_label(structure, body.label)
+        )
+
+    def recording(self, structure: Structure) -> Recording:
+        return Recording.measured(
+            structure, self.sample_rate, self.channels, self.temperatures, self.label
+        )

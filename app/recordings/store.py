@@ -1,0 +1,102 @@
+"""Stored recordings. The id is a digest of the content, so a resent one is stored once."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import zstandard
+from sqlalchemy import ColumnElement, Connection, delete, insert, select, tuple_, update
+
+from app.problems import Invalid, NotFound
+from app.recordings.schemas import Posted
+from app.tables import Record, recordings
+from models.damage.recording import HEALTHY
+
+MAX_HEALTHY = 400
+MAX_PER_CLASS = 40
+MAX_TRAINING_VALUES = 60_000_000
+
+_HEADER = [column for column in recordings.c if column is not recordings.c.data]
+
+
+def _one(structure_id: str, recording_id: str) -> ColumnElement[bool]:
+    return (recordings.c.structure == structure_id) & (recordings.c.id == recording_id)
+
+
+def _missing(recording_id: str) -> NotFound:
+    return NotFound(f"there is no recording {recording_id!r}")
+
+
+def add(connection: Connection, structure_id: str, posted: Posted) -> tuple[str, bool]:
+    """Its id, and whether it is new. The caller holds the structure's lock."""
+    if posted.start is None:
+        raise Invalid("start: a recording needs its time to be stored")
+    names = sorted(posted.channels)
+    signals = np.array([posted.channels[name] for name in names], "<f8")
+    header = {
+        "start": posted.start,
+        "sample_rate": posted.sample_rate,
+        "samples": signals.shape[1],
+        "channels": names,
+        "temperatures": posted.temperatures,
+    }
+    content = json.dumps(header, sort_keys=True).encode() + signals.tobytes()
+    recording_id = hashlib.sha256(content).hexdigest()[:24]
+    if connection.scalar(select(recordings.c.id).where(_one(structure_id, recording_id))):
+        if posted.label is not None:
+            relabel(connection, structure_id, recording_id, posted.label)
+        return recording_id, False
+    row = {"structure": structure_id, "id": recording_id, "label": posted.label}
+    data = zstandard.compress(signals.tobytes(), 1)
+    connection.execute(insert(recordings), row | header | {"data": data})
+    return recording_id, True
+
+
+def get(connection: Connection, structure_id: str, recording_id: str) -> Posted:
+    row = connection.execute(select(recordings).where(_one(structure_id, recording_id))).first()
+    if row is None:
+        raise _missing(recording_id)
+    signals = np.frombuffer(zstandard.decompress(row.data), "<f8").reshape(len(row.channels), -1)
+    channels = dict(zip(row.channels, signals, strict=True))
+    return Posted(row.start, row.sample_rate, channels, row.temperatures, row.label)
+
+
+def newest(
+    connection: Connection, structure_id: str, start: int, before: tuple[int, str], limit: int
+) -> Sequence[Record]:
+    """Without their samples, from just before a time and id back to `start`."""
+    order = recordings.c.start, recordings.c.id
+    query = select(*_HEADER).where(recordings.c.structure == structure_id)
+    query = query.where(recordings.c.start >= start, tuple_(*order) < before)
+    return connection.execute(query.order_by(*(each.desc() for each in order)).limit(limit)).all()
+
+
+def for_training(connection: Connection, structure_id: str) -> Iterator[Posted]:
+    """A bounded number of each label, spread evenly over the history and so over the seasons."""
+    query = select(*_HEADER).where(recordings.c.structure == structure_id)
+    by_label = defaultdict(list)
+    for row in connection.execute(query.where(recordings.c.label.is_not(None)).order_by("start")):
+        by_label[row.label].append(row)
+    for label, rows in by_label.items():
+        most, share = (
+            (MAX_HEALTHY, 0.7) if label == HEALTHY else (MAX_PER_CLASS, 0.3 / len(by_label))
+        )
+        size = np.mean([row.samples * len(row.channels) for row in rows])
+        count = min(len(rows), most, max(int(share * MAX_TRAINING_VALUES / size), 1))
+        for index in np.linspace(0, len(rows) - 1, count).round():
+            yield get(connection, structure_id, rows[int(index)].id)
+
+
+def relabel(
+    connection: Connection, structure_id: str, recording_id: str, label: str | None
+) -> None:
+    query = update(recordings).where(_one(structure_id, recording_id)).values(label=label)
+    if not connection.execute(query).rowcount:
+        raise _missing(recording_id)
+
+
+def remove(connection: Connection, structure_id: str, recording_id: str) -> None:
+    if not connection.execute(delete(recordings).where(_one(structure_id, recording_id))).rowcount:
+        raise _missing(recording_id)

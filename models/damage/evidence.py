@@ -1,0 +1,139 @@
+"""How well each hypothesis explains one recording: healthy, each class, or damage elsewhere.
+
+Working from the covariance lets any channel or mode be absent, and weighs a noisy recording less.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.linalg import cholesky, solve_triangular
+
+from models.arrays import Array
+from models.damage.features import Observation
+from models.damage.reference import Reference, Signatures
+
+TAIL = 8
+"""Degrees of freedom of the Student likelihood: some recordings scatter more than others."""
+
+
+def _log_sum(logs: Array) -> Array:
+    top = logs.max(axis=-1)
+    return np.asarray(top + np.log(np.exp(logs - top[..., None]).sum(axis=-1)))
+
+
+@dataclass(frozen=True)
+class Evidence:
+    observation: Observation
+    root: Array
+    """Cholesky factor of the features' covariance."""
+    residual: Array
+    """The whitened departure from healthy."""
+    freedom: int
+    squares: Array
+    """[region, size]: χ² of each damage."""
+    strengths: Array
+    """[region, size]: the χ² that the damage alone would cause."""
+    log_likelihood: Array
+    """[region, size], with the prior on the size, and relative to healthy."""
+    softening: float
+    """By how many standard deviations the frequencies have fallen together."""
+    scatter: float
+    """The misfit of the imaginary parts alone. Damage leaves them be; uneven shaking does not."""
+    level: float
+    """The usual misfit of a healthy recording."""
+    signatures: Signatures
+
+    @classmethod
+    def weigh(
+        cls,
+        observation: Observation,
+        reference: Reference,
+        signatures: Signatures,
+        shortness: float = 1,
+    ) -> Self:
+        departure, covariance = reference.compare(observation, shortness)
+        root, usable = cholesky(covariance, lower=True, check_finite=False), observation.usable
+        is_frequency = reference.modes.channel_of[usable] < 0
+        vectors = np.vstack(
+            [departure, is_frequency, signatures.linear[:, usable], signatures.quadratic[:, usable]]
+        )
+        whitened = solve_triangular(root, vectors.T, lower=True, check_finite=False).T
+        (r, stiffer), (a, b) = whitened[:2], np.split(whitened[2:], 2)
+        softening = max(-r @ stiffer / np.linalg.norm(stiffer), 0)
+        x = signatures.sizes ** np.arange(1, 5)[:, None]
+        strengths = np.column_stack([(a * a).sum(1), 2 * (a * b).sum(1), (b * b).sum(1)]) @ x[1:]
+        squares = (r @ r - 2 * np.column_stack([a @ r, b @ r]) @ x[:2] + strengths).clip(0)
+        modes = int(is_frequency.sum())
+        freedom, level = len(r) - 2 * modes, float(np.exp(reference.spread.mean))
+        imaginary = reference.modes.is_imaginary[usable]
+        part = covariance[np.ix_(imaginary, imaginary)]
+        own = departure[imaginary] @ np.linalg.solve(part, departure[imaginary])
+        scatter = (TAIL * level + own) / (TAIL + imaginary.sum() - modes)
+        ratio = (TAIL * level + squares) / (TAIL * level + r @ r)
+        log_likelihood = np.log(signatures.odds) - (TAIL + freedom) / 2 * np.log(ratio)
+        return cls(
+            observation,
+            root,
+            r,
+            freedom,
+            squares,
+            strengths,
+            log_likelihood,
+            softening,
+            scatter,
+            level,
+            signatures,
+        )
+
+    @property
+    def misfit(self) -> float:
+        """χ² for each degree of freedom, if healthy."""
+        return max(float(self.residual @ self.residual) / self.freedom, 1e-12)
+
+    @property
+    def alarms(self) -> list[float]:
+        """Statistics of change: in any direction and in those of damage, or else of softening."""
+        general = self.misfit / max(self.scatter, self.level / 3)
+        healthy = self.misfit * self.freedom
+        least = self.squares.min() if self.signatures.simulated else healthy - self.softening**2
+        gained = max(healthy - least, 0) * (TAIL + self.freedom) / (TAIL * self.level + least)
+        return [general, 6 + gained]
+
+    def best(self) -> tuple[int | None, float, float, float]:
+        """The closest hypothesis: its region (none if healthy), size, χ² and strength."""
+        healthy = self.misfit * self.freedom
+        if not self.squares.size or self.squares.min() > healthy - 9 * self.level:
+            return None, 0, healthy, 0
+        region, size = divmod(int(self.squares.argmin()), self.squares.shape[1])
+        return (
+            region,
+            self.signatures.sizes[size],
+            self.squares[region, size],
+            self.strengths[region, size],
+        )
+
+    def severity(self, region: int) -> tuple[float, float]:
+        """Its mean and standard deviation, given that this region is the damaged one."""
+        weights = np.exp(self.log_likelihood[region] - _log_sum(self.log_likelihood[region]))
+        severities = self.signatures.sizes / (1 + self.signatures.sizes)
+        mean = weights @ severities
+        return float(mean), float(np.sqrt(weights @ (severities - mean) ** 2))
+
+    def summary(self) -> Array:
+        """[hypothesis, statistic] for the classifier: healthy, each class, and elsewhere if any."""
+        named, regions = len(self.signatures.classes), np.arange(len(self.squares))
+        totals, sizes = _log_sum(self.log_likelihood), self.log_likelihood.argmax(axis=1)
+        rows = np.zeros((1 + len(regions), 7))
+        rows[0, [1, 4]] = self.misfit, 1
+        rows[1:, 0], rows[1:, 1] = totals, self.squares[regions, sizes] / self.freedom
+        rows[1:, 2] = np.log1p(self.strengths[regions, sizes] / self.level) / 4
+        rows[1:, 3] = sizes / len(self.signatures.sizes)
+        if len(regions) > named:
+            rows[1 + named] = rows[1 + named + totals[named:].argmax()]
+            rows[1 + named, [0, 5]] = _log_sum(totals[named:]) - np.log(len(regions) - named), 1
+            rows = rows[: named + 2]
+        rows[:, 0] = np.arcsinh((rows[:, 0] - rows[:, 0].max()) / 3)
+        rows[:, 6] = np.log(self.freedom) / 4
+        rows[:, 1] = np.log1p(rows[:, 1] / self.level).clip(max=5)
+        return rows

@@ -1,0 +1,87 @@
+"""What healthy recordings look like, and what each kind of damage adds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtr
+
+from models.arrays import Array
+from models.damage.features import ModeSet, Observation
+
+FALSE_ALARM_RATE = 0.01
+TAIL = 12
+"""Degrees of freedom, at most, of the statistics' logarithms: their tails are heavy."""
+UNKNOWN_TEMPERATURE = 10
+"""Standard deviation, K, for a recording that comes without temperatures."""
+
+
+@dataclass(frozen=True)
+class Spread:
+    """The logarithm of a statistic in healthy recordings that the reference was not fitted to."""
+
+    mean: float = 0
+    std: float = 1
+    count: int = 1000
+
+    def surprise(self, statistic: float) -> float:
+        """How often a healthy recording reaches this or more."""
+        score = (np.log(statistic) - self.mean) / self.std / np.sqrt(1 + 1 / self.count)
+        return float(stdtr(min(self.count - 1, TAIL), -score))
+
+
+@dataclass(frozen=True)
+class Reference:
+    modes: ModeSet
+    mean: Array
+    centre: Array
+    """The temperatures at which `mean` holds."""
+    slopes: Array
+    """[thermometer, feature]."""
+    covariance: Array
+    """Without the sensors' noise, which each recording brings."""
+    spread: Spread = Spread()
+    """Of the misfit."""
+    alarms: tuple[Spread, ...] = ()
+    """Of each of `Evidence.alarms`."""
+
+    def expected(self, temperatures: Array) -> Array:
+        """A missing thermometer is taken to be as far from its usual value as the others."""
+        warmer = temperatures - self.centre
+        known = np.isfinite(warmer)
+        warmer = np.where(known, warmer, warmer[known].mean() if known.any() else 0)
+        return np.asarray(self.mean + warmer @ self.slopes)
+
+    def compare(self, observation: Observation, shortness: float = 1) -> tuple[Array, Array]:
+        """The usable features' departure from healthy, and its covariance if they are healthy.
+
+        `shortness` is how many times shorter than usual the recording is.
+        """
+        expected, usable = self.expected(observation.temperatures), observation.usable
+        free = self.modes.scale_directions(expected)
+        if not np.isfinite(observation.temperatures).any():
+            free = np.vstack([free, UNKNOWN_TEMPERATURE * self.slopes.sum(axis=0)])
+        covariance = shortness * self.covariance + np.diag(observation.noise) + free.T @ free
+        if not usable.all():
+            covariance = covariance[np.ix_(usable, usable)]
+        return (observation.values - expected)[usable], covariance
+
+
+@dataclass(frozen=True)
+class Signatures:
+    """Damage of size `x` in a region adds `x · linear + x² · quadratic` to the features.
+
+    The first regions are the named classes. The rest lie elsewhere.
+    """
+
+    classes: tuple[str, ...]
+    linear: Array
+    quadratic: Array
+    sizes: Array
+    """The values of `x` to consider..."""
+    odds: Array
+    """...and their prior probabilities."""
+    simulated: bool
+    """Then `x = severity / (1 − severity)`. Otherwise 1 is what the labelled recordings showed."""
+
+    def at(self, region: int, size: float) -> Array:
+        return np.asarray(size * self.linear[region] + size**2 * self.quadratic[region])

@@ -1,0 +1,1 @@
+"""Vibration of a structure from its description: full-order and reduced models."""

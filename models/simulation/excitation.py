@@ -1,0 +1,117 @@
+"""What shakes the structure: earthquakes, vehicles or ambient vibration."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft, sparse
+
+from models.arrays import Array, Tensor
+from models.damage.description import Earthquake
+from models.plate.description import Plate
+from models.plate.traffic import LORRIES, TRACK
+
+STATIONS_PER_SPAN = 32
+OFFSETS = (-0.4, 0.0, 0.4)
+"""Of a vehicle from the centre of its lane, m."""
+VEHICLES_PER_SECOND = 0.15
+
+
+def _between(interval: tuple[float, float], fraction: float) -> float:
+    return interval[0] + fraction * (interval[1] - interval[0])
+
+
+def ground_motion(
+    quake: Earthquake, fractions: Array, times: Array, rng: np.random.Generator
+) -> Array:
+    """An accelerogram in m/s² after Sabetta and Pugliese (1996).
+
+    `fractions` place it in the ranges of magnitude and distance, and say how much of the wait for
+    the strong motion had passed when the recorder was triggered.
+    """
+    m, r = _between(quake.magnitude, fractions[0]), _between(quake.distance_km, fractions[1])
+    s1, s2 = quake.site == "shallow_alluvium", quake.site == "deep_alluvium"
+    log_energy = 0.729 + 0.911 * m - 1.818 * np.log10(np.hypot(r, 5.3)) + 0.244 * s1 + 0.139 * s2
+    log_duration = -0.783 + 0.193 * m + 0.208 * np.log10(np.hypot(r, 5.1)) - 0.133 * s1 + 0.138 * s2
+    energy, duration = 10 ** rng.normal([log_energy, log_duration], [0.397, 0.247])
+    t2, t3 = r / 7 + 0.5 * duration, r / 7 + 2.5 * duration
+    spread = np.log(t3 / t2) / 2.5
+    step = times[1] - times[0]
+    t = times + step + 0.6 * fractions[2] * r / 7
+
+    def lognormal(x: Array, log_mean: Tensor, sigma: float) -> Array:
+        return np.asarray(
+            np.exp(-0.5 * ((np.log(x) - log_mean) / sigma) ** 2) / (x * sigma * np.sqrt(2 * np.pi))
+        )
+
+    # The spectrum drifts slowly, so a few stationary signals with the same phases blend into it.
+    knots = np.geomspace(t[0], t[-1], 16)
+    frequencies = fft.rfftfreq(len(t), step)[1:]
+    width = np.sqrt(np.log1p((0.44 + 0.07 * m - 0.08 * s1 + 0.03 * s2) ** 2))
+    log_centres = 3.4 - 0.35 * np.log(knots) - 0.218 * m - 0.15 * s2
+    spectra = lognormal(frequencies, log_centres[:, None] - width**2 / 2, width)
+    waves = np.sqrt(spectra * frequencies[0] / 2) * np.exp(
+        2j * np.pi * rng.random(len(frequencies))
+    )
+    signals = fft.irfft(np.pad(waves, [(0, 0), (1, 0)]), len(t), norm="forward")
+    blend = np.array([np.interp(t, knots, row) for row in np.eye(len(knots))])
+    power = 1e-4 * energy * lognormal(t, np.log(t2) + spread**2, spread)
+    return np.asarray((blend * signals).sum(axis=0) * np.sqrt(power))
+
+
+@dataclass(frozen=True)
+class Roadway:
+    """Wheel tracks on a deck. Forces act at evenly spaced stations along each."""
+
+    plate: Plate
+    lanes: tuple[float, ...]
+
+    @property
+    def _u(self) -> Array:
+        return np.linspace(0, self.plate.length, STATIONS_PER_SPAN * len(self.plate.spans) + 1)
+
+    @property
+    def _tracks(self) -> Array:
+        """`y` as [path, wheel]."""
+        centres = np.add.outer(self.lanes, OFFSETS).reshape(-1, 1)
+        return np.asarray(np.clip(centres + np.array([-TRACK, TRACK]) / 2, 0, self.plate.width))
+
+    @property
+    def stations(self) -> Array:
+        return self.plate.to_xy(self._u, self._tracks.ravel())
+
+    def traffic(self, times: Array, rng: np.random.Generator) -> Tensor:
+        """Forces [station, time] of vehicles that bounce on a rough road."""
+        step, tracks, u = times[1] - times[0], self._tracks, self._u
+        rows, columns, forces = [], [], []
+        for _ in range(2 + rng.poisson(VEHICLES_PER_SECOND * times[-1])):
+            path, speed, entry = (
+                rng.integers(len(tracks)),
+                rng.uniform(12, 25),
+                rng.integers(len(times)),
+            )
+            heading, laden = 1 - 2 * (path // len(OFFSETS) % 2), np.exp(rng.uniform(-2.3, 0))
+            behind, weights = np.array(LORRIES[rng.integers(len(LORRIES))]).T[:, :, None, None]
+            ticks = np.arange(int((u[-1] + behind.max() + 2 * TRACK) / speed / step))
+            travelled = speed * step * ticks - TRACK - behind
+            lean = (tracks[path] - tracks[path].mean())[:, None] * self.plate.tan_skew
+            place = (u[-1] / 2 + heading * (travelled - u[-1] / 2) - lean) / u[1]
+            force = laden * weights / 2 * (1 + 0.05 * rng.standard_normal(place.shape))
+            on = (place >= 0) & (place < len(u) - 1)
+            _, wheel, tick = np.nonzero(on)
+            station, share = np.divmod(place[on], 1)
+            for neighbour, part in ((0, 1 - share), (1, share)):
+                rows.append((station.astype(int) + neighbour) * tracks.size + 2 * path + wheel)
+                columns.append((entry + tick) % len(times))
+                forces.append(part * force[on])
+        entries = np.concatenate(forces), (np.concatenate(rows), np.concatenate(columns))
+        return sparse.csc_array(entries, (len(u) * tracks.size, len(times)))
+
+
+def ambient(inputs: int, times: Array, rng: np.random.Generator, size: float) -> Tensor:
+    """White noise [input, time] that acts on a few inputs, chosen afresh at every step."""
+    each = min(inputs, 4)
+    ticks = np.repeat(np.arange(len(times)), each)
+    values = size * np.exp(rng.normal(0, 0.5)) * rng.standard_normal(len(ticks))
+    return sparse.csc_array(
+        (values, (rng.integers(inputs, size=len(ticks)), ticks)), (inputs, len(times))
+    )

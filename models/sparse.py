@@ -1,0 +1,14 @@
+"""Sparse matrices."""
+
+from typing import Any, TypeAlias
+
+from scipy.sparse import csc_array
+from scipy.sparse.linalg import splu
+
+Sparse: TypeAlias = Any
+"""Any of SciPy's sparse arrays, or a NumPy array where that is as small."""
+
+
+def factorise(matrix: Sparse) -> Any:
+    """A solver for a symmetric positive definite matrix."""
+    return splu(csc_array(matrix), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True}).solve

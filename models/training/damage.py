@@ -1,0 +1,194 @@
+"""The `damage` job: simulate, tie the simulation to stored recordings, and train a classifier."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from models.arrays import Array
+from models.damage import examples, fitting, identification
+from models.damage.baseline import MIN_HEALTHY, Baseline
+from models.damage.diagnosis import diagnose
+from models.damage.examples import Example
+from models.damage.fitting import Case
+from models.damage.model import DamageModel, Method
+from models.damage.networks import Convolutional, Scorer
+from models.damage.recording import HEALTHY, UNKNOWN, Recording, loudness_shares
+from models.damage.reference import Reference, Signatures
+from models.damage.tying import Tie, tie
+from models.errors import ModelError
+from models.progress import Progress, within
+from models.simulation.campaign import Campaign, Run
+from models.simulation.planning import plan
+from models.structure import Structure
+from models.training.classifiers import train_convolutional, train_scorer
+
+FanOut = Callable[[Campaign, Progress], list[list[Run]]]
+"""Runs every part of a campaign, wherever it likes."""
+
+HELD_OUT = 200
+"""Healthy simulations that set the detector's thresholds, and so do not fit the reference."""
+SIGNATURE_ERROR = {True: 0.5, False: 0.1}
+"""The most by which training bends a damage's effect, by whether the model is tied."""
+
+
+def _scorer(
+    cases: Iterable[Case],
+    reference: Reference,
+    signatures: Signatures,
+    noises: list[Array],
+    real: list[Example],
+    progress: Progress,
+) -> Scorer:
+    rng, made, error = np.random.default_rng(0), list(real), SIGNATURE_ERROR[bool(real)]
+    for observation, region, size in cases:
+        progress(0, "weighing the evidence of each example")
+        rough = examples.roughened(observation, signatures.at(region, size), noises, error, rng)
+        if rough.usable.any():
+            made.append(examples.example(rough, reference, signatures, region))
+    data = examples.balanced(made, len(signatures.classes))
+    return train_scorer(*data, within(progress, 0.5, 1))
+
+
+def _convolutional(
+    runs: list[Run], baseline: Baseline, model: DamageModel, progress: Progress
+) -> Convolutional:
+    names = [HEALTHY, *model.signatures.classes]
+    cases = [(run.recording, run.region + 1) for run in runs if run.recording]
+    shape = cases[0][0].signals.shape
+    cases += [
+        (each, names.index(each.label))
+        for each in baseline.healthy + baseline.damaged
+        if each.label in names and each.signals.shape == shape and not baseline.excluded
+    ]
+    recordings, labels = zip(*cases, strict=True)
+    return train_convolutional(recordings, np.array(labels), model.shares, progress)
+
+
+def _confusion(model: DamageModel, structure: Structure, checks: list[Run]) -> dict[str, Any]:
+    names, ids = [HEALTHY, *model.signatures.classes, UNKNOWN], [s.id for s in structure.channels]
+    counts = np.zeros((len(names) - 1, len(names)), int)
+    for run in checks:
+        assert run.recording is not None
+        counts[run.region + 1, names.index(diagnose(model, ids, run.recording).state)] += 1
+    accuracy = float(counts.trace() / counts.sum())
+    return {"true": names[:-1], "answered": names, "counts": counts.tolist(), "accuracy": accuracy}
+
+
+def _real_model(
+    baseline: Baseline, tied: Tie, sample_rate: float, duration: float, scorer: Scorer | None
+) -> DamageModel:
+    return DamageModel(
+        sample_rate=sample_rate,
+        duration=duration,
+        shares=loudness_shares(baseline.healthy),
+        reference=tied.reference,
+        signatures=tied.signatures,
+        scorer=scorer,
+        temperatures=baseline.temperatures,
+        baseline=len(tied.healthy),
+        excluded=baseline.excluded,
+    )
+
+
+def _from_recordings(baseline: Baseline, progress: Progress) -> DamageModel:
+    if not baseline.is_enough:
+        raise ModelError(
+            f"with no model and damage zones to simulate, at least {MIN_HEALTHY} sound recordings "
+            f"labelled healthy are needed; there are {len(baseline.healthy)}"
+        )
+    progress(0.1, "finding the modes")
+    duration, scorer = baseline.duration, None
+    tied = tie(
+        baseline, identification.picked(baseline.spectra(duration), baseline.sound), duration
+    )
+    if tied.signatures.classes:
+        known = tied.reference, tied.signatures
+        cases = examples.drawn(*known, tied.healthy, np.random.default_rng(1))
+        noises = [observation.noise for observation in tied.healthy]
+        scorer = _scorer(cases, *known, noises, tied.examples, within(progress, 0.3, 1))
+    return _real_model(baseline, tied, baseline.sample_rate, duration, scorer)
+
+
+def _from_simulation(
+    structure: Structure, baseline: Baseline, method: Method, fan_out: FanOut, progress: Progress
+) -> tuple[DamageModel, dict[str, Any]]:
+    modal = within(progress, 0, 1 if method == "modal" else 0.2)
+    planned = plan(structure, baseline, method, within(modal, 0, 0.2))
+    campaign, study = planned.campaign, planned.campaign.study
+    runs: dict[str, list[Run]] = defaultdict(list)
+    for part, made in zip(campaign.parts, fan_out(campaign, within(modal, 0.2, 0.8)), strict=True):
+        runs[part.kind] += made
+
+    modal(0.8, "fitting the healthy reference")
+    cases = [
+        (r.observation, r.region, r.severity / (1 - r.severity))
+        for r in runs["features"]
+        if r.observation
+    ]
+    signatures = fitting.simulated_signatures(
+        list(study.damage.zones), study.damage.severity, cases
+    )
+    healthy, rng = [o for o, region, _ in cases if region < 0], np.random.default_rng(2)
+    pilots = [examples.at_any_noise(each, structure, rng) for each in planned.pilots]
+    noises = [campaign.observe(each).noise for each in pilots]
+    simulated = fitting.simulated_reference(campaign.modes, healthy[HELD_OUT:])
+    drawn = replace(simulated, covariance=simulated.covariance + planned.mesh_doubt())
+    unseen = [(examples.imprecise(o, rng.choice(noises), rng), drawn) for o in healthy[:HELD_OUT]]
+    drawn = fitting.calibrated(drawn, signatures, unseen)
+    tied, real = None, []
+    if planned.real_modes is not None:
+        tied = tie(baseline, planned.real_modes, study.duration, (simulated, signatures))
+        noises, real = [observation.noise for observation in tied.healthy], tied.examples
+
+    model = DamageModel(
+        sample_rate=study.sample_rate,
+        duration=study.duration,
+        shares=loudness_shares(planned.pilots),
+        reference=drawn,
+        signatures=signatures,
+        scorer=_scorer(cases, drawn, signatures, noises, real, within(modal, 0.85, 0.99)),
+        temperatures=study.climate.range,
+    )
+    if method == "convolutional":
+        network = _convolutional(runs["signals"], baseline, model, within(progress, 0.2, 0.99))
+        model = replace(model, convolutional=network)
+    report = {
+        "drawn_frequencies": campaign.modes.frequencies.tolist(),
+        "reduction": planned.reduction,
+        "confusion": _confusion(model, structure, runs["full_order"]),
+    }
+    if tied is not None:
+        as_built = _real_model(baseline, tied, model.sample_rate, model.duration, model.scorer)
+        model = replace(as_built, convolutional=model.convolutional)
+    return model, report
+
+
+def train_damage(
+    structure: Structure,
+    recordings: Iterable[Recording],
+    method: Method,
+    fan_out: FanOut,
+    progress: Progress,
+) -> tuple[DamageModel, dict[str, Any]]:
+    """The model, and a report of what it was made from and how well it does."""
+    baseline = Baseline.of(recordings)
+    if structure.model is not None and structure.zones:
+        model, report = _from_simulation(structure, baseline, method, fan_out, progress)
+    elif method == "modal":
+        model, report = _from_recordings(baseline, progress), {}
+    else:
+        raise ModelError(f"the {method} method needs a model and damage zones to simulate")
+    is_tied = model.baseline > 0
+    return model, report | {
+        "method": method,
+        "tied": is_tied,
+        "healthy_recordings": model.baseline,
+        "damaged_recordings": len(baseline.damaged) if is_tied else 0,
+        "skipped_recordings": baseline.skipped,
+        "frequencies": model.reference.modes.frequencies.tolist(),
+        "temperatures": model.temperatures,
+        "excluded_sensors": {structure.channels[k].id: why for k, why in model.excluded.items()},
+    }

@@ -1,0 +1,21 @@
+"""The `damage` job."""
+
+from functools import partial
+
+from app.recordings import store as recordings
+from app.versions.store import Trained
+from models import archive
+from models.structure import Structure
+from models.training.damage import train_damage
+from workers.attempt import Attempt
+from workers.simulations import fan_out
+
+
+def train(attempt: Attempt, structure: Structure) -> Trained:
+    with attempt.database.read() as connection:
+        stored = recordings.for_training(connection, attempt.job.structure)
+        labelled = [posted.recording(structure) for posted in stored]
+    model, report = train_damage(
+        structure, labelled, attempt.job.method, partial(fan_out, attempt), attempt.progress
+    )
+    return Trained(archive.dump(model), report | {"parts_from_other_workers": attempt.helped})
