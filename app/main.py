@@ -7,6 +7,7 @@ from fastapi import FastAPI
 from threadpoolctl import threadpool_limits
 
 from app import problems
+from app.condition.routes import router as condition
 from app.damage.routes import router as damage
 from app.database import Database
 from app.fields.routes import router as fields
@@ -43,7 +44,17 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.broker = celery_app(settings)
     app.add_middleware(Gate, admin_digest=admin_digest(settings, database))
     problems.install(app)
-    for router in (fields, readings, damage, recordings, structures, loads, jobs, versions):
+    for router in (
+        fields,
+        readings,
+        damage,
+        recordings,
+        structures,
+        loads,
+        jobs,
+        versions,
+        condition,
+    ):
         app.include_router(router, prefix="/v1")
 
     @app.get("/health", tags=["service"], openapi_extra={"security": []})

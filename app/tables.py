@@ -103,6 +103,7 @@ jobs = Table(
     Column("stage", Text),
     Column("error", Text),
     Column("model", Integer),
+    Column("objections", JSON),
     Column("attempt", Integer, nullable=False),
     Column("lease_until", BigInteger),
     Column("created", BigInteger, nullable=False),
@@ -131,17 +132,22 @@ versions = Table(
     Column("job", Text, nullable=False, unique=True),
     Column("created", BigInteger, nullable=False),
     Column("fingerprint", Text, nullable=False),
+    Column("description", Text, nullable=False),
+    Column("objections", JSON, nullable=False),
     Column("report", JSON, nullable=False),
     Column("data", LargeBinary, nullable=False),
 )
 
-live = Table(
-    "live_models",
+promotions = Table(
+    "promotions",
     metadata,
-    _structure(),
-    Column("task", Text, primary_key=True),
+    Column("id", Integer, primary_key=True),
+    _structure(primary_key=False),
     Column("number", Integer, nullable=False),
+    Column("time", BigInteger, nullable=False),
+    Column("by_admin", Boolean, nullable=False),
     ForeignKeyConstraint(
         ["structure", "number"], [versions.c.structure, versions.c.number], ondelete="CASCADE"
     ),
+    Index("promotions_by_structure", "structure", "id"),
 )

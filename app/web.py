@@ -3,7 +3,7 @@
 from typing import Annotated
 
 import orjson
-from fastapi import Depends, Path, Request, Response
+from fastapi import Depends, Path, Query, Request, Response
 
 from app.database import Database
 
@@ -17,6 +17,10 @@ async def _content(request: Request) -> bytes:
     return await request.body()
 
 
+MAX_NUMBER = 2**31 - 1
+ModelNumber = Annotated[
+    int | None, Query(ge=1, le=MAX_NUMBER, description="A version to use in place of the live one.")
+]
 Content = Annotated[bytes, Depends(_content)]
 Db = Annotated[Database, Depends(_database)]
 StructureId = Annotated[str, Path(alias="id", pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,99}$")]

@@ -1,11 +1,12 @@
 """Sensors, and how their readings become SI quantities."""
 
 import math
+from dataclasses import dataclass
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AwareDatetime, Field, model_validator
 
-from models.arrays import Array
+from models.arrays import Array, Tensor
 from models.errors import ModelError
 from models.schema import Description, Name
 
@@ -31,6 +32,35 @@ _SPELLINGS = str.maketrans({"µ": "u", "μ": "u", "ε": "e", "²": "^2", "°": "
 
 TYPICAL_NOISE = {"deflection": 2e-5, "strain": 1e-6, "tilt": 1e-5, "temperature": 0.3}
 """In SI, for sensors that declare none."""
+
+
+class SensorEvent(Description):
+    """From its time on, a sensor's readings mean something else. Those before it do not change."""
+
+    time: AwareDatetime
+    event: Literal["replaced", "rezeroed", "recalibrated"]
+    zero: float | None = None
+    """Absent: 0 after a replacement or a re-zeroing, and otherwise as it was."""
+    scale: float | None = None
+    """Absent: as it was."""
+    note: str = Field(default="", max_length=1000, pattern=r"^[^\x00]*$")
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if self.scale == 0 or (self.event == "recalibrated" and self.scale is None):
+            raise ValueError("a recalibration needs a scale, and a scale cannot be 0")
+        return self
+
+
+@dataclass(frozen=True)
+class Calibration:
+    since: int | None
+    """Microseconds since 1970; absent for a sensor's first."""
+    gain: float
+    offset: float
+
+    def to_si(self, reading: Tensor) -> Tensor:
+        return self.gain * (reading - self.offset)
 
 
 class Sensor(Description):
@@ -81,6 +111,20 @@ class Sensor(Description):
     def offset(self) -> float:
         """The reading at which the SI quantity is zero."""
         return self.zero + _FREEZING.get(self._unit, 0) / self.scale
+
+    def calibrations(self, events: tuple[SensorEvent, ...]) -> list[Calibration]:
+        """As declared, and after each event."""
+        sensor, calibrations = self, [Calibration(None, self.gain, self.offset)]
+        for event in sorted(events, key=lambda event: event.time):
+            zero = sensor.zero if event.event == "recalibrated" else 0
+            changes = {
+                "zero": zero if event.zero is None else event.zero,
+                "scale": event.scale or sensor.scale,
+            }
+            sensor = sensor.model_copy(update=changes)
+            since = round(event.time.timestamp() * 1e6)
+            calibrations.append(Calibration(since, sensor.gain, sensor.offset))
+        return calibrations
 
     def converted(self, readings: Array, unit: str) -> Array:
         """Readings in another unit, in this sensor's."""

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from functools import cached_property
+from time import time_ns
 from typing import Annotated, Self
 from zoneinfo import ZoneInfo
 
@@ -16,9 +17,10 @@ from models.loads import ExpectedLoad, TrafficLoad, UniformLoad
 from models.plate.description import Plate
 from models.plate.quantities import Probes, Quantity, probes
 from models.schema import Description
-from models.sensors import Sensor
+from models.sensors import Calibration, Sensor, SensorEvent
 
 MAX_CHANNELS = 300
+MAX_EVENTS = 200
 _GAUGED: dict[tuple[str, str], Quantity] = {
     ("strain", "x"): "strain_x",
     ("strain", "y"): "strain_y",
@@ -45,6 +47,11 @@ class Freshness(Description):
     """From that instant to a thermometer's reading."""
 
 
+class Retraining(Description):
+    every_days: float = Field(ge=1e-4, le=3650)
+    """Each task that has a live model is trained again when its last job is this old."""
+
+
 class Structure(Description):
     name: str = Field(default="", max_length=200, pattern=r"^[^\x00]*$")
     model: Annotated[Plate | Frame, Field(discriminator="kind")] | None = None
@@ -55,6 +62,11 @@ class Structure(Description):
     timezone: ZoneInfo | None = None
     """Of times that name no zone, such as `Europe/Berlin`."""
     freshness: Freshness = Freshness()
+    sensor_history: dict[str, Annotated[tuple[SensorEvent, ...], Field(max_length=MAX_EVENTS)]] = (
+        Field(default={})
+    )
+    """By sensor id. A description without it keeps the stored one."""
+    retraining: Retraining | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -120,6 +132,26 @@ class Structure(Description):
     @property
     def zones(self) -> list[str]:
         return list(self.damage.zones) if self.damage else []
+
+    @cached_property
+    def gauges(self) -> list[Sensor]:
+        """The sensors that fields are inferred from."""
+        return [sensor for sensor in self.sensors if sensor.senses_load]
+
+    @cached_property
+    def _calibrations(self) -> dict[str, list[Calibration]]:
+        return {s.id: s.calibrations(self.sensor_history.get(s.id, ())) for s in self.sensors}
+
+    def calibrations_of(self, sensor: Sensor) -> list[Calibration]:
+        return self._calibrations[sensor.id]
+
+    def calibrations(self, time: int | None) -> dict[str, Calibration]:
+        """Those in force at a time, or now."""
+        time = time_ns() // 1000 if time is None else time
+        return {
+            name: next(c for c in reversed(each) if c.since is None or c.since <= time)
+            for name, each in self._calibrations.items()
+        }
 
     @cached_property
     def thermometers(self) -> list[Sensor]:

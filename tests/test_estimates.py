@@ -132,10 +132,23 @@ def test_readings_that_fit_no_load_are_flagged(floor):
     estimator, points = Estimator(model, structure), grid(structure.plate)
     readings, _ = observe(structure, PRESSURE)
     sound = estimator.estimate(points, FIELDS, readings)
-    reversed_ = estimator.estimate(points, FIELDS, readings | {"D5": -readings["D5"]})
-    assert not sound.warnings
-    assert "disagree" in reversed_.warnings[0]
-    assert reversed_.fields["deflection"][1].mean() > 3 * sound.fields["deflection"][1].mean()
+    spiked = estimator.estimate(points, FIELDS, readings | {"D5": -readings["D5"]})
+    signs = {
+        name: (-1) ** k * readings[name]
+        for k, name in enumerate(["D1", "D2", "D3", "D4", "D6", "D8"])
+    }
+    garbled = estimator.estimate(points, FIELDS, readings | signs)
+    assert (sound.warnings, sound.suspects, spiked.warnings, spiked.suspects) == (
+        [],
+        [],
+        [],
+        ["D5"],
+    )
+    assert spiked.fields["deflection"][0] == pytest.approx(
+        sound.fields["deflection"][0], rel=0.02, abs=1e-6
+    )
+    assert "fit no load" in garbled.warnings[0]
+    assert garbled.fields["deflection"][1].mean() > 3 * sound.fields["deflection"][1].mean()
 
 
 def test_impossible_and_untrained_sensors_are_left_out(floor):

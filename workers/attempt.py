@@ -64,8 +64,15 @@ class Attempt:
             if current.fingerprint(job.task) != fingerprint:
                 raise ModelError("the structure was changed during the training; train again")
             if leases.renew(connection, job, self._lease):
-                number = versions.publish(connection, job, fingerprint, trained)
-                leases.finish(connection, job, status="succeeded", progress=1, model=number)
+                number, objections = versions.publish(connection, job, structure, trained)
+                leases.finish(
+                    connection,
+                    job,
+                    status="succeeded",
+                    progress=1,
+                    model=number,
+                    objections=objections,
+                )
 
     def run(self, train: Trainer) -> None:
         """If the database is lost on the way, the lease runs out and the job starts again."""

@@ -3,8 +3,10 @@
 from functools import partial
 
 from app.recordings import store as recordings
+from app.versions import store as versions
 from app.versions.store import Trained
 from models import archive
+from models.damage.model import DamageModel
 from models.structure import Structure
 from models.training.damage import train_damage
 from workers.attempt import Attempt
@@ -14,8 +16,10 @@ from workers.simulations import fan_out
 def train(attempt: Attempt, structure: Structure) -> Trained:
     with attempt.database.read() as connection:
         stored = recordings.for_training(connection, attempt.job.structure)
-        labelled = [posted.recording(structure) for posted in stored]
+        labelled = [posted.recording(structure, name) for name, posted in stored]
+        live = versions.live_data(connection, attempt.job.structure, structure, "damage")
+    rival = None if live is None else archive.load(DamageModel, live)
     model, report = train_damage(
-        structure, labelled, attempt.job.method, partial(fan_out, attempt), attempt.progress
+        structure, labelled, attempt.job.method, partial(fan_out, attempt), attempt.progress, rival
     )
     return Trained(archive.dump(model), report | {"parts_from_other_workers": attempt.helped})

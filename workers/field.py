@@ -1,12 +1,41 @@
 """The `field` job."""
 
+from app import times
+from app.readings import sampling
+from app.recordings import store as recordings
+from app.versions import store as versions
 from app.versions.store import Trained
 from models import archive
+from models.calibration.history import History
+from models.field.model import FieldModel
 from models.structure import Structure
 from models.training.field import train_field
 from workers.attempt import Attempt
 
+INSTANTS = 20_000
+RECORDINGS = 30
+
 
 def train(attempt: Attempt, structure: Structure) -> Trained:
-    model, report = train_field(structure, attempt.progress)
+    attempt.progress(0, "reading the history")
+    with attempt.database.read() as connection:
+        where = connection, attempt.job.structure
+        latest = [
+            row.id for row in recordings.latest(*where, RECORDINGS if structure.channels else 0)
+        ]
+        history = History(
+            sampling.sample(*where, structure, INSTANTS),
+            sampling.load_test(*where, structure),
+            [recordings.get(*where, name).recording(structure) for name in latest],
+        )
+        live = versions.live_data(*where, structure, "field")
+    rival = None if live is None else archive.load(FieldModel, live)
+    model, report = train_field(structure, attempt.progress, history, rival)
+    moments = [*history.traffic.times.tolist(), *history.tests.times.tolist()]
+    report["data"] |= {
+        "first": times.to_text(min(moments)) if moments else None,
+        "last": times.to_text(max(moments)) if moments else None,
+    }
+    for change in report["changes"]:
+        change["time"] = times.to_text(change["time"])
     return Trained(archive.dump(model), report)

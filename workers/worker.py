@@ -9,7 +9,7 @@ from celery.signals import worker_ready, worker_shutting_down
 from threadpoolctl import threadpool_limits
 
 from app.database import Database
-from app.jobs import leases
+from app.jobs import leases, schedule
 from app.jobs.broker import EMBEDDED_BROKER, RUN_JOB, SIMULATE, celery_app, wake
 from app.settings import Settings
 from models.training.device import share_gpus
@@ -42,7 +42,12 @@ class Worker:
             simulations.help_with(self._database, job_id, attempt)
 
     def _sweep(self) -> None:
-        """Wake jobs whose message was lost or whose worker died."""
+        """Wake jobs whose message was lost or whose worker died, and queue those that are due."""
+        with self._database.read() as connection:
+            due = schedule.due(connection)
+        for structure_id, task in due:
+            with self._database.write() as connection:
+                schedule.queue_if_due(connection, structure_id, task)
         with self._database.read() as connection:
             waiting = leases.waiting(connection, limit=1)
         for job_id in waiting:

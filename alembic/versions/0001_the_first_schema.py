@@ -32,6 +32,7 @@ def upgrade() -> None:
         sa.Column("stage", sa.Text(), nullable=True),
         sa.Column("error", sa.Text(), nullable=True),
         sa.Column("model", sa.Integer(), nullable=True),
+        sa.Column("objections", sa.JSON(), nullable=True),
         sa.Column("attempt", sa.Integer(), nullable=False),
         sa.Column("lease_until", sa.BigInteger(), nullable=True),
         sa.Column("created", sa.BigInteger(), nullable=False),
@@ -61,6 +62,8 @@ def upgrade() -> None:
         sa.Column("job", sa.Text(), nullable=False),
         sa.Column("created", sa.BigInteger(), nullable=False),
         sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.Column("description", sa.Text(), nullable=False),
+        sa.Column("objections", sa.JSON(), nullable=False),
         sa.Column("report", sa.JSON(), nullable=False),
         sa.Column("data", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(["structure"], ["structures.id"], ondelete="CASCADE"),
@@ -120,15 +123,19 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("job", "attempt", "number"),
     )
     op.create_table(
-        "live_models",
+        "promotions",
+        sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("structure", sa.Text(), nullable=False),
-        sa.Column("task", sa.Text(), nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("time", sa.BigInteger(), nullable=False),
+        sa.Column("by_admin", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(
             ["structure", "number"],
             ["model_versions.structure", "model_versions.number"],
             ondelete="CASCADE",
         ),
         sa.ForeignKeyConstraint(["structure"], ["structures.id"], ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("structure", "task"),
+        sa.PrimaryKeyConstraint("id"),
     )
+    with op.batch_alter_table("promotions", schema=None) as batch_op:
+        batch_op.create_index("promotions_by_structure", ["structure", "id"], unique=False)

@@ -35,5 +35,8 @@ def train_with_bar(client: Client, structure_id: str, task: str, method: str | N
             bar.update(line, completed=job["progress"], description=job["stage"])
 
         job = client.train(structure_id, task, show, method)
-        bar.update(line, completed=1, description=f"model {job['model']} is live")
+        outcome = "waits for an admin, because:" if job["objections"] else "is live"
+        bar.update(line, completed=1, description=f"model {job['model']} {outcome}")
+    for objection in job["objections"]:
+        console.print(f"- {objection}")
     return job

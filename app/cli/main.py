@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli import damage, remote, serving
+from app.cli import damage, models, remote, serving
 from app.cli.client import ServiceError
 
 commands = typer.Typer(
@@ -54,6 +54,7 @@ def demo(
 
 commands.add_typer(remote.commands)
 commands.add_typer(damage.commands)
+commands.add_typer(models.commands)
 
 
 def cli() -> None:

@@ -135,6 +135,8 @@ def _show_field(points: list[list[float]], answer: Any, form: Format) -> None:
             f"Model {answer['model']}, load {answer['load']}, {len(answer['used'])} sensors"
             + (f", at {answer['time']}." if answer["time"] else ".")
         )
+    for sensor in answer["suspects"]:
+        typer.echo(f"Left out {sensor}: {answer['unused'][sensor]}", err=True)
     for warning in answer["warnings"]:
         typer.echo(f"Warning: {warning}", err=True)
 

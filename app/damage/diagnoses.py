@@ -1,6 +1,6 @@
 """Diagnoses by the live model. Those of stored recordings are kept, one for each model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, insert, select
@@ -11,7 +11,7 @@ from app.recordings.schemas import Posted
 from app.structures import store as structures
 from app.tables import diagnoses
 from app.tables import recordings as recordings_table
-from app.versions.ready import ready
+from app.versions.ready import Ready, ready
 from models import archive
 from models.damage.diagnosis import Diagnosis, diagnose
 from models.damage.model import DamageModel
@@ -27,15 +27,18 @@ def _load(data: bytes, _: Structure) -> DamageModel:
     return archive.load(DamageModel, data)
 
 
-def diagnoser(
-    connection: Connection, structure_id: str, structure: Structure
-) -> tuple[int, Callable[[Posted], Answer]]:
-    """The live model's number, and a function that applies it."""
-    number, model = ready(connection, structure_id, structure, "damage", _load)
-    ids = [sensor.id for sensor in structure.channels]
-    return number, lambda posted: Answer(
-        **vars(diagnose(model, ids, posted.recording(structure))), model=number
+def model_of(
+    connection: Connection, structure_id: str, structure: Structure, number: int | None = None
+) -> Ready[DamageModel]:
+    return ready(connection, structure_id, structure, "damage", _load, number)
+
+
+def apply(version: Ready[DamageModel], posted: Posted) -> Answer:
+    ids, recording = (
+        [sensor.id for sensor in version.structure.channels],
+        posted.recording(version.structure),
     )
+    return Answer(**vars(diagnose(version.model, ids, recording)), model=version.number)
 
 
 def _kept(
@@ -49,11 +52,14 @@ def _kept(
 def of_stored(database: Database, structure_id: str, ids: Sequence[str]) -> list[Answer]:
     """Recordings that the live model has not seen yet are diagnosed now."""
     with database.read() as connection:
-        number, apply = diagnoser(
-            connection, structure_id, structures.get(connection, structure_id)
-        )
+        version = model_of(connection, structure_id, structures.get(connection, structure_id))
+        number = version.number
         kept = _kept(connection, structure_id, number, ids)
-        new = {k: apply(recordings.get(connection, structure_id, k)) for k in ids if k not in kept}
+        new = {
+            k: apply(version, recordings.get(connection, structure_id, k))
+            for k in ids
+            if k not in kept
+        }
     if new:
         with database.write() as connection:
             structures.get(connection, structure_id, lock=True)

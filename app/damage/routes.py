@@ -8,11 +8,11 @@ from pydantic import BaseModel
 from app.damage import diagnoses
 from app.damage.diagnoses import Answer
 from app.recordings import store as recordings
-from app.recordings.paging import AFTER_EVERY_ID, Paging
+from app.recordings.paging import Paging
 from app.recordings.schemas import OPENAPI, Posted
 from app.structures import store as structures
-from app.times import EARLIEST, LATEST, to_datetime
-from app.web import Content, Db, StructureId, fast_json
+from app.times import to_datetime
+from app.web import Content, Db, ModelNumber, StructureId, fast_json
 from models.damage.state import RECENT, State, current_state
 
 router = APIRouter(prefix="/structures/{id}", tags=["damage"])
@@ -67,25 +67,24 @@ def _tracks(history: list[Entry]) -> list[Track]:
 
 
 @router.post("/diagnose", response_model=Answer, openapi_extra=OPENAPI)
-def diagnose_recording(database: Db, structure_id: StructureId, content: Content) -> Response:
+def diagnose_recording(
+    database: Db, structure_id: StructureId, content: Content, model: ModelNumber = None
+) -> Response:
     """The probability of each class for a recording, which is not stored."""
     with database.read() as connection:
         structure = structures.get(connection, structure_id)
-        _, diagnose = diagnoses.diagnoser(connection, structure_id, structure)
-    return fast_json(vars(diagnose(Posted.parse(content, structure))))
+        version = diagnoses.model_of(connection, structure_id, structure, model)
+    return fast_json(vars(diagnoses.apply(version, Posted.parse(content, version.structure))))
 
 
 @router.get("/damage")
 def damage_history(database: Db, structure_id: StructureId, paging: Paging) -> History:
     """What the live model makes of the stored recordings, newest first."""
     with database.read() as connection:
-        number, _ = diagnoses.diagnoser(
-            connection, structure_id, structures.get(connection, structure_id)
-        )
+        structure = structures.get(connection, structure_id)
+        number = diagnoses.model_of(connection, structure_id, structure).number
         rows, older = paging.page(connection, structure_id)
-        latest = recordings.newest(
-            connection, structure_id, EARLIEST, (LATEST, AFTER_EVERY_ID), 3 * RECENT
-        )
+        latest = recordings.latest(connection, structure_id, 3 * RECENT)
     answers, recent = (
         diagnoses.of_stored(database, structure_id, [row.id for row in each])
         for each in (rows, latest)

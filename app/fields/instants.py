@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from app.fields.schemas import Question
 from app.loads import store as loads
 from app.problems import Conflict, Invalid
-from app.readings.queries import nearest, nearest_instant
+from app.readings.queries import fresh, nearest_instant
 from app.times import SECOND, to_micros, to_text
 from models.loads import Load
 from models.structure import Structure
@@ -32,7 +32,7 @@ def _given(structure: Structure, readings: dict[str, float | None]) -> dict[str,
     return values
 
 
-def _measured_time(
+def measured_time(
     connection: Connection, structure_id: str, structure: Structure, asked: int | None
 ) -> int:
     if asked is None:
@@ -52,21 +52,6 @@ def _measured_time(
     return time
 
 
-def _stored(
-    connection: Connection, structure_id: str, structure: Structure, time: int
-) -> dict[str, float]:
-    reach = {
-        sensor.id: round(
-            SECOND
-            * (structure.simultaneous if sensor.senses_load else structure.freshness.temperature)
-        )
-        for sensor in structure.sensors
-        if sensor.quantity != "acceleration"
-    }
-    found = nearest(connection, structure_id, structure, time, reach)
-    return {name: value for name, (_, value) in found.items()}
-
-
 def gather(
     connection: Connection, structure_id: str, structure: Structure, question: Question
 ) -> Instant:
@@ -81,9 +66,9 @@ def gather(
     else:
         # A stored load belongs to its own time, so that time does not move to meet the readings.
         if time is None or load is question.load:
-            time = _measured_time(connection, structure_id, structure, time)
+            time = measured_time(connection, structure_id, structure, time)
             load = load or loads.at(connection, structure_id, time)
-        readings = _stored(connection, structure_id, structure, time)
+        readings = fresh(connection, structure_id, structure, time)
     return Instant(
         time, readings, load, "given" if question.load else "stored" if load else "unknown"
     )

@@ -5,47 +5,51 @@ import numpy as np
 from fastapi import APIRouter, Query, Response
 from pydantic import BeforeValidator
 
+from app.condition.assessment import LASTING, lasting
 from app.database import Database
+from app.fields.estimators import estimator_of
 from app.fields.instants import gather
 from app.fields.schemas import MAX_POINTS, Answer, Depth, GridAnswer, Question
 from app.problems import Invalid
 from app.structures import store as structures
 from app.times import Time, to_text
-from app.versions.ready import ready
-from app.web import Db, StructureId, fast_json
-from models import archive
-from models.field.estimator import Estimator
-from models.field.model import FieldModel
+from app.web import Db, ModelNumber, StructureId, fast_json
 from models.loads import Load
 from models.plate.quantities import Quantity, unit_of
-from models.structure import Structure
 
 router = APIRouter(prefix="/structures/{id}/field", tags=["fields"])
-
-
-def _estimator(data: bytes, structure: Structure) -> Estimator:
-    return Estimator(archive.load(FieldModel, data), structure)
 
 
 def _answer(database: Database, structure_id: str, question: Question) -> dict[str, Any]:
     with database.read() as connection:
         structure = structures.get(connection, structure_id)
-        number, estimator = ready(connection, structure_id, structure, "field", _estimator)
-        instant = gather(connection, structure_id, structure, question)
+        version = estimator_of(connection, structure_id, structure, question.model)
+        instant = gather(connection, structure_id, version.structure, question)
     points = np.fromiter(chain.from_iterable(question.points), float).reshape(-1, 2)
-    estimate = estimator.estimate(
-        points, question.quantities, instant.readings, instant.load, question.depth
+    estimate = version.model.estimate(
+        points, question.quantities, instant.readings, instant.load, question.depth, instant.time
     )
+    unused = dict(estimate.unused)
+    if estimate.suspects and instant.time is not None and question.readings is None:
+        with database.read() as connection:
+            recurring = lasting(
+                connection, structure_id, version.structure, version.model, instant.time
+            )
+        for sensor in estimate.suspects:
+            unused[sensor] += (
+                f"; {recurring[sensor]}: {LASTING}" if sensor in recurring else "; a spike so far"
+            )
     return {
         "time": None if instant.time is None else to_text(instant.time),
-        "model": number,
+        "model": version.number,
         "fields": {
             quantity: {"unit": unit_of(quantity), "value": value, "std": std}
             for quantity, (value, std) in estimate.fields.items()
         },
         "load": instant.load_source,
         "used": estimate.used,
-        "unused": estimate.unused,
+        "unused": unused,
+        "suspects": estimate.suspects,
         "temperature": {
             "mean": estimate.temperature.mean,
             "difference": estimate.temperature.difference,
@@ -78,14 +82,18 @@ def field_on_grid(
     ny: Annotated[int, Query(ge=2, description="Points across it.")] = 15,
     pressure: Annotated[float | None, Query(ge=-1e12, le=1e12, description="Known, Pa.")] = None,
     depth: Depth | None = None,
+    model: ModelNumber = None,
 ) -> Response:
     """The same on a regular grid that follows the skew, from edge to edge."""
     if nx * ny > MAX_POINTS:
         raise Invalid(f"nx × ny is {nx * ny}; the limit is {MAX_POINTS}")
     with database.read() as connection:
-        plate = structures.get(connection, structure_id).plate
+        structure = structures.get(connection, structure_id)
+        plate = estimator_of(connection, structure_id, structure, model).model.plate
     points = plate.to_xy(np.linspace(0, plate.length, nx), np.linspace(0, plate.width, ny)).tolist()
     load = None if pressure is None else Load(pressure=pressure)
-    question = Question(points=points, quantities=quantities, time=time, load=load, depth=depth)
+    question = Question(
+        points=points, quantities=quantities, time=time, load=load, depth=depth, model=model
+    )
     grid = {"shape": (nx, ny), "points": points}
     return fast_json(_answer(database, structure_id, question) | grid)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from app.times import Time
+from app.web import MAX_NUMBER
 from models.loads import Load
 from models.plate.quantities import Quantity
 from models.schema import Description
@@ -25,6 +26,8 @@ class Question(Description):
     """Used in place of stored readings, and not stored."""
     load: Load | None = None
     """The known load. Alone, it asks what this load would do."""
+    model: int | None = Field(default=None, ge=1, le=MAX_NUMBER)
+    """A version to use in place of the live one, as when reproducing a past answer."""
     depth: Depth | None = None
     """Of strains, below the neutral plane, m. Absent: the soffit."""
 
@@ -50,6 +53,8 @@ class Answer(BaseModel):
     used: list[str]
     unused: dict[str, str]
     """Why each other sensor was left out."""
+    suspects: list[str]
+    """The unused sensors that disagreed with the others."""
     temperature: Temperature
     warnings: list[str]
 

@@ -44,6 +44,8 @@ class Job(BaseModel):
     error: str | None
     model: int | None
     """The version that it made."""
+    objections: list[str] | None
+    """Why that version waits for an admin. Empty when it went live."""
     attempt: int
     created: datetime
     started: datetime | None

@@ -2,13 +2,20 @@
 
 from typing import Self
 
+import numpy as np
 from pydantic import model_validator
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, false, func, insert, select
 
 from app.problems import Conflict
 from app.tables import Record, loads
-from app.times import Time, to_datetime, to_micros, to_text
+from app.times import SECOND, Time, to_datetime, to_micros, to_text
+from models.arrays import Array
+from models.calibration.history import evenly
 from models.loads import Load
+
+CAMPAIGN = 7 * 86_400 * SECOND
+"""Known loads within this time of the last one are one load test."""
+MAX_CASES = 60
 
 
 class TimedLoad(Load):
@@ -70,6 +77,28 @@ def in_period(connection: Connection, structure_id: str, start: int, end: int) -
         )
         for row in connection.execute(query)
     ]
+
+
+def latest_campaign(connection: Connection, structure_id: str) -> list[tuple[int, int, Load]]:
+    """Older tests describe the structure as it was, and would dilute a loss of stiffness."""
+    end = connection.scalar(select(func.max(loads.c.first)).filter_by(structure=structure_id)) or 0
+    query = (
+        select(loads).where(_in_period(structure_id, end - CAMPAIGN, end)).order_by(loads.c.first)
+    )
+    rows = connection.execute(query).all()
+    chosen = (rows[index] for index in evenly(len(rows), MAX_CASES))
+    return [(row.first, row.last, Load.model_validate_json(row.description)) for row in chosen]
+
+
+def covers(connection: Connection, structure_id: str, times: Array) -> Array:
+    """Whether the load is known at each of these ascending times."""
+    period = _in_period(structure_id, *map(int, times[[0, -1]])) if len(times) else false()
+    rows = connection.execute(
+        select(loads.c.first, loads.c.last + 1).where(period).order_by("first")
+    )
+    return np.asarray(
+        np.searchsorted([edge for row in rows for edge in row], times, "right") % 2 == 1
+    )
 
 
 def remove(connection: Connection, structure_id: str, start: int, end: int) -> int:

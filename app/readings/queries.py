@@ -8,10 +8,12 @@ from sqlalchemy import Connection, bindparam, select
 from app.readings.blocks import OF_STRUCTURE, contents, reaching
 from app.readings.values import Values
 from app.tables import Record, blocks
-from app.times import LATEST
+from app.times import LATEST, SECOND
 from models.structure import Structure
 
-_HEADERS = select(blocks.c.first, blocks.c.last, blocks.c.sensors).limit(bindparam("limit"))
+_HEADERS = select(blocks.c.first, blocks.c.last, blocks.c.size, blocks.c.sensors).limit(
+    bindparam("limit")
+)
 _EARLIER = _HEADERS.where(OF_STRUCTURE, blocks.c.first <= bindparam("time")).order_by(
     blocks.c.first.desc()
 )
@@ -34,7 +36,7 @@ def period(
         start = rows[-1].last + 1
 
 
-def _headers(connection: Connection, structure_id: str, time: int, later: bool) -> Iterator[Record]:
+def headers(connection: Connection, structure_id: str, time: int, later: bool) -> Iterator[Record]:
     """Blocks outward from a time, without their data."""
     limit = 4
     while True:
@@ -60,8 +62,8 @@ def nearest(
     With `any_one`, the search stops as soon as the nearest of them all is certain.
     """
     found, reach = {}, dict(reach)
-    for later in (False, True):
-        for block in _headers(connection, structure_id, time, later):
+    for later in (False, True) if reach else ():
+        for block in headers(connection, structure_id, time, later):
             distance = max(block.first - time, time - block.last, 0)
             wanted = {name for name, limit in reach.items() if limit >= distance}
             if not wanted:
@@ -88,6 +90,20 @@ def nearest_instant(
     reach: int = 2**62,
 ) -> int | None:
     """When a deflection, strain or tilt was measured nearest to `time`: by default, last."""
-    reaches = {sensor.id: reach for sensor in structure.sensors if sensor.senses_load}
-    found = nearest(connection, structure_id, structure, time, reaches, any_one=True)
+    within = {sensor.id: reach for sensor in structure.gauges}
+    found = nearest(connection, structure_id, structure, time, within, any_one=True)
     return min((at for at, _ in found.values()), key=lambda at: abs(at - time), default=None)
+
+
+def reaches(structure: Structure) -> dict[str, int]:
+    """How far from an instant each gauge's and thermometer's reading may be."""
+    gauges = {sensor.id: structure.simultaneous for sensor in structure.gauges}
+    seconds = gauges | {s.id: structure.freshness.temperature for s in structure.thermometers}
+    return {name: round(SECOND * reach) for name, reach in seconds.items()}
+
+
+def fresh(
+    connection: Connection, structure_id: str, structure: Structure, time: int
+) -> dict[str, float]:
+    found = nearest(connection, structure_id, structure, time, reaches(structure))
+    return {name: value for name, (_, value) in found.items()}

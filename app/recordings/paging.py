@@ -9,10 +9,9 @@ from sqlalchemy import Connection
 
 from app import times
 from app.recordings import store
+from app.recordings.store import AFTER_EVERY_ID
 from app.tables import Record
 from app.times import Time
-
-AFTER_EVERY_ID = "g"
 
 
 @dataclass

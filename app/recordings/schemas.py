@@ -1,6 +1,6 @@
 """A recording as it is posted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -103,7 +103,6 @@ class Posted:
             start, body.sample_rate, channels, temperatures, checked_label(structure, body.label)
         )
 
-    def recording(self, structure: Structure) -> Recording:
-        return Recording.measured(
-            structure, self.sample_rate, self.channels, self.temperatures, self.label
-        )
+    def recording(self, structure: Structure, recording_id: str = "") -> Recording:
+        measured = self.start, self.sample_rate, self.channels, self.temperatures
+        return replace(Recording.measured(structure, *measured), label=self.label, id=recording_id)

@@ -12,8 +12,11 @@ from sqlalchemy import ColumnElement, Connection, delete, insert, select, tuple_
 from app.problems import Invalid, NotFound
 from app.recordings.schemas import Posted
 from app.tables import Record, recordings
+from app.times import EARLIEST, LATEST
+from models.calibration.history import evenly
 from models.damage.recording import HEALTHY
 
+AFTER_EVERY_ID = "g"
 MAX_HEALTHY = 400
 MAX_PER_CLASS = 40
 MAX_TRAINING_VALUES = 60_000_000
@@ -73,7 +76,11 @@ def newest(
     return connection.execute(query.order_by(*(each.desc() for each in order)).limit(limit)).all()
 
 
-def for_training(connection: Connection, structure_id: str) -> Iterator[Posted]:
+def latest(connection: Connection, structure_id: str, limit: int) -> Sequence[Record]:
+    return newest(connection, structure_id, EARLIEST, (LATEST, AFTER_EVERY_ID), limit)
+
+
+def for_training(connection: Connection, structure_id: str) -> Iterator[tuple[str, Posted]]:
     """A bounded number of each label, spread evenly over the history and so over the seasons."""
     query = select(*_HEADER).where(recordings.c.structure == structure_id)
     by_label = defaultdict(list)
@@ -85,8 +92,8 @@ def for_training(connection: Connection, structure_id: str) -> Iterator[Posted]:
         )
         size = np.mean([row.samples * len(row.channels) for row in rows])
         count = min(len(rows), most, max(int(share * MAX_TRAINING_VALUES / size), 1))
-        for index in np.linspace(0, len(rows) - 1, count).round():
-            yield get(connection, structure_id, rows[int(index)].id)
+        for index in evenly(len(rows), count):
+            yield rows[index].id, get(connection, structure_id, rows[index].id)
 
 
 def relabel(

@@ -1,9 +1,11 @@
 from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
+from app.problems import Conflict, NotFound
 from app.structures import store
 from app.web import Db, StructureId
-from models.structure import Structure
+from models.sensors import SensorEvent
+from models.structure import MAX_EVENTS, Structure
 
 router = APIRouter(prefix="/structures", tags=["structures"])
 
@@ -49,3 +51,28 @@ def delete_structure(database: Db, structure_id: StructureId) -> None:
     """With all of its data, jobs and models."""
     with database.write() as connection:
         store.remove(connection, structure_id)
+
+
+@router.post("/{id}/sensors/{sensor}/history", response_model_exclude_unset=True)
+def add_sensor_event(
+    database: Db, structure_id: StructureId, sensor: str, event: SensorEvent
+) -> list[SensorEvent]:
+    """Record a replacement, a re-zeroing or a new scale from its time on. No reading is altered.
+
+    To correct an entry, send the description with its `sensor_history` edited.
+    """
+    with database.write() as connection:
+        structure = store.get(connection, structure_id, lock=True)
+        if (found := structure.sensor_named(sensor)) is None:
+            raise NotFound(f"the structure has no sensor {sensor!r}")
+        events = {each.time: each for each in structure.sensor_history.get(found.id, ())}
+        if events.setdefault(event.time, event) != event:
+            raise Conflict(f"sensor {found.id} already has another event at that time")
+        if len(events) > MAX_EVENTS:
+            raise Conflict(f"a sensor can have {MAX_EVENTS} events at most")
+        ordered = [events[time] for time in sorted(events)]
+        history = structure.sensor_history | {found.id: tuple(ordered)}
+        store.put(
+            connection, structure_id, structure.model_copy(update={"sensor_history": history})
+        )
+    return ordered

@@ -14,7 +14,7 @@ _LOCKED_DESCRIPTION = _DESCRIPTION.with_for_update(key_share=True)
 
 
 @lru_cache(1024)
-def _parse(description: str) -> Structure:
+def parse(description: str) -> Structure:
     return Structure.model_validate_json(description)
 
 
@@ -24,12 +24,12 @@ def get(connection: Connection, structure_id: str, *, lock: bool = False) -> Str
     description = connection.scalar(query, {"id": structure_id})
     if description is None:
         raise NotFound(f"there is no structure {structure_id!r}")
-    return _parse(description)
+    return parse(description)
 
 
 def every(connection: Connection) -> dict[str, Structure]:
     rows = connection.execute(select(structures).order_by(structures.c.id))
-    return {row.id: _parse(row.description) for row in rows}
+    return {row.id: parse(row.description) for row in rows}
 
 
 def put(connection: Connection, structure_id: str, structure: Structure) -> bool:
@@ -40,6 +40,10 @@ def put(connection: Connection, structure_id: str, structure: Structure) -> bool
             row = {"id": structure_id, "description": description, "last_version": 0}
             connection.execute(insert(structures), row)
     except IntegrityError:
+        history = get(connection, structure_id, lock=True).sensor_history
+        if history and "sensor_history" not in structure.model_fields_set:
+            kept = structure.model_copy(update={"sensor_history": history})
+            description = kept.model_dump_json(exclude_unset=True)
         replace = update(structures).where(structures.c.id == structure_id)
         connection.execute(replace.values(description=description))
         return False

@@ -1,12 +1,15 @@
-"""Live models, kept ready in memory."""
+"""Models in use, kept ready in memory."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from cachetools import LRUCache
 from sqlalchemy import Connection
 
+from app.problems import Invalid
+from app.structures import store as structures
 from app.versions import store
 from models.structure import Structure
 
@@ -14,7 +17,17 @@ MEMORY = 512 * 2**20
 """Bytes of models to keep. The least recently used are read again when next asked."""
 T = TypeVar("T")
 
-_ready: LRUCache[str, tuple[Structure, Any, int]] = LRUCache(MEMORY, lambda entry: entry[2])
+
+@dataclass(frozen=True)
+class Ready(Generic[T]):
+    number: int
+    structure: Structure
+    """The description that it answers for."""
+    model: T
+    size: int
+
+
+_ready: LRUCache[str, Ready[Any]] = LRUCache(MEMORY, lambda entry: entry.size)
 _lock = Lock()
 
 
@@ -24,16 +37,24 @@ def ready(
     structure: Structure,
     task: str,
     prepare: Callable[[bytes, Structure], T],
-) -> tuple[int, T]:
-    """The live version's number, and what `prepare` made of it for today's description."""
-    structure.require_trainable(task)
-    version = store.answering(connection, structure_id, structure, task)
+    number: int | None = None,
+) -> Ready[T]:
+    """The live version, or the one asked for. An outdated one gets the description it knew."""
+    if number is None:
+        structure.require_trainable(task)
+        version = store.answering(connection, structure_id, structure, task)
+    else:
+        version = store.get(connection, structure_id, number)
+        if version.task != task:
+            raise Invalid(f"model {number} is a {version.task} model, not a {task} model")
+        if version.fingerprint != structure.fingerprint(task):
+            structure = structures.parse(version.description)
     with _lock:
         entry = _ready.get(version.job)
-    if entry is None or entry[0] is not structure:
+    if entry is None or entry.structure is not structure:
         data = store.data(connection, version.job)
         size = min(3 * len(data), MEMORY)  # with the working arrays that it builds
-        entry = structure, prepare(data, structure), size
+        entry = Ready(version.number, structure, prepare(data, structure), size)
         with _lock:
             _ready[version.job] = entry
-    return version.number, entry[1]
+    return entry

@@ -1,17 +1,27 @@
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Path
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
-from app.problems import Conflict, NotFound
+from app.problems import Conflict
 from app.structures import store as structures
+from app.tables import Record
 from app.times import to_datetime
 from app.versions import store
-from app.web import Db, StructureId
+from app.versions.comparison import Comparison, compare
+from app.web import MAX_NUMBER, Db, StructureId
+from models.schema import Description
 
 router = APIRouter(prefix="/structures/{id}/models", tags=["models"])
+
+Number = Annotated[int, Path(ge=1, le=MAX_NUMBER)]
+
+
+class Promotion(BaseModel):
+    time: datetime
+    by_admin: bool
 
 
 class Version(BaseModel):
@@ -21,43 +31,97 @@ class Version(BaseModel):
     created: datetime
     live: bool
     outdated: bool
-    """The structure has changed since, so this version cannot answer."""
+    """The structure has changed since, so this version cannot go live."""
+    objections: list[str]
+    """Why it did not go live by itself."""
+    promotions: list[Promotion]
     report: dict[str, Any]
 
 
-def _versions(connection: Connection, structure_id: str, *, lock: bool = False) -> list[Version]:
-    structure = structures.get(connection, structure_id, lock=lock)
+class Rollback(Description):
+    task: Literal["field", "damage"]
+
+
+def _described(connection: Connection, structure_id: str, rows: list[Record]) -> list[Version]:
+    structure, promoted = (
+        structures.get(connection, structure_id),
+        store.history(connection, structure_id),
+    )
+    latest = {each.task: each.number for each in promoted}
     listed = []
-    for row in store.of_structure(connection, structure_id):
+    for row in rows:
         outdated = row.fingerprint != structure.fingerprint(row.task)
-        state = {"live": row.chosen and not outdated, "outdated": outdated}
-        listed.append(Version(**row._asdict() | state | {"created": to_datetime(row.created)}))
+        own = [each for each in promoted if each.number == row.number]
+        state = {
+            "created": to_datetime(row.created),
+            "live": latest.get(row.task) == row.number and not outdated,
+            "outdated": outdated,
+            "promotions": [Promotion(time=to_datetime(p.time), by_admin=p.by_admin) for p in own],
+        }
+        listed.append(Version(**row._asdict() | state))
     return listed
 
 
-def _numbered(versions: list[Version], number: int) -> Version:
-    for version in versions:
-        if version.number == number:
-            return version
-    raise NotFound(f"there is no model {number}")
+def _version(connection: Connection, structure_id: str, number: int) -> Version:
+    return _described(connection, structure_id, [store.get(connection, structure_id, number)])[0]
+
+
+def _promoted(connection: Connection, structure_id: str, number: int) -> Version:
+    if _version(connection, structure_id, number).outdated:
+        raise Conflict(f"the structure has changed since model {number} was trained")
+    store.promote(connection, structure_id, number, by_admin=True)
+    return _version(connection, structure_id, number)
 
 
 @router.get("")
 def list_models(database: Db, structure_id: StructureId) -> list[Version]:
     with database.read() as connection:
-        return _versions(connection, structure_id)
+        return _described(connection, structure_id, [*store.of_structure(connection, structure_id)])
+
+
+@router.post("/rollback")
+def roll_back(database: Db, structure_id: StructureId, body: Rollback) -> Version:
+    """Put back the newest version that is older than the live one and has been live."""
+    with database.write() as connection:
+        structure = structures.get(connection, structure_id, lock=True)
+        live = store.answering(connection, structure_id, structure, body.task).number
+        promoted = store.history(connection, structure_id)
+        earlier = [
+            each.number for each in promoted if each.task == body.task and each.number < live
+        ]
+        if not earlier:
+            raise Conflict(f"no {body.task} model was live before model {live}")
+        return _promoted(connection, structure_id, max(earlier))
 
 
 @router.get("/{number}")
-def read_model(database: Db, structure_id: StructureId, number: int) -> Version:
+def read_model(database: Db, structure_id: StructureId, number: Number) -> Version:
     with database.read() as connection:
-        return _numbered(_versions(connection, structure_id), number)
+        return _version(connection, structure_id, number)
+
+
+@router.get("/{number}/compare/{other}")
+def compare_models(
+    database: Db, structure_id: StructureId, number: Number, other: Number
+) -> Comparison:
+    """Both versions on the same stored data, which neither was trained on."""
+    with database.read() as connection:
+        return compare(connection, structure_id, number, other)
+
+
+@router.post("/{number}/promote")
+def promote_model(database: Db, structure_id: StructureId, number: Number) -> Version:
+    """Make it live, and accept whatever it found."""
+    with database.write() as connection:
+        structures.get(connection, structure_id, lock=True)
+        return _promoted(connection, structure_id, number)
 
 
 @router.delete("/{number}", status_code=204)
-def delete_model(database: Db, structure_id: StructureId, number: int) -> None:
-    """Its number is never used again."""
+def delete_model(database: Db, structure_id: StructureId, number: Number) -> None:
+    """Its answers can then no longer be reproduced. Its number is never used again."""
     with database.write() as connection:
-        if _numbered(_versions(connection, structure_id, lock=True), number).live:
-            raise Conflict(f"model {number} is live; train a newer one first")
+        structures.get(connection, structure_id, lock=True)
+        if _version(connection, structure_id, number).live:
+            raise Conflict(f"model {number} is live; promote or train another first")
         store.remove(connection, structure_id, number)

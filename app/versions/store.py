@@ -1,4 +1,4 @@
-"""Model versions. A row is written once and never changed."""
+"""Model versions. A row is written once and never changed; promotions say which one is live."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,14 +7,19 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from app import times
-from app.problems import Conflict
-from app.tables import Record, live, structures, versions
+from app.problems import Conflict, NotFound
+from app.tables import Record, promotions, structures, versions
+from models.calibration.gate import OBJECTIONS
 from models.structure import Structure
 
+_HEADER = [column for column in versions.c if column is not versions.c.data]
+_OF_TASK = (versions.c.structure == bindparam("id")) & (versions.c.task == bindparam("task"))
 _LIVE = (
     select(versions.c.number, versions.c.job, versions.c.fingerprint)
-    .join_from(live, versions)
-    .where(live.c.structure == bindparam("id"), live.c.task == bindparam("task"))
+    .join_from(promotions, versions)
+    .where(_OF_TASK)
+    .order_by(promotions.c.id.desc())
+    .limit(1)
 )
 
 
@@ -24,24 +29,14 @@ class Trained:
     report: dict[str, Any]
 
 
-def publish(connection: Connection, job: Record, fingerprint: str, trained: Trained) -> int:
-    """Store a job's result under the structure's next number, and make it live."""
-    count = update(structures).where(structures.c.id == job.structure)
-    count = count.values(last_version=structures.c.last_version + 1)
-    number: int = connection.execute(count.returning(structures.c.last_version)).scalar_one()
-    which = {"structure": job.structure, "task": job.task, "number": number}
-    origin = {"job": job.id, "created": times.now(), "fingerprint": fingerprint}
-    connection.execute(insert(versions), which | origin | vars(trained))
-    connection.execute(
-        delete(live).where(live.c.structure == job.structure, live.c.task == job.task)
-    )
-    connection.execute(insert(live), which)
-    return number
+def live(connection: Connection, structure_id: str, task: str) -> Record | None:
+    """The version promoted last, even if the structure has changed since."""
+    return connection.execute(_LIVE, {"id": structure_id, "task": task}).first()
 
 
 def answering(connection: Connection, structure_id: str, structure: Structure, task: str) -> Record:
     """The live version, provided that it was trained for the structure as it is now described."""
-    version = connection.execute(_LIVE, {"id": structure_id, "task": task}).first()
+    version = live(connection, structure_id, task)
     if version is not None and version.fingerprint == structure.fingerprint(task):
         return version
     why = (
@@ -52,17 +47,84 @@ def answering(connection: Connection, structure_id: str, structure: Structure, t
     raise Conflict(f'{why}; train one by posting {{"task": "{task}"}} to its /jobs')
 
 
+def promote(connection: Connection, structure_id: str, number: int, *, by_admin: bool) -> None:
+    row = {"structure": structure_id, "number": number, "time": times.now(), "by_admin": by_admin}
+    connection.execute(insert(promotions), row)
+
+
+def _objections(
+    connection: Connection, job: Record, fingerprint: str, report: dict[str, Any]
+) -> list[str]:
+    """None where no version could answer in its place."""
+    current = live(connection, job.structure, job.task)
+    if current is None or current.fingerprint != fingerprint:
+        return []
+    query = select(versions.c.report, promotions.c.by_admin).join_from(promotions, versions)
+    query = query.where(_OF_TASK, versions.c.fingerprint == fingerprint).order_by(promotions.c.id)
+    rows = connection.execute(query, {"id": job.structure, "task": job.task}).all()
+    return OBJECTIONS[job.task](report, [(row.report, row.by_admin) for row in rows])
+
+
+def publish(
+    connection: Connection, job: Record, structure: Structure, trained: Trained
+) -> tuple[int, list[str]]:
+    """Store a job's result under the next number. It goes live unless there are objections."""
+    count = update(structures).where(structures.c.id == job.structure)
+    count = count.values(last_version=structures.c.last_version + 1)
+    number: int = connection.execute(count.returning(structures.c.last_version)).scalar_one()
+    fingerprint = structure.fingerprint(job.task)
+    objections = _objections(connection, job, fingerprint, trained.report)
+    row = {
+        "structure": job.structure,
+        "number": number,
+        "task": job.task,
+        "job": job.id,
+        "created": times.now(),
+        "fingerprint": fingerprint,
+        "description": structure.model_dump_json(exclude_unset=True),
+        "objections": objections,
+    }
+    connection.execute(insert(versions), row | vars(trained))
+    if not objections:
+        promote(connection, job.structure, number, by_admin=False)
+    return number, objections
+
+
+def get(connection: Connection, structure_id: str, number: int) -> Record:
+    """Without its data."""
+    row = connection.execute(
+        select(*_HEADER).filter_by(structure=structure_id, number=number)
+    ).first()
+    if row is None:
+        raise NotFound(f"there is no model {number}")
+    return row
+
+
 def data(connection: Connection, job_id: str) -> bytes:
     query = select(versions.c.data).where(versions.c.job == job_id)
     return bytes(connection.execute(query).scalar_one())
 
 
+def live_data(
+    connection: Connection, structure_id: str, structure: Structure, task: str
+) -> bytes | None:
+    try:
+        return data(connection, answering(connection, structure_id, structure, task).job)
+    except Conflict:
+        return None
+
+
 def of_structure(connection: Connection, structure_id: str) -> Sequence[Record]:
-    """Without their data, and with `chosen` for those that are marked live."""
-    columns = [column for column in versions.c if column is not versions.c.data]
-    query = select(*columns, live.c.number.is_not(None).label("chosen"))
-    query = query.outerjoin_from(versions, live).where(versions.c.structure == structure_id)
-    return connection.execute(query.order_by(versions.c.number)).all()
+    query = select(*_HEADER).filter_by(structure=structure_id).order_by(versions.c.number)
+    return connection.execute(query).all()
+
+
+def history(connection: Connection, structure_id: str) -> Sequence[Record]:
+    """Every promotion, oldest first."""
+    query = select(promotions, versions.c.task).join_from(promotions, versions)
+    return connection.execute(
+        query.where(promotions.c.structure == structure_id).order_by(promotions.c.id)
+    ).all()
 
 
 def remove(connection: Connection, structure_id: str, number: int) -> None:

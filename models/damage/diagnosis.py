@@ -90,7 +90,7 @@ def _evidence(model: DamageModel, recording: Recording, faults: dict[int, str]) 
     return evidence
 
 
-def _weather_doubt(model: DamageModel, temperature: float | None) -> str | None:
+def weather_doubt(model: DamageModel, temperature: float | None) -> str | None:
     if temperature is None or model.temperatures is None:
         return None
     low, high = model.temperatures
@@ -172,7 +172,7 @@ def _judged(
     tests = list(zip(model.reference.alarms, evidence.alarms, strict=True))
     p_value = min(1, len(tests) * min(spread.surprise(statistic) for spread, statistic in tests))
     probabilities, doubt = _classify(model, recording, evidence, p_value)
-    likeliest, weather = int(probabilities.argmax()), _weather_doubt(model, recording.temperature)
+    likeliest, weather = int(probabilities.argmax()), weather_doubt(model, recording.temperature)
     reasons = [reason for reason in (doubt, weather) if reason]
     if weather and (likeliest or doubt):
         probabilities, doubt = np.full(len(names), 1 / len(names)), weather

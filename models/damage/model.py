@@ -26,4 +26,6 @@ class DamageModel:
     """The healthy recordings that tie it to the real structure."""
     excluded: dict[int, str] = field(default_factory=dict)
     """Channels that were faulty throughout the baseline."""
+    trained_on: tuple[str, ...] = ()
+    """The ids of the stored recordings that it learnt from."""
     convolutional: Convolutional | None = None

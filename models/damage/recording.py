@@ -23,24 +23,29 @@ class Recording:
     temperatures: Array
     """°C, in the order of `Structure.thermometers`. NaN where absent."""
     label: str | None = None
+    id: str = ""
 
     @classmethod
     def measured(
         cls,
         structure: Structure,
+        start: int | None,
         sample_rate: float,
         channels: Mapping[str, Array],
         temperatures: Mapping[str, float],
-        label: str | None = None,
     ) -> Self:
         """From readings by sensor id, in each sensor's own unit."""
         absent = np.full(max(map(len, channels.values())), np.nan)
-        signals = [s.gain * (channels.get(s.id, absent) - s.offset) for s in structure.channels]
+        calibrations = structure.calibrations(start)
+        signals = [calibrations[s.id].to_si(channels.get(s.id, absent)) for s in structure.channels]
         degrees = np.array(
-            [s.gain * (temperatures.get(s.id, np.nan) - s.offset) for s in structure.thermometers]
+            [
+                calibrations[s.id].to_si(temperatures.get(s.id, np.nan))
+                for s in structure.thermometers
+            ]
         )
         degrees[(degrees < PLAUSIBLE[0]) | (degrees > PLAUSIBLE[1])] = np.nan
-        return cls(np.array(signals), sample_rate, degrees, label)
+        return cls(np.array(signals), sample_rate, degrees)
 
     @property
     def duration(self) -> float:

@@ -51,6 +51,10 @@ class Reference:
         warmer = np.where(known, warmer, warmer[known].mean() if known.any() else 0)
         return np.asarray(self.mean + warmer @ self.slopes)
 
+    def frequencies_at(self, temperature: float) -> Array:
+        logs = self.expected(np.full(len(self.centre), temperature))[self.modes.channel_of < 0]
+        return np.asarray(self.modes.frequencies * np.exp(logs))
+
     def compare(self, observation: Observation, shortness: float = 1) -> tuple[Array, Array]:
         """The usable features' departure from healthy, and its covariance if they are healthy.
 

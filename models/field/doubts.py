@@ -11,12 +11,12 @@ import numpy as np
 from models.arrays import Array
 from models.network.network import Network
 from models.plate.description import Plate
+from models.plate.profile import WAVES, profile_shapes
 
 STIFFNESS = 0.09
 """Of the whole structure, as a fraction."""
 LOCAL_STIFFNESS = 0.04
-"""Of each of `WAVES` cosine shapes along each span."""
-WAVES = 4
+"""Of each cosine wave along each span."""
 COMMON_FIXITY = 0.4
 """Rotational restraint shared by the outer supports, as a fraction of the span's own 3D/L."""
 FIXITY = 0.08
@@ -37,7 +37,7 @@ class Disturbance:
     imposed: Array
 
 
-def _spring_changes(plate: Plate) -> Iterator[tuple[Array, Array]]:
+def spring_changes(plate: Plate) -> Iterator[tuple[Array, Array]]:
     """Changes to the support stiffnesses, laid out like `u_supports` and `y_supports`."""
     supports = np.vstack([plate.u_supports, plate.y_supports])
     ends = len(plate.u_lines)
@@ -88,31 +88,31 @@ def _movements(network: Network, shapes: Array) -> Iterator[Array]:
 def support_doubts(network: Network, shapes: Array) -> Iterator[Disturbance]:
     """How each doubt about a support disturbs these shapes. The common fixity comes first."""
     nothing = np.zeros_like(shapes)
-    for change in _spring_changes(network.plate):
+    for change in spring_changes(network.plate):
         yield Disturbance(nothing - network.springs(*change)(shapes), nothing)
     for imposed in _movements(network, shapes):
         yield Disturbance(nothing, imposed)
 
 
-def stiffness_waves(plate: Plate, u: Array) -> Array:
-    """[doubt, position]: the fractional change of stiffness at `u`."""
-    span = np.searchsorted(plate.u_lines[1:-1], u, side="right")
-    xi = (u - plate.u_lines[span]) / np.array(plate.spans)[span]
-    waves = LOCAL_STIFFNESS * np.cos(np.pi * np.arange(WAVES)[:, None] * xi)
-    inside = span == np.arange(len(plate.spans))[:, None, None]
-    return np.asarray((inside * waves).reshape(-1, len(u)))
+def stiffness_sizes(plate: Plate) -> Array:
+    return np.array([STIFFNESS, *[LOCAL_STIFFNESS] * (WAVES * len(plate.spans))])
+
+
+def stiffness_shapes(plate: Plate, u: Array) -> Array:
+    """[doubt, position]: the fractional change of stiffness at `u`. The overall one comes first."""
+    return np.asarray(stiffness_sizes(plate)[:, None] * profile_shapes(plate, u))
 
 
 def stiffness_forces(network: Network, shape: Array, curvature: float) -> Array:
-    """Forces [i, doubt, j] that each of `stiffness_waves` leaves unbalanced in one shape."""
-    along, section = network.tables[0], network.section
+    """Forces [i, doubt, j] that each of `stiffness_shapes` leaves unbalanced in one shape."""
+    along, section = network.elastic, network.section
     resultants = np.einsum(
         "abjk,bqk->aqj", section.stiffness, along.features @ shape, optimize=True
     )
     resultants -= curvature * section.thermal[:, None]
     features = along.features.reshape(-1, network.along.size)
     forces = []
-    for wave in stiffness_waves(network.plate, along.points) * along.weights:
+    for wave in stiffness_shapes(network.plate, along.points) * along.weights:
         inside = np.tile(wave != 0, 3)
         weighted = (wave[:, None] * resultants).reshape(len(features), -1)
         forces.append(-features[inside].T @ weighted[inside])

@@ -10,16 +10,19 @@ from cachetools import LRUCache
 
 from models.arrays import Array
 from models.errors import ModelError
-from models.field import doubts
-from models.field.explanations import Explanation, Gauges, KnownLoad, Shapes, UnknownLoad
-from models.field.model import FieldModel, gauge_of
-from models.field.temperature import PLAUSIBLE, Temperature
+from models.field.explanations import Explanation, KnownLoad, Shapes, UnknownLoad
+from models.field.gauging import Gauges, Sample
+from models.field.model import FieldModel
+from models.field.temperature import Temperature
 from models.loads import Load
-from models.plate.quantities import MOMENTS, PRINCIPAL_MOMENTS, Probes, Quantity, is_moment, probes
-from models.structure import Structure, sensor_probe
+from models.plate.profile import modulus
+from models.plate.quantities import MOMENTS, PRINCIPAL_MOMENTS, Quantity, is_moment, probes
+from models.structure import Structure
 
-IMPOSSIBLE = {"deflection": 10.0, "strain": 0.1, "tilt": 0.5}
-"""SI sizes that no standing structure reaches: such a reading is a logger's mark or a fault."""
+MIN_WITNESSES = 5
+"""A sensor is overruled only by at least this many others."""
+MOST_FAULTY = 0.15
+"""The share of sensors that may be overruled at once. Beyond it the readings just fit badly."""
 POOR_FIT = 3.0
 """The noise factor from which the answer warns."""
 
@@ -31,8 +34,22 @@ class Estimate:
     used: list[str]
     unused: dict[str, str]
     """Why each other sensor was left out."""
+    suspects: list[str]
+    """The unused sensors that disagreed with the others."""
     temperature: Temperature
     warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Hidden:
+    """Each gauge against what the others imply, in its own unit."""
+
+    indices: list[int]
+    errors: Array
+    stds: Array
+    signals: Array
+    dropped: Array
+    load_scale: float
 
 
 @dataclass(frozen=True)
@@ -76,20 +93,48 @@ class Estimator:
     """A trained model with the structure's sensors as they are declared today."""
 
     def __init__(self, model: FieldModel, structure: Structure) -> None:
-        self._structure, self.plate = structure, model.network.plate
-        sensors = [s for s in structure.sensors if s.senses_load and gauge_of(s) in model.gauges]
-        self._indices = {sensor.id: index for index, sensor in enumerate(sensors)}
-        self._calibration = {
-            sensor.id: (sensor.gain, sensor.offset) for sensor in structure.sensors
-        }
-        gauges = Gauges(
-            Probes.join([sensor_probe(self.plate, sensor) for sensor in sensors]),
-            np.array([sensor.si_noise for sensor in sensors]),
-            np.array([doubts.GAIN[sensor.quantity] for sensor in sensors]),
+        self._structure, self._profile, self.plate = (
+            structure,
+            model.network.profile,
+            model.network.plate,
         )
+        self.gauges = gauges = Gauges(model, structure)
         self._unknown = UnknownLoad(model, gauges)
         self._known = lru_cache(4)(lambda load, heat: KnownLoad(model, gauges, load, heat))
         self._identity = object()
+
+    def _situation(
+        self, readings: Mapping[str, float], time: int | None, load: Load | None
+    ) -> tuple[Shapes, Sample]:
+        sample = self.gauges.sample(readings, time)
+        if load is not None:
+            if load.temperature_difference is not None:
+                heat = replace(
+                    sample.heat, difference=load.temperature_difference, difference_std=0
+                )
+                sample = replace(sample, heat=heat)
+            return self._known(load, sample.heat), sample
+        if not sample.indices:
+            reasons = [f"{name}: {why}" for name, why in sample.unused.items() if name in readings]
+            raise ModelError(
+                "cannot tell: the load is unknown and no deflection, strain or tilt sensor has a "
+                "usable reading" + (f" ({'; '.join(reasons[:5])})" if reasons else "")
+            )
+        return self._unknown, sample
+
+    @staticmethod
+    def _screened(shapes: Shapes, sample: Sample) -> tuple[Sample, dict[int, tuple[float, float]]]:
+        """Without the gauges that the others overrule; and the error of each, with its std."""
+        faults: dict[int, tuple[float, float]] = {}
+        most = max(MOST_FAULTY * len(sample.indices), 1)
+        while len(sample.indices) > MIN_WITNESSES and len(faults) + 1 <= most:
+            check = shapes.cross_check(sample)
+            worst = int(check.log_fault_odds.argmax())
+            if check.log_fault_odds[worst] <= 0:
+                break
+            faults[sample.indices[worst]] = check.errors[worst], check.stds[worst]
+            sample = sample.without(worst)
+        return sample, faults
 
     def estimate(
         self,
@@ -98,68 +143,59 @@ class Estimator:
         readings: Mapping[str, float],
         load: Load | None = None,
         depth: float | None = None,
+        time: int | None = None,
     ) -> Estimate:
-        """`readings` are by sensor id, in each sensor's own unit."""
-        values, unused = self._usable(readings)
-        sensors = self._structure.sensors
-        thermometers = {
-            s: values[s.id] for s in sensors if s.quantity == "temperature" and s.id in values
-        }
-        heat = Temperature.of(self.plate, thermometers)
-        gauged = {
-            self._indices[name]: value for name, value in values.items() if name in self._indices
-        }
-        shapes: Shapes
-        if load is not None:
-            if load.temperature_difference is not None:
-                heat = replace(heat, difference=load.temperature_difference, difference_std=0)
-            shapes, situation = self._known(load, heat), (load, heat)
-        elif gauged:
-            shapes, situation = self._unknown, None
-        else:
-            reasons = [f"{name}: {why}" for name, why in unused.items() if name in readings]
-            raise ModelError(
-                "cannot tell: the load is unknown and no deflection, strain or tilt sensor has a "
-                "usable reading" + (f" ({'; '.join(reasons[:5])})" if reasons else "")
-            )
-        why = shapes.explain(tuple(gauged), np.array([*gauged.values()]), heat)
-        place = (self._identity, situation, points.tobytes(), depth)
+        """`readings` are by sensor id, in each sensor's own unit. No `time` means now."""
+        shapes, sample = self._situation(readings, time, load)
+        sample, faults = self._screened(shapes, sample)
+        why, sensors = shapes.explain(sample), self.gauges.sensors
+        place = (self._identity, load and (load, sample.heat), points.tobytes(), depth)
         fields = {
             quantity: _field(quantity, self._influence(shapes, quantity, points, depth, place), why)
             for quantity in quantities
         }
+        suspects = {
+            sensors[k].id: f"it is {error / sensors[k].gain:+.3g} {sensors[k].unit} "
+            "from what the other sensors imply"
+            for k, (error, _) in faults.items()
+        }
         warnings = []
         if why.noise_factor >= POOR_FIT:
             warnings.append(
-                f"the readings disagree with the model by about {why.noise_factor:.0f} times their "
-                "declared noise, and std is widened for it: check units, signs, zeros and the load"
+                f"the readings fit no load: they disagree by about {why.noise_factor:.0f} times "
+                "their noise, and std is widened for it; check units, signs, zeros and the load"
             )
-        return Estimate(fields, list(values), unused, heat, warnings)
+        if sample.uncorrected:
+            warnings.append(
+                f"std is widened because {', '.join(sample.uncorrected)} cannot be corrected for "
+                "temperature: no thermometer reported, or the sensor changed since the training"
+            )
+        used = [sensors[k].id for k in sample.indices] + sample.thermometers
+        return Estimate(
+            fields, used, sample.unused | suspects, list(suspects), sample.heat, warnings
+        )
 
-    def _usable(self, readings: Mapping[str, float]) -> tuple[dict[str, float], dict[str, str]]:
-        """The readings that count, in SI, and why the other sensors do not."""
-        values, unused = {}, {}
-        for sensor in self._structure.sensors:
-            name, quantity = sensor.id, sensor.quantity
-            if quantity == "acceleration":
-                continue
-            if name not in readings:
-                unused[name] = "no fresh reading"
-            elif quantity != "temperature" and name not in self._indices:
-                unused[name] = "added or moved since the model was trained; train again to use it"
-            else:
-                gain, offset = self._calibration[name]
-                value = gain * (readings[name] - offset)
-                low, high = (
-                    PLAUSIBLE
-                    if quantity == "temperature"
-                    else (-IMPOSSIBLE[quantity], IMPOSSIBLE[quantity])
-                )
-                if low <= value <= high:
-                    values[name] = value
-                else:
-                    unused[name] = f"{readings[name]:g} {sensor.unit} is not physically possible"
-        return values, unused
+    def hide_each(self, readings: Mapping[str, float], time: int, load: Load | None) -> Hidden:
+        shapes, whole = self._situation(readings, time, load)
+        if len(whole.indices) < 2:
+            raise ModelError("one sensor has no others to be checked against")
+        sample, faults = self._screened(shapes, whole)
+        check = shapes.cross_check(sample)
+        results = (
+            dict(zip(sample.indices, zip(check.errors, check.stds, strict=True), strict=True))
+            | faults
+        )
+        errors, stds = np.transpose([results[k] for k in whole.indices])
+        calibrations = self._structure.calibrations(time)
+        units = np.array([calibrations[self.gauges.sensors[k].id].gain for k in whole.indices])
+        return Hidden(
+            list(whole.indices),
+            errors / units,
+            stds / abs(units),
+            (whole.values - errors) / units,
+            np.isin(whole.indices, list(faults)),
+            np.nan if load else shapes.explain(sample).remainder ** 0.5,
+        )
 
     def _influence(
         self, shapes: Shapes, quantity: Quantity, points: Array, depth: float | None, place: object
@@ -171,6 +207,9 @@ class Estimator:
         moment = is_moment(quantity)
         pairs = [shapes.at(probes(self.plate, part, points, depth=depth), moment) for part in parts]
         inside, outside = map(np.stack, zip(*pairs, strict=True))
+        if moment:
+            factor = modulus(self.plate, self._profile, self.plate.to_uy(points)[0])[:, None]
+            inside, outside = inside * factor, outside * factor
         influence = _Influence(inside, np.einsum("qps,rps->qrp", outside, outside))
         if _influences.getsizeof(influence) <= _influences.maxsize:
             with _lock:

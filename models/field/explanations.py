@@ -12,13 +12,14 @@ import numpy as np
 
 from models.arrays import Array
 from models.field import doubts
+from models.field.gauging import Gauges, Sample
 from models.field.model import FieldModel
-from models.field.posterior import Conditioner, Gaussian, Posterior, average
+from models.field.posterior import Conditioner, CrossCheck, Gaussian, Posterior, average
 from models.field.temperature import Temperature
 from models.loads import Load
 from models.plate.quantities import Probes
 
-LOAD_SCALES = np.geomspace(1e-2, 1e8, 61)
+LOAD_SCALES = np.geomspace(0.1, 1e7, 41)
 """Typical pressure of the unknown load, Pa."""
 LOAD_ODDS = 1 / (1e4 / LOAD_SCALES + (LOAD_SCALES / 1e4) ** 3)
 """Any size up to that of heavy traffic is as likely, so that a few quiet sensors prove little."""
@@ -30,15 +31,6 @@ SURPRISE_ODDS = np.array([0.8, 0.1, 0.1])
 """...or in one respect alone: factors on the doubts about stiffness and about support movement."""
 SHARED_GAIN = 0.015
 """Error common to all sensors, such as that of the section's depth."""
-
-
-@dataclass(frozen=True)
-class Gauges:
-    """The sensors that the model can use, in SI."""
-
-    probes: Probes
-    noise: Array
-    gain_error: Array
 
 
 @dataclass(frozen=True)
@@ -56,8 +48,9 @@ class Shapes(Protocol):
     def at(self, probes: Probes, moment: bool) -> tuple[Array, Array]:
         """[probe, shape] for the shapes in the sum, and for those left out of it."""
 
-    def explain(self, used: tuple[int, ...], readings: Array, heat: Temperature) -> Explanation:
-        """From the readings of the gauges with these indices."""
+    def explain(self, sample: Sample) -> Explanation: ...
+
+    def cross_check(self, sample: Sample) -> CrossCheck: ...
 
 
 def _widened(coefficients: Gaussian, fraction: float) -> Gaussian:
@@ -65,11 +58,9 @@ def _widened(coefficients: Gaussian, fraction: float) -> Gaussian:
     return Gaussian(mean, np.column_stack([coefficients.root, fraction * mean]))
 
 
-def _conditioned(
-    conditioner: Conditioner, readings: Array, thermal: Array, heat: Temperature
-) -> Posterior:
-    """With the measured gradient taken out of the readings and put back into the answer."""
-    posterior = conditioner(readings - thermal * heat.difference, heat.remaining_std)
+def _conditioned(conditioner: Conditioner, unexplained: Array, heat: Temperature) -> Posterior:
+    """With the measured gradient, which is not in the readings given, put back into the answer."""
+    posterior = conditioner(unexplained, heat.remaining_std)
     posterior.coefficients.mean[0] += heat.difference
     return posterior
 
@@ -78,7 +69,11 @@ class UnknownLoad:
     def __init__(self, model: FieldModel, gauges: Gauges) -> None:
         self._model, self._gauges = model, gauges
         self._readings = self.at(gauges.probes, moment=False)[0]
-        self._conditioner = lru_cache(16)(self._make_conditioner)
+        self._conditioner = lru_cache(32)(self._make_conditioner)
+        # Readings cannot tell a stiffer structure from a lighter load, but its moments differ.
+        plate = model.network.plate
+        shapes = doubts.stiffness_shapes(plate, np.linspace(0, plate.length, 200))
+        self._stiffness_doubt = np.linalg.norm(shapes.T @ model.doubts[: len(shapes)]) / 200**0.5
 
     def at(self, probes: Probes, moment: bool) -> tuple[Array, Array]:
         model = self._model
@@ -87,31 +82,40 @@ class UnknownLoad:
         seen = 1 + len(model.gauges)
         return values[:, :seen].copy(), values[:, seen:]
 
-    def _make_conditioner(self, used: tuple[int, ...], thermal_std: float) -> Conditioner:
-        rows = list(used)
+    def _make_conditioner(
+        self, indices: tuple[int, ...], noise: tuple[float, ...], thermal_std: float
+    ) -> Conditioner:
+        rows, seen = list(indices), self._model.load_odds
         columns = self._readings[rows, 1:]
         return Conditioner(
             columns=columns,
             private=self._gauges.gain_error[rows] * np.linalg.norm(columns, axis=1),
-            noise=self._gauges.noise[rows],
+            noise=np.array(noise),
             thermal=self._readings[rows, 0],
             thermal_std=thermal_std,
             scales=LOAD_SCALES,
-            odds=LOAD_ODDS,
+            odds=LOAD_ODDS / LOAD_ODDS.sum() + (0 if seen is None else seen),
             absent=np.delete(self._readings[:, 1:], rows, axis=0),
         )
 
-    def explain(self, used: tuple[int, ...], readings: Array, heat: Temperature) -> Explanation:
-        conditioner = self._conditioner(used, heat.correctable_std)
-        posterior = _conditioned(conditioner, readings, self._readings[list(used), 0], heat)
-        softening = self._model.network.plate.material.softening(heat.mean)
+    def _prepared(self, sample: Sample) -> tuple[Conditioner, Array]:
+        conditioner = self._conditioner(sample.indices, sample.noise, sample.heat.correctable_std)
+        return conditioner, sample.values - self._readings[
+            sample.indices, 0
+        ] * sample.heat.difference
+
+    def cross_check(self, sample: Sample) -> CrossCheck:
+        conditioner, unexplained = self._prepared(sample)
+        return conditioner.cross_check(unexplained)
+
+    def explain(self, sample: Sample) -> Explanation:
+        posterior = _conditioned(*self._prepared(sample), sample.heat)
+        softening = self._model.network.plate.material.softening(sample.heat.mean)
         shape = posterior.coefficients
         moments = Gaussian(shape.mean * softening, shape.root * softening)
-        # Readings cannot tell a stiffer structure from a lighter load, but its moments differ.
-        stiffness = np.hypot(doubts.STIFFNESS, doubts.LOCAL_STIFFNESS * (doubts.WAVES / 2) ** 0.5)
         return Explanation(
             _widened(shape, SHARED_GAIN),
-            _widened(moments, stiffness),
+            _widened(moments, float(self._stiffness_doubt)),
             posterior.mean_square_scale,
             posterior.noise_factor,
         )
@@ -137,7 +141,7 @@ class KnownLoad:
         )
         drawn = np.array([[heat.difference, 1]]) @ rough
         curvature = plate.thermal_curvature(heat.difference)
-        waves = softening * doubts.stiffness_forces(coarse, drawn[:, 0], curvature)
+        waves = softening * doubts.stiffness_forces(coarse, drawn[:, 0], curvature)[:, 1:]
         causes = [doubts.Disturbance(waves, 0 * waves), *doubts.support_doubts(coarse, drawn)]
         changes = coarse.respond(
             np.concatenate([cause.forces for cause in causes], axis=1),
@@ -158,28 +162,41 @@ class KnownLoad:
         fine[:, 0] += probes.thermal * plate.thermal_curvature(1)
         changes = rough[:, 1:]
         if moment:
-            waves = doubts.stiffness_waves(plate, probes.u).T
+            waves = doubts.stiffness_shapes(plate, probes.u)[1:].T
             changes[:, : waves.shape[1]] += waves * (fine @ [[self._difference], [1]])
         return np.hstack([fine, changes]), own_error
 
-    def _posterior(
-        self, rows: list[int], readings: Array, heat: Temperature, surprise: tuple[int, int]
-    ) -> Posterior:
-        thermal, loaded = self._readings[rows, :2].T
-        spread = np.ones(self._readings.shape[1])
-        spread[1], spread[self._moves] = doubts.STIFFNESS * surprise[0], surprise[1]
+    def _prepared(
+        self, sample: Sample, surprise: tuple[int, int]
+    ) -> tuple[Conditioner, Array, Array]:
+        """With what is left to explain, and the map from its coefficients to the shapes'."""
+        readings, known = self._readings[list(sample.indices)], self._model.doubts
+        thermal, loaded = readings[:, :2].T
+        spread = np.eye(readings.shape[1])
+        spread[1 : 1 + len(known), 1 : 1 + len(known)] = known
+        spread[1] *= -doubts.STIFFNESS * surprise[0]
+        spread[self._moves] *= surprise[1]
         conditioner = Conditioner(
-            columns=(self._readings[rows] * spread)[:, 1:],
-            private=self._gauges.gain_error[rows] * abs(loaded),
-            noise=self._gauges.noise[rows],
+            columns=(readings @ spread)[:, 1:],
+            private=self._gauges.gain_error[list(sample.indices)] * abs(loaded),
+            noise=np.array(sample.noise),
             thermal=thermal,
-            thermal_std=heat.correctable_std,
+            thermal_std=sample.heat.correctable_std,
             scales=DOUBT_SCALES,
             odds=DOUBT_ODDS,
         )
-        posterior = _conditioned(conditioner, readings - loaded, thermal, heat)
-        mean = posterior.coefficients.mean * spread
-        root = posterior.coefficients.root * spread[:, None]
+        return conditioner, sample.values - loaded - thermal * sample.heat.difference, spread
+
+    def cross_check(self, sample: Sample) -> CrossCheck:
+        """By whichever surprise fits best."""
+        prepared = (self._prepared(sample, surprise) for surprise in SURPRISES)
+        checks = [conditioner.cross_check(unexplained) for conditioner, unexplained, _ in prepared]
+        return checks[np.argmax(np.log(SURPRISE_ODDS) + [check.log_evidence for check in checks])]
+
+    def _posterior(self, sample: Sample, surprise: tuple[int, int]) -> Posterior:
+        conditioner, unexplained, spread = self._prepared(sample, surprise)
+        posterior = _conditioned(conditioner, unexplained, sample.heat)
+        mean, root = spread @ posterior.coefficients.mean, spread @ posterior.coefficients.root
         mean[1] += 1
         if mean[self._fixity] < 0 and not self._model.network.plate.has_rotational_springs:
             # A hinge cannot be looser than a hinge: explain the readings without that.
@@ -187,8 +204,8 @@ class KnownLoad:
             mean -= covariance * mean[self._fixity] / covariance[self._fixity]
         return replace(posterior, coefficients=Gaussian(mean, root))
 
-    def explain(self, used: tuple[int, ...], readings: Array, heat: Temperature) -> Explanation:
-        rivals = [self._posterior(list(used), readings, heat, surprise) for surprise in SURPRISES]
+    def explain(self, sample: Sample) -> Explanation:
+        rivals = [self._posterior(sample, surprise) for surprise in SURPRISES]
         posterior = average(rivals, SURPRISE_ODDS)
         mean, root = posterior.coefficients.mean, posterior.coefficients.root
         # The load's coefficient is the compliance. The load's own moments do not depend on it;

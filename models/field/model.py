@@ -1,15 +1,40 @@
 """What a `field` job learns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
 
 from models.arrays import Array
+from models.field import doubts
 from models.network.network import Network
-from models.sensors import Sensor
+from models.sensors import Calibration, Sensor
 
 
 def gauge_of(sensor: Sensor) -> str:
     """What a sensor measures and where, leaving out its name and calibration."""
     return f"{sensor.quantity} {sensor.direction or 'x'} {sensor.x} {sensor.y} {sensor.depth}"
+
+
+@dataclass(frozen=True)
+class Learnt:
+    """How one gauge behaves under one declared calibration, in SI."""
+
+    calibration: Calibration
+    noise: float
+    gain_error: float
+    gain: float = 1
+    knots: Array = field(default_factory=lambda: np.zeros(1))
+    zeros: Array = field(default_factory=lambda: np.zeros(1))
+    """At the times in `knots`."""
+    warming: float = 0
+    """For each kelvin of mean temperature above the reference."""
+    gradient: float = 0
+    """For each kelvin of difference, beyond what the structure does."""
+
+    def corrected(self, value: float, time: int | None, warmer: float, difference: float) -> float:
+        zero = self.zeros[-1] if time is None else np.interp(time, self.knots, self.zeros)
+        return float(value - zero - self.warming * warmer - self.gradient * difference) / self.gain
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,3 +47,18 @@ class FieldModel:
     """Output weights [i, shape, j] of `coarse`: 1 K of gradient, then the prior on the load."""
     gauges: tuple[str, ...]
     """The sensors that the prior was resolved for."""
+    learnt: dict[str, list[Learnt]] = field(default_factory=dict)
+    """By sensor id and `gauge_of`, in order of time."""
+    doubt_root: Array | None = None
+    """What calibration left of the doubts about stiffness and springs."""
+    gradient_error: float = 0.1
+    """Of a measured gradient: it is not linear through the depth, nor the same everywhere."""
+    load_odds: Array | None = None
+    """How often each size of unknown load was seen."""
+
+    @cached_property
+    def doubts(self) -> Array:
+        """Root of the covariance of the doubts, each in its prior standard deviations."""
+        plate = self.network.plate
+        count = len(doubts.stiffness_sizes(plate)) + len(list(doubts.spring_changes(plate)))
+        return np.eye(count) if self.doubt_root is None else self.doubt_root

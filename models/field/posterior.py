@@ -6,10 +6,13 @@ import numpy as np
 
 from models.arrays import Array
 
-NOISE_FACTORS = np.array([1, 2, 4, 8, 16, 32, 64, 128, 256, 1024, 4096])
+NOISE_FACTORS = np.array([1, 2, 4, 8, 16, 32, 128, 512, 4096])
 """Sensors may be this much noisier than declared..."""
 NOISE_ODDS = np.array([1, *(0.03 / NOISE_FACTORS[1:] ** 0.5)])
 """...with these prior odds."""
+FAULT_ODDS = 0.01
+FAULT_SIZE = 30
+"""Prior odds that a reading is faulty, and the typical size of its error over the noise."""
 HEAVY_LOAD = 2e4
 """The scale of heavy traffic, Pa."""
 
@@ -27,6 +30,16 @@ class Posterior:
     """The gradient's correction in K, then one coefficient for each column of the prior."""
     mean_square_scale: float
     noise_factor: float
+    log_evidence: float
+
+
+@dataclass(frozen=True)
+class CrossCheck:
+    """Each sensor against what the others imply."""
+
+    errors: Array
+    stds: Array
+    log_fault_odds: Array
     log_evidence: float
 
 
@@ -93,7 +106,28 @@ class Conditioner:
         self._precisions = 1 / variances
         self._log_odds = np.log(np.outer(NOISE_ODDS, odds).ravel()) - np.log(variances).sum(1) / 2
         self._gains = self._scale2[:, None] * sizes * self._precisions
+        self._noise = noise
+        self._hidden_variances = 1 / (self._precisions @ self._project**2)
+        self._hidden_log_widths = np.log(2 * np.pi * self._hidden_variances) / 2
         self._variances = (scale * factor)[:, None] ** 2 * self._precisions
+
+    def cross_check(self, readings: Array) -> CrossCheck:
+        """Leave-one-out in closed form. Scale and noise are judged without the sensor too."""
+        projected = self._project @ readings
+        evidence = self._log_odds - self._precisions @ projected**2 / 2
+        pulls = self._precisions * projected @ self._project
+        errors = pulls * self._hidden_variances
+        without = evidence[:, None] + pulls * errors / 2 + self._hidden_log_widths
+        top = without.max(axis=0)
+        weights = np.exp(np.maximum(without - top, -50))
+        total = weights.sum(axis=0)
+        mean = np.einsum("hs,hs->s", weights, errors) / total
+        square = np.einsum("hs,hs->s", weights, errors**2 + self._hidden_variances) / total
+        width = FAULT_SIZE * self._noise
+        density = FAULT_ODDS / (np.pi * width * (1 + (mean / width) ** 2))
+        sound = np.logaddexp.reduce(evidence[evidence > evidence.max() - 25])
+        std = np.sqrt(np.maximum(square - mean**2, self._noise**2))
+        return CrossCheck(mean, std, top + np.log(total * density) - sound, sound)
 
     def __call__(self, readings: Array, other_thermal_std: float) -> Posterior:
         """`other_thermal_std` is a further error of the gradient, which only widens the answer."""

@@ -1,11 +1,13 @@
 """The structure's temperature and gradient, from its thermometers."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from statistics import fmean
 from typing import Self
 
+import numpy as np
+
+from models.arrays import Array
 from models.plate.description import Plate
 from models.sensors import Sensor
 
@@ -13,8 +15,18 @@ PLAUSIBLE = (-70, 110)
 """°C. A thermometer that reads outside this is broken."""
 UNKNOWN_DIFFERENCE = 6.0
 """Standard deviation of the gradient, K, when only one of two faces reports."""
-GRADIENT_ERROR = 0.1
-"""Of a measured gradient: it is not linear through the depth, nor the same all over the deck."""
+
+
+def mean_and_difference(thermometers: Sequence[Sensor], degrees: Array) -> tuple[Array, Array]:
+    """From readings […, thermometer]. NaN marks a missing reading, and what cannot be told."""
+    faces = np.array(
+        [[s.face == "top", s.face == "bottom", True] for s in thermometers], float
+    ).reshape(-1, 3)
+    with np.errstate(invalid="ignore"):
+        top, bottom, overall = np.moveaxis(
+            np.nan_to_num(degrees) @ faces / (np.isfinite(degrees) @ faces), -1, 0
+        )
+    return np.where(np.isnan(top - bottom), overall, (top + bottom) / 2), top - bottom
 
 
 @dataclass(frozen=True)
@@ -25,17 +37,18 @@ class Temperature:
     difference_std: float
 
     @classmethod
-    def of(cls, plate: Plate, readings: Mapping[Sensor, float]) -> Self:
+    def of(cls, plate: Plate, readings: Mapping[Sensor, float], gradient_error: float) -> Self:
         """From thermometers' readings in °C."""
         if not readings:
             return cls(plate.material.reference_temperature, 0, 0)
-        top, bottom = ([s for s in readings if s.face == face] for face in ("top", "bottom"))
-        if not (top and bottom):
-            return cls(fmean(readings.values()), 0, UNKNOWN_DIFFERENCE if top or bottom else 0)
-        upper, lower = (fmean(readings[s] for s in face) for face in (top, bottom))
-        noise = [sensor.si_noise / len(face) for face in (top, bottom) for sensor in face]
-        std = math.hypot(*noise, GRADIENT_ERROR * (upper - lower))
-        return cls((upper + lower) / 2, upper - lower, std)
+        mean, difference = map(
+            float, mean_and_difference([*readings], np.array([*readings.values()]))
+        )
+        faces = [sensor.face for sensor in readings]
+        if math.isnan(difference):
+            return cls(mean, 0, UNKNOWN_DIFFERENCE if any(faces) else 0)
+        noise = [sensor.si_noise / faces.count(sensor.face) for sensor in readings if sensor.face]
+        return cls(mean, difference, math.hypot(*noise, gradient_error * difference))
 
     @property
     def correctable_std(self) -> float:

@@ -89,6 +89,12 @@ class Table:
     products: Tensor
     """∫ ∂ᵃfᵢ · ∂ᵇfⱼ as [a, b, i, j]."""
 
+    def weighted(self, factors: Array) -> "Table":
+        """For integrals with this factor at each point."""
+        weights = self.weights * factors
+        products = (self.features * weights[:, None]).swapaxes(1, 2)[:, None] @ self.features[None]
+        return Table(self.points, weights, self.features, products)
+
     def integrals(self, profiles: Array, order: int = 0, xp: Namespace = np) -> Tensor:
         """∫ profile · ∂ᵒʳᵈᵉʳf for each row of `profiles`."""
         return xp.asarray(profiles * self.weights) @ self.features[order]

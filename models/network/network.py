@@ -13,6 +13,7 @@ from models.network.descent import Preconditioner, descend
 from models.network.energy import Section, Stiffness, bending, springs
 from models.plate.description import Plate
 from models.plate.patches import patch_rule
+from models.plate.profile import modulus
 from models.plate.quantities import Probes
 
 EDGE_REFINEMENT = 30
@@ -36,6 +37,8 @@ class Network:
     plate: Plate
     along: Axis
     across: Axis
+    profile: Array | None = None
+    """Of the modulus along the plate, once it has been calibrated."""
 
     @classmethod
     def initial(cls, plate: Plate, density: tuple[float, float]) -> Self:
@@ -69,12 +72,22 @@ class Network:
         return self.along.tabulate(), self.across.tabulate()
 
     @cached_property
+    def elastic(self) -> Table:
+        """The table along the plate, weighted by the modulus."""
+        along = self.tables[0]
+        return (
+            along
+            if self.profile is None
+            else along.weighted(modulus(self.plate, self.profile, along.points))
+        )
+
+    @cached_property
     def section(self) -> Section:
         return Section.of(self.plate, self.across, self.tables[1])
 
     @cached_property
     def bending(self) -> Stiffness:
-        return bending(self.plate, self.section, self.tables[0])
+        return bending(self.plate, self.section, self.elastic)
 
     def springs(self, u_supports: Array, y_supports: Array) -> Stiffness:
         axes = self.along, self.across
@@ -100,7 +113,7 @@ class Network:
         along, across = self.tables
         forces = load.pressure * np.outer(*(t.weights @ t.features[0] for t in self.tables))
         curvature = self.plate.thermal_curvature(load.temperature_difference or 0)
-        forces += softening * curvature * self.section.thermal_forces(along)
+        forces += softening * curvature * self.section.thermal_forces(self.elastic)
         for patch in load.patches:
             forces += self._patch_forces(
                 patch, step=6 * max(along.weights.max(), across.weights.max())

@@ -144,6 +144,21 @@ class Plate(Description):
         rotational = np.vstack([self.u_supports, self.y_supports])[:, 1]
         return bool(np.any((rotational > 0) & np.isfinite(rotational)))
 
+    def with_supports(self, u_supports: Array, y_supports: Array) -> Self:
+        def described(vertical: float, rotational: float) -> Support:
+            if math.isinf(rotational):
+                return "clamped"
+            return Springs(
+                rotational_stiffness=max(rotational, 0),
+                vertical_stiffness=None if math.isinf(vertical) else vertical,
+            )
+
+        first, *piers, last = (described(*each) for each in u_supports)
+        sides = tuple(described(*each) for each in y_supports[[0, -1]])
+        return self.model_copy(
+            update={"ends": (first, last), "piers": tuple(piers), "sides": sides}
+        )
+
     def thermal_curvature(self, temperature_difference: float) -> float:
         """κ for a top that is this much warmer than the bottom."""
         return self.material.thermal_expansion * temperature_difference / self.height

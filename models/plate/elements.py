@@ -119,15 +119,17 @@ class FiniteElements:
             for g, c, d in right
         )
 
-    def springs(self) -> Sparse:
+    def springs(self, u_supports: Array, y_supports: Array) -> Sparse:
         plate, form, w, slope = self.plate, self._form, self.forms[""], self.forms["y"]
         cos, sin = np.cos(np.radians(plate.skew)), np.sin(np.radians(plate.skew))
         normal = [(cos, 1, 0), *((-sin * f, a, b) for f, a, b in slope)]
-        total = 0
-        for u, (k, c) in zip(plate.u_lines, np.nan_to_num(plate.u_supports, posinf=0), strict=True):
-            total += (k * form(w, w, u=u) + c * form(normal, normal, u=u)) / cos
-        for y, (k, c) in zip(plate.y_lines, np.nan_to_num(plate.y_supports, posinf=0), strict=True):
-            total += k * form(w, w, y=y) + c * form(slope, slope, y=y)
+        total = 0 * form(w, w, u=0)
+        for u, (k, c) in zip(plate.u_lines, np.nan_to_num(u_supports, posinf=0), strict=True):
+            if k or c:
+                total += (k * form(w, w, u=u) + c * form(normal, normal, u=u)) / cos
+        for y, (k, c) in zip(plate.y_lines, np.nan_to_num(y_supports, posinf=0), strict=True):
+            if k or c:
+                total += k * form(w, w, y=y) + c * form(slope, slope, y=y)
         return total
 
     @cached_property
@@ -135,13 +137,14 @@ class FiniteElements:
         plate, form, nu = self.plate, self._form, self.plate.material.poisson_ratio
         xx, yy, xy = (self.forms[name] for name in ("xx", "yy", "xy"))
         direct = form(xx, xx) + form(yy, yy) + nu * (form(xx, yy) + form(yy, xx))
-        total = plate.rigidity * (direct + 2 * (1 - nu) * form(xy, xy)) + self.springs()
+        total = plate.rigidity * (direct + 2 * (1 - nu) * form(xy, xy))
+        total += self.springs(plate.u_supports, plate.y_supports)
         for girder in plate.girders:
             total += girder.bending_stiffness * form(xx, xx, y=girder.y)
             total += girder.torsional_stiffness * form(xy, xy, y=girder.y)
         return factorise(total)
 
-    def solve(self, load: Load) -> Solution:
+    def forces(self, load: Load) -> Array:
         plate, u, y = self.plate, self.u, self.y
         curvature = plate.thermal_curvature(load.temperature_difference or 0)
         forces = load.pressure * np.outer(u.integrals(u.rule, 0), y.integrals(y.rule, 0))
@@ -154,4 +157,9 @@ class FiniteElements:
         for patch in load.patches:
             strips, points, force = patch_rule(plate, patch, self.size)
             forces += np.einsum("sp,spi->is", force, u.at(points)) @ y.at(strips)
+        return np.asarray(forces)
+
+    def solve(self, load: Load) -> Solution:
+        forces = self.forces(load)
+        curvature = self.plate.thermal_curvature(load.temperature_difference or 0)
         return Solution(self, self._solve(forces.ravel()).reshape(forces.shape), curvature)

@@ -11,6 +11,10 @@ from models.simulation.system import FullOrder, Heat
 from models.sparse import Sparse
 
 
+def deck_elements(plate: Plate, fineness: float = 1) -> FiniteElements:
+    return FiniteElements(plate, min(*plate.spans, 2 * plate.width) / 20 / fineness, grading=2)
+
+
 def deck_model(
     plate: Plate,
     channels: list[Sensor],
@@ -19,8 +23,7 @@ def deck_model(
     fineness: float = 1,
 ) -> FullOrder:
     """Its inputs are forces at `stations`, or without them the ground's vertical acceleration."""
-    size = min(*plate.spans, 2 * plate.width) / 20 / fineness
-    elements = FiniteElements(plate, size, grading=2)
+    elements = deck_elements(plate, fineness)
     (u, du), (y, dy) = elements.u.rule, elements.y.rule
 
     def field(name: str, across: Array) -> Sparse:
@@ -67,7 +70,7 @@ def deck_model(
         plate.material,
         strains,
         np.vstack([places for _, _, places, _ in terms]),
-        elements.springs(),
+        elements.springs(plate.u_supports, plate.y_supports),
         sum(w.T @ sparse.diags_array(mass) @ w for w, mass in masses),
         at_points(np.array([[sensor.x, sensor.y] for sensor in channels])),
         -weight[:, None] if stations is None else at_points(stations).T,
@@ -76,6 +79,6 @@ def deck_model(
             np.eye(2),
             np.full((len(bowing), 2), 0.5),
             np.column_stack([shares, 1 - shares]),
-            np.outer(strains.T @ bowing, [1, -1]),
+            np.outer(bowing, [1, -1]),
         ),
     )

@@ -54,7 +54,7 @@ def _mesh(frame: Frame, zones: list[Rectangle], fineness: float) -> skfem.MeshQu
 
 def _at_quadrature(basis: skfem.Basis, axis: int | None = None) -> Sparse:
     """From nodal values to the value, or a derivative, at every quadrature point."""
-    data = np.array([f.value if axis is None else f.grad[axis] for (f,) in basis.basis])
+    data = np.array([np.asarray(f) if axis is None else f.grad[axis] for (f,) in basis.basis])
     rows = np.broadcast_to(np.arange(basis.dx.size).reshape(basis.dx.shape), data.shape)
     columns = np.broadcast_to(basis.element_dofs[..., None], data.shape)
     return sparse.csr_array(
@@ -133,7 +133,7 @@ def frame_model(
     return FullOrder(
         material,
         strains,
-        np.tile(basis.global_coordinates().value.reshape(2, -1).T, (3, 1)),
+        np.tile(np.asarray(basis.global_coordinates()).reshape(2, -1).T, (3, 1)),
         sparse.csr_array((len(free), len(free))),
         inertia[:, free],
         np.hstack([at_channels * ~vertical, at_channels * vertical])[:, free],
@@ -143,6 +143,6 @@ def frame_model(
             film @ _boundary_sources(frame, basis, held),
             sparse.vstack([value] * 3, "csr"),
             _at_sensors(basis, thermometers),
-            strains[: basis.dx.size].T @ dilatation,
+            sparse.vstack([dilatation, 0 * value, 0 * value], "csr"),
         ),
     )

@@ -55,7 +55,7 @@ class Heat:
     """From the unknowns to the temperature at each row of `FullOrder.strains`."""
     at_thermometers: Sparse
     expansion: Sparse
-    """From the unknowns, less the reference temperature, to forces on the structure."""
+    """From the unknowns, less the reference temperature, to the free thermal strains."""
 
     @cached_property
     def influence(self) -> Array:
@@ -120,7 +120,12 @@ class FullOrder:
     @cached_property
     def thermal_offsets(self) -> Array:
         """[channel, thermal unknown], for the healthy structure."""
-        return np.asarray(self.heat.expansion.T @ factorise(self.stiffness())(self.sensors.T)).T
+        stresses = (
+            self.strains
+            @ factorise(self.stiffness())(self.sensors.T)
+            * np.reshape(self.modulus, (-1, 1))
+        )
+        return np.asarray(self.heat.expansion.T @ stresses).T
 
     def modes(self, condition: Condition) -> Modes:
         angular, vectors = self.vectors(condition)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from models.arrays import Array
-from models.damage import examples, fitting, identification
+from models.damage import comparison, examples, fitting, identification
 from models.damage.baseline import MIN_HEALTHY, Baseline
 from models.damage.diagnosis import diagnose
 from models.damage.examples import Example
@@ -77,16 +77,12 @@ def _confusion(model: DamageModel, structure: Structure, checks: list[Run]) -> d
     return {"true": names[:-1], "answered": names, "counts": counts.tolist(), "accuracy": accuracy}
 
 
-def _real_model(
-    baseline: Baseline, tied: Tie, sample_rate: float, duration: float, scorer: Scorer | None
-) -> DamageModel:
-    return DamageModel(
-        sample_rate=sample_rate,
-        duration=duration,
+def _real_model(baseline: Baseline, tied: Tie, model: DamageModel) -> DamageModel:
+    return replace(
+        model,
         shares=loudness_shares(baseline.healthy),
         reference=tied.reference,
         signatures=tied.signatures,
-        scorer=scorer,
         temperatures=baseline.temperatures,
         baseline=len(tied.healthy),
         excluded=baseline.excluded,
@@ -109,12 +105,16 @@ def _from_recordings(baseline: Baseline, progress: Progress) -> DamageModel:
         cases = examples.drawn(*known, tied.healthy, np.random.default_rng(1))
         noises = [observation.noise for observation in tied.healthy]
         scorer = _scorer(cases, *known, noises, tied.examples, within(progress, 0.3, 1))
-    return _real_model(baseline, tied, baseline.sample_rate, duration, scorer)
+    untied = DamageModel(
+        baseline.sample_rate, duration, np.empty(0), tied.reference, tied.signatures, scorer, None
+    )
+    return _real_model(baseline, tied, untied)
 
 
 def _from_simulation(
     structure: Structure, baseline: Baseline, method: Method, fan_out: FanOut, progress: Progress
-) -> tuple[DamageModel, dict[str, Any]]:
+) -> tuple[DamageModel, dict[str, Any], tuple[Reference, Signatures]]:
+    """The model, its report, and what was simulated."""
     modal = within(progress, 0, 1 if method == "modal" else 0.2)
     planned = plan(structure, baseline, method, within(modal, 0, 0.2))
     campaign, study = planned.campaign, planned.campaign.study
@@ -160,10 +160,7 @@ def _from_simulation(
         "reduction": planned.reduction,
         "confusion": _confusion(model, structure, runs["full_order"]),
     }
-    if tied is not None:
-        as_built = _real_model(baseline, tied, model.sample_rate, model.duration, model.scorer)
-        model = replace(as_built, convolutional=model.convolutional)
-    return model, report
+    return _real_model(baseline, tied, model) if tied else model, report, (simulated, signatures)
 
 
 def train_damage(
@@ -172,15 +169,34 @@ def train_damage(
     method: Method,
     fan_out: FanOut,
     progress: Progress,
+    live: DamageModel | None = None,
 ) -> tuple[DamageModel, dict[str, Any]]:
     """The model, and a report of what it was made from and how well it does."""
-    baseline = Baseline.of(recordings)
+    labelled = [each for each in recordings if each.label]
+    new = [each for each in labelled if live and each.id not in live.trained_on]
+    # Hold some out to compare with the live model, unless the baseline cannot spare them.
+    held_out = new[comparison.HELD_OUT // 2 :: comparison.HELD_OUT]
+    spared = set(map(id, held_out))
+    baseline, whole = (
+        Baseline.of(each for each in labelled if id(each) not in spared),
+        Baseline.of(labelled),
+    )
+    if not baseline.is_enough:
+        baseline, held_out = whole, []
     if structure.model is not None and structure.zones:
-        model, report = _from_simulation(structure, baseline, method, fan_out, progress)
+        model, report, simulated = _from_simulation(structure, baseline, method, fan_out, progress)
     elif method == "modal":
-        model, report = _from_recordings(baseline, progress), {}
+        model, report, simulated = _from_recordings(baseline, progress), {}, None
     else:
         raise ModelError(f"the {method} method needs a model and damage zones to simulate")
+    report["comparison"] = live and comparison.tally(model, live, structure, held_out) | {
+        "new_healthy_rejected": comparison.rejected_share(live, structure, new)
+    }
+    if held_out:
+        baseline = replace(whole, excluded=baseline.excluded)
+        tied = tie(baseline, model.reference.modes, model.duration, simulated)
+        model = _real_model(baseline, tied, model)
+    model = replace(model, trained_on=tuple(each.id for each in labelled if model.baseline))
     is_tied = model.baseline > 0
     return model, report | {
         "method": method,
@@ -188,7 +204,7 @@ def train_damage(
         "healthy_recordings": model.baseline,
         "damaged_recordings": len(baseline.damaged) if is_tied else 0,
         "skipped_recordings": baseline.skipped,
-        "frequencies": model.reference.modes.frequencies.tolist(),
+        "frequencies": model.reference.frequencies_at(15).tolist(),
         "temperatures": model.temperatures,
         "excluded_sensors": {structure.channels[k].id: why for k, why in model.excluded.items()},
     }

@@ -1,14 +1,19 @@
 """Train the network's response to every load that the structure is expected to carry."""
 
+from dataclasses import replace
+from itertools import chain, count
+
 import numpy as np
 import tensorflow.experimental.numpy as tnp
 
 from models.arrays import Array
-from models.field.doubts import support_doubts
-from models.loads import ExpectedLoad, TrafficLoad, UniformLoad
+from models.field.doubts import stiffness_sizes, support_doubts
+from models.field.model import FieldModel
+from models.loads import ExpectedLoad, Load, TrafficLoad, UniformLoad
 from models.network.network import Network
 from models.plate.quantities import Probes
 from models.plate.traffic import TRACK
+from models.structure import Structure, sensor_probe
 
 SAMPLES = 96
 """Random loads that stand in for all those no sensor can see; as many again for the supports."""
@@ -83,24 +88,32 @@ def _load_responses(
     return network.respond(np.tensordot(along, white, 1) @ across.T, tolerance=TOLERANCE, xp=tnp)
 
 
-def _support_responses(network: Network, responses: Array, rng: np.random.Generator) -> Array:
-    """What random departures of the supports from the drawings do under random loads."""
+def _support_responses(model: FieldModel, responses: Array, rng: np.random.Generator) -> Array:
+    """What random departures of the supports from the model do under random loads."""
+    network = model.coarse
     shapes = rng.standard_normal((SAMPLES, responses.shape[1])) @ responses
+    springs = model.doubts[len(stiffness_sizes(network.plate)) :]
+    sizes = chain(
+        springs @ rng.standard_normal((springs.shape[1], SAMPLES)),
+        (rng.standard_normal(SAMPLES) for _ in count()),
+    )
     forces, imposed = np.zeros((2, *shapes.shape))
-    for doubt in support_doubts(network, shapes):
-        size = SUPPORT_SHARE * rng.standard_normal((SAMPLES, 1)) / np.sqrt(SAMPLES)
-        forces += size * doubt.forces
-        imposed += size * doubt.imposed
-    return network.respond(forces, imposed=imposed, tolerance=TOLERANCE, xp=tnp)
+    for doubt, size in zip(support_doubts(network, shapes), sizes, strict=False):
+        forces += size[:, None] * doubt.forces
+        imposed += size[:, None] * doubt.imposed
+    responses = network.respond(forces, imposed=imposed, tolerance=TOLERANCE, xp=tnp)
+    return np.asarray(responses * SUPPORT_SHARE / np.sqrt(SAMPLES))
 
 
-def train_prior(
-    network: Network, expected: ExpectedLoad | None, sensors: Probes, rng: np.random.Generator
-) -> Array:
-    """Shapes [i, shape, j] whose sum with white coefficients is a random deflection.
+def with_prior(model: FieldModel, structure: Structure) -> FieldModel:
+    """With shapes whose sum, with white coefficients, is a random deflection.
 
     The sensors see only the first shapes, at most one for each sensor.
     """
-    responses = _load_responses(network, expected, sensors, rng)
-    shapes = np.concatenate([responses, _support_responses(network, responses, rng)], axis=1)
-    return np.asarray(_seen_directions(network.measure(sensors, shapes), complete=True) @ shapes)
+    network, rng = model.coarse, np.random.default_rng(1)
+    sensors = Probes.join([sensor_probe(network.plate, sensor) for sensor in structure.gauges])
+    responses = _load_responses(network, structure.load, sensors, rng)
+    shapes = np.concatenate([responses, _support_responses(model, responses, rng)], axis=1)
+    shapes = _seen_directions(network.measure(sensors, shapes), complete=True) @ shapes
+    thermal = network.respond(network.forces(Load(temperature_difference=1))[:, None], xp=tnp)
+    return replace(model, shapes=np.concatenate([thermal, shapes], axis=1).astype(np.float32))

@@ -1,0 +1,88 @@
+"""Client commands for model versions and the sensors' condition."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from app.cli.client import Client
+from app.cli.display import console, show_table
+from app.cli.remote import LOCAL, Id, Key, Url
+
+commands = typer.Typer()
+
+
+@commands.command()
+def models(
+    structure: Id,
+    number: Annotated[
+        int | None, typer.Argument(help="Print this version's report as JSON.")
+    ] = None,
+    *,
+    against: Annotated[
+        int | None, typer.Option(help="Compare it with this version instead.")
+    ] = None,
+    url: Url = LOCAL,
+    key: Key,
+) -> None:
+    """List the model versions, or show or compare one."""
+    client, path = Client(url, key), f"/structures/{structure}/models"
+    if number is not None:
+        path += f"/{number}/compare/{against}" if against else f"/{number}"
+        print(json.dumps(client.call("GET", path), indent=2, ensure_ascii=False))
+        return
+    rows = []
+    for version in client.call("GET", path):
+        held = version["objections"] and not version["promotions"]
+        state = (
+            "live"
+            if version["live"]
+            else "outdated"
+            if version["outdated"]
+            else "held"
+            if held
+            else None
+        )
+        rows.append(
+            [
+                version["number"],
+                version["task"],
+                version["created"][:16],
+                state,
+                "; ".join(version["objections"]),
+            ]
+        )
+    show_table(["model", "task", "created (UTC)", "state", "objections"], rows)
+
+
+@commands.command()
+def promote(structure: Id, number: int, *, url: Url = LOCAL, key: Key) -> None:
+    """Make a version live, accepting whatever it found."""
+    Client(url, key).call("POST", f"/structures/{structure}/models/{number}/promote")
+    console.print(f"Model {number} is live.")
+
+
+@commands.command()
+def rollback(structure: Id, *, task: str = "field", url: Url = LOCAL, key: Key) -> None:
+    """Put back the version that was live before."""
+    version = Client(url, key).call(
+        "POST", f"/structures/{structure}/models/rollback", json={"task": task}
+    )
+    console.print(f"Model {version['number']} is live.")
+
+
+@commands.command()
+def condition(structure: Id, *, url: Url = LOCAL, key: Key) -> None:
+    """Show the gauges that disagree with the live model, and whether to retrain."""
+    answer = Client(url, key).call("GET", f"/structures/{structure}/condition")
+    unsound = [
+        (k, s["status"], s["detail"])
+        for k, s in answer["sensors"].items()
+        if s["status"] != "sound"
+    ]
+    total = len(answer["sensors"])
+    console.print(f"{total - len(unsound)} of {total} gauges are sound, as of {answer['as_of']}.")
+    if unsound:
+        show_table(["sensor", "status", "detail"], unsound)
+    if answer["retrain_suggested"]:
+        console.print("Retraining is suggested.")

@@ -1,0 +1,1 @@
+"""How the sensors have been agreeing with the live model lately."""

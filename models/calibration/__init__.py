@@ -1,0 +1,1 @@
+"""Learn the real structure and its gauges from stored data, and check the result."""

@@ -1,0 +1,82 @@
+"""What a calibrated model says about the structure and its gauges, for the version's report."""
+
+from typing import Any
+
+import numpy as np
+
+from models.arrays import Array
+from models.field import doubts
+from models.field.model import FieldModel, gauge_of
+from models.plate.description import Plate
+from models.plate.profile import modulus
+from models.structure import Structure
+
+IDENTIFIED = 0.6
+"""A quantity counts as identified once its doubt is under this fraction of the prior's."""
+STATIONS = 16
+
+
+def _finding(value: float, slopes: Array, root: Array) -> dict[str, Any]:
+    """`slopes` is how it moves with each doubt."""
+    std = float(np.linalg.norm(slopes @ root))
+    return {
+        "value": float(value),
+        "std": std,
+        "identified": bool(std < IDENTIFIED * np.linalg.norm(slopes)),
+    }
+
+
+def structure_findings(drawn: Plate, model: FieldModel, has_known_forces: bool) -> dict[str, Any]:
+    plate, root, spans = model.network.plate, model.doubts, np.array(drawn.spans)
+    u = (drawn.u_lines[:-1, None] + np.outer(spans, np.arange(STATIONS) + 0.5) / STATIONS).ravel()
+    factors, shapes = modulus(plate, model.network.profile, u), doubts.stiffness_shapes(plate, u)
+    count = len(shapes)
+
+    def average(weights: Array) -> dict[str, Any]:
+        weights = weights / weights.sum()
+        return _finding(weights @ factors, shapes @ (weights * factors), root[:count])
+
+    in_span = np.repeat(np.eye(len(spans)), STATIONS, axis=1)
+    stiffness = {"overall": average(spans @ in_span)}
+    stiffness |= {f"span {number}": average(row) for number, row in enumerate(in_span, 1)}
+    names = [f"{'end' if u in (0, drawn.length) else 'pier'} at u = {u:g}" for u in drawn.u_lines]
+    names += [f"side at y = {y:g}" for y in drawn.y_lines]
+    changes = np.array([np.vstack(change) for change in doubts.spring_changes(drawn)])
+    values = np.vstack([plate.u_supports, plate.y_supports])
+    springs = {
+        f"{('vertical', 'rotational')[motion]} stiffness of the {names[line]}": _finding(
+            values[line, motion], changes[:, line, motion], root[count:]
+        )
+        for line, motion in np.argwhere(changes.any(axis=0))
+    }
+    vague = [f"stiffness, {name}" for name, found in stiffness.items() if not found["identified"]]
+    vague += [name for name, found in springs.items() if not found["identified"]]
+    if not has_known_forces:
+        vague.insert(
+            0,
+            "a stiffer structure from a lighter load: that takes a load test or recordings",
+        )
+    return {
+        "calibrated": has_known_forces,
+        "stiffness": stiffness,
+        "stiffness_profile": {"u": u.tolist(), "value": factors.tolist()},
+        "springs": springs,
+        "thermal_expansion": plate.material.thermal_expansion,
+        "not_identified": vague,
+    }
+
+
+def gauge_findings(structure: Structure, model: FieldModel) -> dict[str, Any]:
+    """In each sensor's own unit, for its latest calibration."""
+    findings = {}
+    for sensor in structure.gauges:
+        for learnt in model.learnt.get(f"{sensor.id} {gauge_of(sensor)}", [])[-1:]:
+            unit = learnt.calibration.gain
+            findings[sensor.id] = {
+                "zero": learnt.calibration.offset + learnt.zeros[-1] / unit,
+                "drift": (learnt.zeros[-1] - learnt.zeros[0]) / unit,
+                "per_kelvin": learnt.warming / unit,
+                "noise": learnt.noise / abs(unit),
+                "gain": learnt.gain,
+            }
+    return findings

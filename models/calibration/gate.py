@@ -1,0 +1,95 @@
+"""Whether a new version may go live by itself. Retraining must never absorb damage."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Report: TypeAlias = dict[str, Any]
+Promotions: TypeAlias = list[tuple[Report, bool]]
+"""The versions that went live, in order, and whether an admin put each there."""
+
+SOFTER = {"overall": 0.025, "span": 0.04}
+"""Fractions of the stiffness."""
+LOWER_FREQUENCIES = 0.01
+REJECTED = 0.3
+"""The share of new "healthy" recordings in which the live model may find a change."""
+
+
+def _yardsticks(promotions: Promotions, is_calibrated: str) -> list[Report]:
+    """The calibrated versions since an admin last chose one, newest first.
+
+    All of them count, or a slow loss could pass in steps that are each too small.
+    """
+    calibrated = [(report, by_admin) for report, by_admin in promotions if report[is_calibrated]]
+    chosen = max((k for k, (_, by_admin) in enumerate(calibrated) if by_admin), default=0)
+    return [report for report, _ in reversed(calibrated[chosen:])]
+
+
+def _softer(new: Report, before: Report) -> list[str]:
+    pairs = {
+        name: (before["stiffness"][name]["value"], now["value"])
+        for name, now in new["stiffness"].items()
+    }
+    return [
+        f"the structure is softer than it was: stiffness, {name}, "
+        f"fell from {old:.3f} to {now:.3f} of that drawn"
+        for name, (old, now) in pairs.items()
+        if now < old * (1 - SOFTER[name.split()[0]])
+    ]
+
+
+def _response_changes(report: Report) -> list[Report]:
+    """A step in a zero is never learnt, so it cannot be absorbed."""
+    return [change for change in report["changes"] if change["kind"] != "zero"]
+
+
+def _field(new: Report, promotions: Promotions) -> list[str]:
+    yardsticks = _yardsticks(promotions, "calibrated")
+    reasons = next(
+        filter(None, (_softer(new, each) for each in yardsticks if new["calibrated"])), []
+    )
+    if yardsticks and not new["calibrated"]:
+        reasons.append("it has lost the load test or the frequencies that calibrated the stiffness")
+    accepted = [
+        r["data"]["last"] for r, by_admin in promotions if by_admin and _response_changes(r)
+    ]
+    reasons += [
+        f"{change['message']}, at {change['time']}"
+        for change in _response_changes(new)
+        if change["time"] > max(accepted, default="")
+    ]
+    if new["comparison"] and new["comparison"]["worse"]:
+        reasons.append("it predicts held-out readings less well than the live version")
+    return reasons
+
+
+def _frequency_change(new: Report, before: Report) -> float:
+    ratios = np.log(np.divide.outer(new["frequencies"], before["frequencies"]))
+    return float(np.median(ratios[range(len(ratios)), abs(ratios).argmin(axis=1)]))
+
+
+def _damage(new: Report, promotions: Promotions) -> list[str]:
+    reasons, comparison, yardsticks = [], new["comparison"], _yardsticks(promotions, "tied")
+    if yardsticks and not new["tied"]:
+        reasons.append("it has lost the baseline that tied the live version to the structure")
+    elif (
+        change := min((_frequency_change(new, each) for each in yardsticks), default=0)
+    ) < -LOWER_FREQUENCIES:
+        reasons.append(
+            f"the structure is softer than it was: its frequencies fell by {-change:.1%}"
+        )
+    if comparison and comparison["new_healthy_rejected"] > REJECTED:
+        reasons.append(
+            f"the live version finds a change in {comparison['new_healthy_rejected']:.0%} of the "
+            "recordings newly labelled healthy"
+        )
+    if comparison and comparison["worse"]:
+        reasons.append("it classifies held-out recordings less well than the live version")
+    return reasons
+
+
+OBJECTIONS: dict[str, Callable[[Report, Promotions], list[str]]] = {
+    "field": _field,
+    "damage": _damage,
+}

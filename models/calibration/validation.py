@@ -1,0 +1,96 @@
+"""Judge a model by hiding each sensor in turn and predicting it from the others."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from models.arrays import Array
+from models.calibration.history import Instants
+from models.errors import ModelError
+from models.field.estimator import Estimator
+
+TAIL = 4
+"""Degrees of freedom of the Student score, so that a few wild readings do not decide it."""
+TOLERANCE = 0.03
+"""A fall in the mean log score that is too small to matter: about 3% in the errors."""
+
+
+@dataclass(frozen=True)
+class Validation:
+    """[instant, sensor], in each sensor's own unit. NaN where it could not be judged."""
+
+    sensors: list[str]
+    errors: Array
+    stds: Array
+    signals: Array
+    """What the others implied, without the gauge's zero and weather."""
+    dropped: Array
+    load_scales: Array
+    """[instant]: the likely size of the unknown load, Pa."""
+
+    @classmethod
+    def of(cls, estimator: Estimator, groups: Sequence[Instants]) -> Self:
+        sensors = [sensor.id for sensor in estimator.gauges.sensors]
+        rows = [(instants, row) for instants in groups for row in range(len(instants))]
+        table = np.full((4, len(rows), len(sensors)), np.nan)
+        scales = np.full(len(rows), np.nan)
+        for k, (instants, row) in enumerate(rows):
+            try:
+                hidden = estimator.hide_each(
+                    instants.row(row), int(instants.times[row]), instants.loads[row]
+                )
+            except ModelError:
+                continue
+            table[:, k, hidden.indices] = hidden.errors, hidden.stds, hidden.signals, hidden.dropped
+            scales[k] = hidden.load_scale
+        return cls(sensors, table[0], table[1], table[2], table[3], scales)
+
+    def by_sensor(self) -> dict[str, dict[str, Any]]:
+        figures = {}
+        for column, sensor in enumerate(self.sensors):
+            rows = np.isfinite(self.errors[:, column])
+            if not rows.any():
+                continue
+            error, std, signal = (
+                each[rows, column] for each in (self.errors, self.stds, self.signals)
+            )
+            information = max(np.sum((signal / std) ** 2), 1e-12)
+            figures[sensor] = {
+                "instants": int(rows.sum()),
+                "rms_error": float(np.sqrt(np.mean(error**2))),
+                "rms_signal": float(np.sqrt(np.mean(signal**2))),
+                "coverage": float(np.mean(abs(error) <= 1.96 * std)),
+                "bias": float(np.median(error / std)),
+                "response": float(
+                    1 + np.sum((error / std).clip(-4, 4) * signal / std) / information
+                ),
+                "response_std": float(information**-0.5),
+                "dropped": float(self.dropped[rows, column].mean()),
+            }
+        return figures
+
+    def _scores(self, sensors: list[str]) -> Array:
+        columns = [self.sensors.index(sensor) for sensor in sensors]
+        errors, stds = self.errors[:, columns], self.stds[:, columns]
+        return np.asarray(-np.log(stds) - (TAIL + 1) / 2 * np.log1p((errors / stds) ** 2 / TAIL))
+
+    def against(self, other: "Validation") -> dict[str, Any] | None:
+        """How much better than another model it predicts the same readings, if there are any."""
+        shared = [sensor for sensor in self.sensors if sensor in other.sensors]
+        gains = (
+            np.ma.masked_invalid(self._scores(shared) - other._scores(shared))
+            .mean(axis=1)
+            .compressed()
+        )
+        if len(gains) < 3:
+            return None
+        gain, error = float(gains.mean()), float(gains.std(ddof=1) / np.sqrt(len(gains)))
+        worse = gain < -max(TOLERANCE, 2 * error)
+        return {
+            "instants": len(gains),
+            "log_score_gain": gain,
+            "standard_error": error,
+            "worse": worse,
+        }

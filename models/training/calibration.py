@@ -1,0 +1,167 @@
+"""From a model of the structure as drawn to one of the structure and its gauges as they are."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from models.arrays import Array
+from models.calibration.changes import find_changes
+from models.calibration.findings import gauge_findings, structure_findings
+from models.calibration.frequencies import Frequencies
+from models.calibration.history import History
+from models.calibration.quiet import Fit, Quiet, learn_gauges
+from models.calibration.series import Series
+from models.field import doubts
+from models.field.model import FieldModel, Learnt, gauge_of
+from models.loads import Load
+from models.plate.quantities import Probes
+from models.progress import Progress
+from models.structure import Structure, sensor_probe
+from models.training.updating import Measurements, Update, update, updated
+
+GAIN_DOUBT = 2
+"""Times `doubts.GAIN`: a gauge's gain also takes up the local stiffness that the profile misses."""
+SHAPE_ERROR = 0.015
+"""Of each reading in a load test, as a fraction of it."""
+LASTING_DOUBT = 0.2
+"""Of the prior: what no calibration removes, as structures and their supports go on changing."""
+
+
+@dataclass(frozen=True)
+class Calibrated:
+    model: FieldModel
+    """Its `shapes` are still those of the structure as drawn."""
+    report: dict[str, Any]
+
+
+def _measurements(
+    structure: Structure,
+    history: History,
+    fits: dict[tuple[int, int], Fit],
+    thermal: Array,
+    varied: bool,
+) -> Measurements:
+    plate, gauges, tests = structure.plate, structure.gauges, Series.of(structure, history.tests)
+    warmer, difference = np.nan_to_num([tests.warmer, tests.difference])
+    loads = [load for load in history.tests.loads if load]
+    for row, load in enumerate(loads):
+        if load.temperature_difference is not None:
+            difference[row] = load.temperature_difference
+    readings = np.column_stack(
+        [np.full(len(gauges), np.nan), tests.values.T - np.outer(thermal, difference)]
+    )
+    # Until a gauge's response to the gradient is learnt, only the drawings can take it out.
+    errors = np.hypot(
+        np.array([[s.si_noise] for s in gauges]), 0.1 * np.outer(thermal, [0, *difference])
+    )
+    for (gauge, period), fit in fits.items():
+        within = np.flatnonzero(tests.periods[:, gauge] == period)
+        readings[gauge, 1 + within] -= fit(tests.times[within], warmer[within], difference[within])
+        errors[gauge, 1 + within] = 1.5 * fit.noise
+        if varied and period == len(tests.calibrations[gauge]) - 1:
+            # A gauge may answer to the temperature of its own face, which is half a gradient away.
+            readings[gauge, 0] = thermal[gauge] + fit.gradient
+            errors[gauge, 0] = np.hypot(0.3 * fit.warming, 0.1 * fit.noise)
+    readings[:, 1:] *= plate.material.softening(plate.material.reference_temperature + warmer)
+    return Measurements(
+        Probes.join([sensor_probe(plate, sensor) for sensor in gauges]),
+        GAIN_DOUBT * np.array([doubts.GAIN[sensor.quantity] for sensor in gauges]),
+        [Load(pressure=load.pressure, patches=load.patches) for load in loads],
+        readings,
+        np.hypot(errors, SHAPE_ERROR * readings),
+        Frequencies.of(structure, history.recordings),
+    )
+
+
+def _learnt(
+    structure: Structure,
+    fits: dict[tuple[int, int], Fit],
+    drawn: Array,
+    built: Array,
+    found: Update | None,
+    tested: Array,
+) -> dict[str, list[Learnt]]:
+    """`drawn` and `built` are each gauge's reading under 1 K of gradient. `tested` is the
+    calibration period in which a load test found its gain."""
+    learnt: dict[str, list[Learnt]] = {}
+    for gauge, sensor in enumerate(structure.gauges):
+        for period, calibration in enumerate(structure.calibrations_of(sensor)):
+            fit, each = (
+                fits.get((gauge, period)),
+                Learnt(calibration, sensor.si_noise, doubts.GAIN[sensor.quantity]),
+            )
+            if found is not None and period == tested[gauge]:
+                error = np.hypot(found.gain_errors[gauge], each.gain_error / 2)
+                each = replace(
+                    each, gain=found.gains[gauge], gain_error=min(error, each.gain_error)
+                )
+            elif fit is None:
+                continue
+            if fit is not None:
+                gradient = drawn[gauge] + fit.gradient - each.gain * built[gauge]
+                each = replace(
+                    each,
+                    noise=fit.noise,
+                    knots=fit.knots,
+                    zeros=fit.zeros,
+                    warming=fit.warming,
+                    gradient=gradient,
+                )
+            learnt.setdefault(f"{sensor.id} {gauge_of(sensor)}", []).append(each)
+    return learnt
+
+
+def calibrate(
+    model: FieldModel, structure: Structure, history: History, progress: Progress
+) -> Calibrated:
+    progress(0, "learning the gauges from the quiet moments")
+    gauges, series = structure.gauges, Series.of(structure, history.traffic)
+    probes = Probes.join([sensor_probe(structure.plate, sensor) for sensor in gauges])
+    responses = model.coarse.measure(probes, model.shapes).astype(float)
+    thermal = responses[:, 0] + probes.thermal * structure.plate.thermal_curvature(1)
+    quiet = learn_gauges(series, np.array([s.si_noise for s in gauges]), thermal, responses[:, 1:])
+    fits, changes, varied = {}, [], False
+    if isinstance(quiet, Quiet):
+        fits, changes = quiet.fits, find_changes(gauges, series, quiet, thermal)
+        varied = bool(series.difference[quiet.instants].std() > 1)
+    data, found, built = _measurements(structure, history, fits, thermal, varied), None, thermal
+    if not data.is_empty:
+        found = update(model.coarse, data, progress)
+        network, coarse = (
+            updated(each, found.doubts, found.expansion) for each in (model.network, model.coarse)
+        )
+        lasting = np.hstack([found.root, LASTING_DOUBT * np.eye(len(found.root))])
+        model = replace(
+            model,
+            network=network,
+            coarse=coarse,
+            doubt_root=np.linalg.cholesky(lasting @ lasting.T),
+        )
+        shape = coarse.respond(coarse.forces(Load(temperature_difference=1))[:, None])
+        built = coarse.measure(probes, shape)[
+            :, 0
+        ] + probes.thermal * coarse.plate.thermal_curvature(1)
+        model = replace(
+            model, gradient_error=min(max(found.expansion_std, 0.03), model.gradient_error)
+        )
+    periods = Series.of(structure, history.tests).periods
+    tested = periods[-1] if len(periods) else np.full(len(gauges), -1)
+    model = replace(model, learnt=_learnt(structure, fits, thermal, built, found, tested))
+    report = structure_findings(
+        structure.plate, model, len(data.loads) > 0 or data.frequencies is not None
+    )
+    return Calibrated(
+        model,
+        report
+        | {
+            "gauges": gauge_findings(structure, model),
+            "quiet_instants": int(quiet.instants.sum()) if isinstance(quiet, Quiet) else 0,
+            "gauges_not_learnt": None if isinstance(quiet, Quiet) else quiet,
+            "frequencies": data.frequencies.measured.frequencies.tolist()
+            if data.frequencies
+            else [],
+            "changes": [vars(change) | {"message": str(change)} for change in changes],
+            "loss": found.loss if found else {},
+        },
+    )

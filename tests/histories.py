@@ -1,0 +1,204 @@
+"""Weeks of readings from a bridge that differs from its drawings, with the true fields."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from app.times import SECOND, to_text
+from models.loads import Load, Patch
+from models.plate.elements import Solution
+from models.plate.traffic import random_traffic
+from models.simulation.deck import deck_elements, deck_model
+from models.sparse import factorise
+from models.structure import Structure
+from tests.references import CONCRETE, FIELDS, grid
+
+START, DAY = 1_767_225_600 * SECOND, 86_400 * SECOND
+GIRDERS = [
+    {"y": y, "bending_stiffness": 5e9, "torsional_stiffness": 1e8, "mass": 900, "height": 1.2}
+    for y in (1, 3.5, 6, 8.5)
+]
+
+
+def bridge(*, girders=False):
+    """Two unequal skew spans, as a solid slab or as a slab on four girders."""
+    model = {"kind": "plate", "spans": [13, 16], "width": 9.5, "skew": -12, "thickness": 0.75}
+    model |= {"material": CONCRETE | {"thermal_softening": 0.002}}
+    model |= {"thickness": 0.25, "girders": GIRDERS} if girders else {}
+    lean = np.tan(np.radians(-12))
+    strain = {"quantity": "strain", "unit": "microstrain", "noise": 0.3} | (
+        {"depth": 0.8} if girders else {}
+    )
+    across = (1, 3.5, 6, 8.5) if girders else (1.2, 4.75, 8.3)
+    places = [(strain, u, y) for u in (3, 6, 9.5, 17.5, 21.5, 25.5) for y in across]
+    places += [
+        ({"quantity": "deflection", "unit": "mm", "noise": 0.02}, u, y)
+        for u in (6, 22)
+        for y in (1, 8.5)
+    ]
+    sensors = [
+        kind | {"id": f"G{k}", "x": u + y * lean, "y": y}
+        for k, (kind, u, y) in enumerate(places, 1)
+    ]
+    sensors += [
+        {
+            "id": face,
+            "quantity": "temperature",
+            "face": face,
+            "x": 5,
+            "y": 4,
+            "unit": "degC",
+            "noise": 0.1,
+        }
+        for face in ("top", "bottom")
+    ]
+    return {"model": model, "load": {"kind": "traffic", "lanes": [2.9, 6.6]}, "sensors": sensors}
+
+
+class RealBridge:
+    """Softer, uneven concrete and stiff bearings; gauges with their own zero, gain, drift and
+    response to the mean temperature. `crack` is a place at which 30% of the stiffness is lost."""
+
+    def __init__(self, description, stiffness=0.9, crack=None):
+        rng, self.structure = np.random.default_rng(4), Structure(**description)
+        drawn, self.gauges = self.structure.plate, self.structure.gauges
+        bearings = {"rotational_stiffness": 0.8 * drawn.longitudinal_rigidity / drawn.spans[0]}
+        self.plate = Structure(model=description["model"] | {"ends": bearings}).plate
+        self.elements = deck_elements(self.plate, 1.5)
+        mesh = deck_model(self.plate, self.gauges, [], None, 1.5)
+        waves, phases = rng.normal(0, 0.25, (2, 30)), rng.uniform(0, 7, 30)
+
+        def modulus(points):
+            lost = 0 if crack is None else 0.3 * (abs(points - crack).max(axis=1) < 1.5)
+            return (
+                stiffness
+                * (1 + 0.05 * np.cos(points @ waves + phases).sum(axis=1) / 15**0.5)
+                * (1 - lost)
+            )
+
+        self.modulus, self.points = modulus, grid(drawn, 0.35)
+        self.mean_stiffness = modulus(mesh.places).mean()
+        self._solve = factorise(replace(mesh, modulus=modulus(mesh.places)).stiffness())
+        bowing = mesh.heat.expansion[:, 0] * modulus(mesh.places)
+        self.bowed = self._solution(mesh.strains.T @ bowing, drawn.thermal_curvature(1))
+        self.noise = np.array([sensor.noise for sensor in self.gauges])
+        self.zeros, self.warming, self.drift = (
+            rng.normal(0, [[25], [3], [0.05]], (3, len(self.noise))) * self.noise
+        )
+        self.gains = rng.normal(1, 0.02, len(self.noise))
+        loads = [random_traffic(drawn, self.structure.load.lanes, rng) for _ in range(150)]
+        self.lorries = [self.under(load) for load in loads]
+
+    def _solution(self, forces, curvature=0):
+        """What the gauges read without their errors, and the true fields."""
+        shape = self._solve(forces.ravel()).reshape(self.elements.u.at.c.shape[1], -1)
+        solution = Solution(self.elements, shape, curvature)
+        fields = solution.fields(self.points)
+        fields = {
+            q: fields[q] * (self.modulus(self.points) if "moment" in q else 1) for q in FIELDS[:3]
+        }
+        places = np.array([[sensor.x, sensor.y] for sensor in self.gauges])
+        depths = np.array([sensor.depth or self.plate.thickness / 2 for sensor in self.gauges])
+        is_strain = [sensor.quantity == "strain" for sensor in self.gauges]
+        readings = np.where(
+            is_strain,
+            -1e6 * depths * solution.derivative("xx", places),
+            1e3 * solution.derivative("", places),
+        )
+        return readings, fields
+
+    def under(self, load):
+        return self._solution(self.elements.forces(load))
+
+    def rows(self, times, seed, loaded=0.35, responses=None):
+        """Readings [instant, sensor] at times in days, and a function for the true fields."""
+        rng, count = np.random.default_rng(seed), len(times)
+        mean = 12 + 6 * np.sin(times / 2.3) + 3 * np.sin(2 * np.pi * times)
+        difference = 0.5 + 3 * np.sin(2 * np.pi * times + 1)
+        softening = self.plate.material.softening(mean)
+        responses = responses or self.lorries
+        which = (
+            np.arange(count)
+            if responses is not self.lorries
+            else rng.integers(len(responses), size=count)
+        )
+        present = rng.random(count) < loaded
+        signal = np.array([r for r, _ in responses])[which] * (present / softening)[
+            :, None
+        ] + np.outer(difference, self.bowed[0])
+        errors = (
+            self.zeros
+            + np.outer(mean - 15, self.warming)
+            + np.outer(np.sin(times / 60) * 60, self.drift)
+        )
+        faces = mean[:, None] + np.outer(difference, [0.5, -0.5])
+        table = np.hstack(
+            [rng.normal(self.gains * signal + errors, self.noise), rng.normal(faces, 0.1)]
+        )
+
+        def truth(row):
+            load, heat = responses[which[row]][1], self.bowed[1]
+            factor = {q: softening[row] if "moment" in q else 1 for q in load}
+            return {
+                q: (present[row] * load[q] / softening[row] + difference[row] * heat[q]) * factor[q]
+                for q in load
+            }
+
+        return table, truth
+
+    def load_test(self, day):
+        """A weighed lorry at twelve places: times in days, loads, and readings."""
+        places = self.plate.to_xy(
+            np.linspace(3, self.plate.length - 3, 6), np.array(self.structure.load.lanes)
+        )
+        loads = [
+            Load(
+                patches=[
+                    Patch(x=x + dx, y=y + dy, size=0.8, force=7e4)
+                    for dx in (-0.7, 0.7)
+                    for dy in (-1, 1)
+                ]
+            )
+            for x, y in places
+        ]
+        times = day + (0.5 + np.arange(len(loads))) / 144
+        return times, loads, self.rows(times, 99, 1, [self.under(load) for load in loads])[0]
+
+    def csv(self, times, table):
+        lines = [
+            ",".join([stamp(time), *map("{:.4f}".format, row)])
+            for time, row in zip(times, table.tolist(), strict=True)
+        ]
+        ids = [sensor.id for sensor in self.gauges + self.structure.thermometers]
+        return "\n".join([",".join(["time", *ids]), *lines]).encode()
+
+    def post_history(self, bridge, first, last, per_day=144, spoil=None):
+        times = np.arange(first * per_day, last * per_day) / per_day
+        table = self.rows(times, seed=int(first))[0]
+        if spoil:
+            spoil(times, table)
+        for start in range(0, len(times), 50_000):
+            bridge.post_csv(self.csv(times[start : start + 50_000], table[start : start + 50_000]))
+
+    def post_load_test(self, bridge, day):
+        times, loads, table = self.load_test(day)
+        bridge.post_csv(self.csv(times, table))
+        known = [
+            {"time": stamp(t)} | load.model_dump(exclude_unset=True)
+            for t, load in zip(times, loads, strict=True)
+        ]
+        bridge.call("POST", "/loads", json=known)
+
+    def post_snapshots(self, bridge, day, count=40, spoil=None):
+        """Under lorries. Gives their times and true fields."""
+        times = day + np.arange(count) / 17
+        table, truth = self.rows(times, seed=7, loaded=1)
+        if spoil:
+            spoil(times, table)
+        bridge.post_csv(self.csv(times, table))
+        fields = {q: np.array([truth(row)[q] for row in range(count)]) for q in FIELDS[:3]}
+        return [stamp(time) for time in times], fields | {"points": self.points}
+
+
+def stamp(days):
+    return to_text(START + round(days * 86_400) * SECOND)
