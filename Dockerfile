@@ -1,11 +1,26 @@
-# One image serves as API and worker. For a GPU worker, build with --build-arg EXTRAS=[gpu].
-FROM python:3.11-slim
-ARG EXTRAS=""
-RUN --mount=type=bind,target=/src \
-    pip install --no-cache-dir --constraint /src/requirements.lock "/src${EXTRAS}"
+# Targets: api (no TensorFlow), worker, and worker-gpu. None of them runs as root.
+FROM python:3.11-slim AS base
+ENV PIP_NO_CACHE_DIR=1 PYTHONUNBUFFERED=1
 RUN useradd --create-home spansense
-USER spansense
+RUN --mount=type=bind,source=requirements-api.lock,target=/requirements.lock \
+    pip install --no-deps --requirement /requirements.lock
+RUN --mount=type=bind,target=/src pip install --no-deps /src
 WORKDIR /home/spansense
-EXPOSE 8000
 ENTRYPOINT ["spansense"]
-CMD ["serve", "--host", "0.0.0.0"]
+
+FROM base AS worker
+RUN --mount=type=bind,source=requirements.lock,target=/requirements.lock \
+    pip install --constraint /requirements.lock tensorflow
+USER spansense
+CMD ["worker"]
+
+FROM base AS worker-gpu
+RUN --mount=type=bind,source=requirements.lock,target=/requirements.lock \
+    pip install --constraint /requirements.lock "tensorflow[and-cuda]"
+USER spansense
+CMD ["worker"]
+
+FROM base AS api
+USER spansense
+EXPOSE 8000
+CMD ["serve", "--host", "0.0.0.0", "--no-worker"]

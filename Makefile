@@ -24,6 +24,8 @@ check: install
 	$(BIN)/lint-imports
 
 # Needs uv.
+COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-annotate --no-header --extra files
 lock:
-	uv pip compile --quiet --universal --python-version 3.11 --no-annotate --no-header \
-		--group dev pyproject.toml --output-file requirements.lock
+	$(COMPILE) --group dev pyproject.toml --output-file requirements.lock
+	printf 'tensorflow\nkeras\n' | $(COMPILE) --excludes - --constraints requirements.lock \
+		pyproject.toml --output-file requirements-api.lock

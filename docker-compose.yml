@@ -1,17 +1,23 @@
-# Set SPANSENSE_ADMIN_KEY and POSTGRES_PASSWORD (letters and digits) in .env, then: docker compose up
+# Set SPANSENSE_ADMIN_KEY and POSTGRES_PASSWORD (letters and digits) in .env, then:
+#   docker compose up                  # or, with an NVIDIA GPU: docker compose --profile gpu up
 x-spansense: &spansense
-  build: .
+  build: {context: ., target: api}
   restart: unless-stopped
   environment: &settings
     SPANSENSE_DATABASE_URL: postgresql://spansense:${POSTGRES_PASSWORD:?set it in .env}@postgres/spansense
     SPANSENSE_BROKER_URL: redis://redis
   depends_on:
-    postgres:
-      condition: service_healthy
-    redis:
-      condition: service_started
+    migrate: {condition: service_completed_successfully}
+    redis: {condition: service_started}
 
 services:
+  migrate:
+    <<: *spansense
+    command: migrate
+    restart: "no"
+    depends_on:
+      postgres: {condition: service_healthy}
+
   api:
     <<: *spansense
     command: serve --host 0.0.0.0 --no-worker
@@ -20,10 +26,29 @@ services:
       SPANSENSE_ADMIN_KEY: ${SPANSENSE_ADMIN_KEY:?set it in .env}
     ports:
       - 127.0.0.1:8000:8000
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/ready')"]
+
+  scheduler:
+    <<: *spansense
+    command: scheduler
+    init: true
 
   worker:
     <<: *spansense
+    build: {context: ., target: worker}
     command: worker
+
+  worker-gpu:
+    <<: *spansense
+    build: {context: ., target: worker-gpu}
+    command: worker
+    profiles: [gpu]
+    deploy:
+      resources:
+        reservations:
+          devices:
+            - {driver: nvidia, count: 1, capabilities: [gpu]}
 
   postgres:
     image: postgres:17

@@ -21,6 +21,12 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
         connection.execute(f"PRAGMA {pragma}")
 
 
+def upgrade(connection: Connection, revision: str = "head") -> None:
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    command.upgrade(config, revision)
+
+
 class Database:
     def __init__(self, url: URL) -> None:
         self._embedded = url.get_backend_name() == "sqlite"
@@ -53,6 +59,4 @@ class Database:
         with self.write() as connection:
             if not self._embedded:
                 connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-            config = Config(attributes={"connection": connection})
-            config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-            command.upgrade(config, "head")
+            upgrade(connection)

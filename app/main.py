@@ -4,18 +4,24 @@ from importlib.metadata import version
 from typing import Any
 
 from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
 from threadpoolctl import threadpool_limits
 
 from app import problems
+from app.access.gate import Gate
+from app.access.keys import Keyring
+from app.access.routes import router as access
 from app.condition.routes import router as condition
 from app.damage.routes import router as damage
 from app.database import Database
 from app.fields.routes import router as fields
-from app.gate import Gate
+from app.ingest.routes import influx
+from app.ingest.routes import router as ingest
 from app.jobs.broker import celery_app
 from app.jobs.routes import router as jobs
-from app.keys import admin_digest
 from app.loads.routes import router as loads
+from app.operations.metrics import Measured
+from app.operations.routes import router as operations
 from app.readings.routes import router as readings
 from app.recordings.routes import router as recordings
 from app.settings import Settings
@@ -42,23 +48,20 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.database = database = Database(settings.database)
     database.migrate()
     app.state.broker = celery_app(settings)
-    app.add_middleware(Gate, admin_digest=admin_digest(settings, database))
+    app.state.keyring = keyring = Keyring(settings, database)
+    app.add_middleware(Gate, keyring=keyring, database=database, rate=settings.rate_limit)
+    if settings.cors_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+        )
+    app.add_middleware(Measured)
     problems.install(app)
-    for router in (
-        fields,
-        readings,
-        damage,
-        recordings,
-        structures,
-        loads,
-        jobs,
-        versions,
-        condition,
-    ):
+    data = ingest, readings, recordings, loads, structures
+    for router in (*data, fields, damage, condition, jobs, versions, access):
         app.include_router(router, prefix="/v1")
-
-    @app.get("/health", tags=["service"], openapi_extra={"security": []})
-    async def health() -> dict[str, str]:
-        return {"status": "ok"}
-
+    app.include_router(influx)
+    app.include_router(operations)
     return app

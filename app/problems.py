@@ -8,7 +8,7 @@ from typing import Any
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from sqlalchemy.exc import OperationalError, TimeoutError
+from sqlalchemy.exc import InterfaceError, OperationalError, TimeoutError
 from starlette.exceptions import HTTPException
 
 from models.errors import ModelError
@@ -16,6 +16,7 @@ from models.errors import ModelError
 _UNION_TAGS = {"plate", "plane_stress", "traffic", "uniform", "earthquake", "springs", "list"}
 """Pydantic puts these into an error's location, but they are not fields that users wrote."""
 _MAX_ERRORS = 20
+UNAVAILABLE = (OperationalError, InterfaceError, TimeoutError)
 
 
 class Problem(HTTPException):
@@ -55,6 +56,11 @@ def document(
     )
 
 
+def unavailable(error: Exception) -> JSONResponse:
+    logging.getLogger(__name__).error("the database failed: %s", getattr(error, "orig", error))
+    return document(503, "the database is unavailable or full; try again", {"Retry-After": "5"})
+
+
 def _explain(error: dict[str, Any]) -> dict[str, str]:
     where, *path = error["loc"]
     if error["type"] == "json_invalid":
@@ -64,7 +70,10 @@ def _explain(error: dict[str, Any]) -> dict[str, str]:
     if isinstance(error.get("input"), bytes):
         message = "send JSON, with Content-Type: application/json"
     steps = [f"[{p}]" if isinstance(p, int) else f".{p}" for p in path if p not in _UNION_TAGS]
-    return {"field": "".join(steps).lstrip(".") or where, "message": message}
+    return {
+        "field": "".join(steps).lstrip(".") or where,
+        "message": message.encode(errors="replace").decode(),
+    }
 
 
 def _causes(errors: list[dict[str, Any]]) -> list[dict[str, str]]:
@@ -87,13 +96,13 @@ def install(app: FastAPI) -> None:
     async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
         errors = _causes(list(error.errors())[: 10 * _MAX_ERRORS])
         detail = "; ".join(f"{each['field']}: {each['message']}" for each in errors)
-        return document(422, detail, errors=errors)
+        too_many = any(
+            each["type"] == "too_long" and each["loc"][-1] == "points" for each in error.errors()
+        )
+        return document(413 if too_many else 422, detail, errors=errors)
 
-    @app.exception_handler(OperationalError)
-    @app.exception_handler(TimeoutError)
-    async def unavailable(_: Request, error: Exception) -> JSONResponse:
-        logging.getLogger(__name__).error("the database failed: %s", getattr(error, "orig", error))
-        return document(503, "the database is unavailable; try again", {"Retry-After": "5"})
+    for kind in UNAVAILABLE:
+        app.add_exception_handler(kind, lambda _, error: unavailable(error))
 
     @app.exception_handler(Exception)
     async def failed(_: Request, __: Exception) -> JSONResponse:

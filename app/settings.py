@@ -1,8 +1,9 @@
 """Configuration, from `SPANSENSE_*` environment variables."""
 
 from pathlib import Path
+from typing import Literal
 
-from pydantic import SecretStr
+from pydantic import Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from sqlalchemy import URL, make_url
 
@@ -15,6 +16,10 @@ class Settings(BaseSettings):
     database_url: str | None = None
     broker_url: str | None = None
     admin_key: SecretStr | None = None
+    rate_limit: float = Field(default=2000, gt=0)
+    """Requests a second, for each key and API process."""
+    cors_origins: list[str] = []
+    log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
     lease_seconds: float = 15
     """How long a silent worker keeps its job."""
 

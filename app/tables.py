@@ -32,8 +32,25 @@ def _structure(*, primary_key: bool = True) -> Column[str]:
 keys = Table(
     "keys",
     metadata,
-    Column("name", Text, primary_key=True),
-    Column("digest", Text, nullable=False),
+    Column("id", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("role", Text, nullable=False),
+    Column("structures", JSON),
+    Column("created", BigInteger, nullable=False),
+    Column("revoked", BigInteger),
+)
+
+audit = Table(
+    "audit_log",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("time", BigInteger, nullable=False),
+    Column("key", Text, nullable=False),
+    Column("key_name", Text, nullable=False),
+    Column("method", Text, nullable=False),
+    Column("path", Text, nullable=False),
+    Column("status", Integer, nullable=False),
 )
 
 structures = Table(
@@ -52,7 +69,18 @@ blocks = Table(
     Column("last", BigInteger, nullable=False),
     Column("size", Integer, nullable=False),
     Column("sensors", JSON, nullable=False),
+    Column("rollup", LargeBinary),
     Column("data", LargeBinary, nullable=False),
+)
+
+retired = Table(
+    "retired_blocks",
+    metadata,
+    _structure(),
+    Column("last", BigInteger, primary_key=True),
+    Column("first", BigInteger, nullable=False),
+    Column("sensors", JSON, nullable=False),
+    Column("rollup", LargeBinary, nullable=False),
 )
 
 loads = Table(

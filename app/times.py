@@ -9,6 +9,8 @@ from pydantic import AwareDatetime, Field
 from app.problems import Invalid
 
 SECOND = 1_000_000
+FUTURE = 600 * SECOND
+"""Times further ahead than this come from a wrong clock."""
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _LIMITS = datetime(1900, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)

@@ -4,7 +4,9 @@ from typing import Annotated
 
 import orjson
 from fastapi import Depends, Path, Query, Request, Response
+from pydantic import BeforeValidator
 
+from app.access.keys import Key
 from app.database import Database
 
 
@@ -17,13 +19,22 @@ async def _content(request: Request) -> bytes:
     return await request.body()
 
 
+async def _key(request: Request) -> Key:
+    key: Key = request.scope["key"]
+    return key
+
+
+Caller = Annotated[Key, Depends(_key)]
+comma_separated = BeforeValidator(lambda names: ",".join(names).split(","))
+"""For a query's list, which may be repeated or separated by commas."""
+ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,99}$"
 MAX_NUMBER = 2**31 - 1
 ModelNumber = Annotated[
     int | None, Query(ge=1, le=MAX_NUMBER, description="A version to use in place of the live one.")
 ]
 Content = Annotated[bytes, Depends(_content)]
 Db = Annotated[Database, Depends(_database)]
-StructureId = Annotated[str, Path(alias="id", pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,99}$")]
+StructureId = Annotated[str, Path(alias="id", pattern=ID_PATTERN)]
 
 
 def fast_json(content: object) -> Response:

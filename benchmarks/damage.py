@@ -12,7 +12,7 @@ from pydantic_core import to_json
 
 from app.demo.damage import as_body
 from benchmarks.bare import bare_service
-from benchmarks.harness import medians, peak_memory, report, service, timed
+from benchmarks.harness import chosen, medians, peak_memory, report, service, timed
 from benchmarks.speed import poster
 from models.damage.recording import HEALTHY, UNKNOWN, Recording
 from models.simulation.study import Study
@@ -142,15 +142,15 @@ def _own(api, name, description, baseline, accuracy, false_alarms):
         at_least=0.9,
     )
     for fault, spoil in as_built.FAULTS.items():
-        chosen, count = [each for each, _ in tests[::6]], len(subject.structure.channels)
+        picked, count = [each for each, _ in tests[::6]], len(subject.structure.channels)
         answers = subject.answers(
-            as_built.spoilt(each, k % count, spoil) for k, each in enumerate(chosen)
+            as_built.spoilt(each, k % count, spoil) for k, each in enumerate(picked)
         )
         named = [list(a["sensor_faults"]) == [f"A{k % count + 1}"] for k, a in enumerate(answers)]
         report(f"{name}: one channel {fault}, named", np.mean(named))
         report(
             f"{name}: one channel {fault}, accuracy",
-            np.mean([a["state"] == r.label for a, r in zip(answers, chosen, strict=True)]),
+            np.mean([a["state"] == r.label for a, r in zip(answers, picked, strict=True)]),
         )
     bare = Subject(api, f"{name}, no model", {"sensors": description["sensors"]}, healthy)
     damaged = [each for each, severity in tests if severity]
@@ -159,19 +159,35 @@ def _own(api, name, description, baseline, accuracy, false_alarms):
             f"{bare.name}: {kind} found changed",
             np.mean([a["changed"] for a in bare.answers(recordings)]),
         )
-    Subject(api, f"{name}, no baseline", description).named_without_cause(healthy)
 
 
 def own_frame(api):
     _own(api, "own frame", as_built.frame(), 48, 0.95, 0.05)
-    drawn = as_built.AsBuilt(as_built.frame(), seed=12, as_drawn=True)
-    tests = [each for label in [HEALTHY, *drawn.zones] for each in drawn.recordings(label, 30)]
-    Subject(api, "own frame as drawn, noisy", as_built.frame()).score(tests, 0.985)
 
 
 def own_decks(api):
     _own(api, "own deck", as_built.deck(), 96, 0.9, 0.08)
     _own(api, "shared deck's drawings", case("deck"), 96, 0.9, 0.08)
+
+
+def no_baseline(api):
+    for name, description in (
+        ("own frame", as_built.frame()),
+        ("own deck", as_built.deck()),
+        ("shared deck's drawings", case("deck")),
+    ):
+        subject = Subject(api, f"{name}, no baseline", description)
+        built = [
+            as_built.AsBuilt(description, seed).recordings(HEALTHY, 15) for seed in range(11, 17)
+        ]
+        subject.named_without_cause([each for recordings in built for each in recordings])
+        drawn = as_built.AsBuilt(description, seed=12, as_drawn=True)
+        subject.name = f"{name} as drawn, noisy"
+        subject.score(
+            [each for label in [HEALTHY, *drawn.zones] for each in drawn.recordings(label, 30)]
+        )
+    subject.name = "shared deck as built, no baseline"
+    subject.named_without_cause(shared("deck", "built-baseline"))
 
 
 def workers(api):
@@ -220,6 +236,13 @@ def reduced(_):
 
 if __name__ == "__main__":
     with service() as api:
-        for name in sys.argv[1:] or ["frame", "shared_deck", "own_frame", "own_decks", "workers"]:
+        for name in chosen(
+            "frame",
+            "shared_deck",
+            "own_frame",
+            "own_decks",
+            "no_baseline",
+            "workers",
+        ):
             globals()[name](api)
         report("worker's peak memory, MB", peak_memory(api), 3000)

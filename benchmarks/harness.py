@@ -1,7 +1,8 @@
 """What the benchmarks share: a service to call, and a table of figures beside their targets."""
 
+import sys
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,6 +12,7 @@ import psutil
 from app.cli.local import local_service
 from tests.conftest import Bridge
 from tests.references import slab
+from tests.servers import postgres, redis
 
 
 @contextmanager
@@ -20,6 +22,30 @@ def service(*options, **settings):
         if "--no-worker" not in options:
             Bridge(api, slab()).train()
         yield api
+
+
+@contextmanager
+def installation(*options, parent=None, **settings):
+    """For the database named on the command line: the service, and its servers by name."""
+    with ExitStack() as stack:
+        servers = {}
+        if "--postgresql" in sys.argv:
+            servers = {
+                "PostgreSQL": stack.enter_context(postgres(parent)),
+                "Redis": stack.enter_context(redis()),
+            }
+            settings |= {
+                "database_url": servers["PostgreSQL"].url,
+                "broker_url": servers["Redis"].url,
+            }
+        if parent:
+            settings["data"] = str(parent / "data")
+        yield stack.enter_context(service(*options, **settings)), servers
+
+
+def chosen(*defaults):
+    """The studies named on the command line, or these."""
+    return [name for name in sys.argv[1:] if not name.startswith("--")] or defaults
 
 
 def timed(action):
@@ -42,8 +68,8 @@ def report(name, value, at_most=None, at_least=None):
     print(f"{name:<72}{value:>10.3g}  {verdict}", flush=True)
 
 
-def peak_memory(api):
-    """Of the service's worker so far, MB."""
-    [worker] = psutil.Process(api.process.pid).children()
-    status = Path(f"/proc/{worker.pid}/status").read_text()
+def peak_memory(api, *, worker=True):
+    """Of the service's worker so far, or of its API, MB."""
+    process = psutil.Process(api.process.pid)
+    status = Path(f"/proc/{(process.children()[0] if worker else process).pid}/status").read_text()
     return int(status.partition("VmHWM:")[2].split()[0]) / 1e3

@@ -1,12 +1,11 @@
 """Learning the real bridge, through HTTP: the shared deck as built, and bridges of our own."""
 
 import json
-import sys
 
 import numpy as np
 
 from benchmarks.accuracy import ask, traffic_figures
-from benchmarks.harness import peak_memory, report, service, timed
+from benchmarks.harness import chosen, peak_memory, report, service, timed
 from models.loads import Load
 from models.plate.elements import FiniteElements
 from tests import histories
@@ -193,11 +192,11 @@ def year(api):
 
 if __name__ == "__main__":
     with service() as api:
-        for name in sys.argv[1:] or [
+        for name in chosen(
             "year",
             "shared_deck",
             "girders",
             "own_bridges",
             "local_losses",
-        ]:
+        ):
             globals()[name](api)

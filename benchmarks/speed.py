@@ -1,7 +1,6 @@
 """Time and memory through HTTP, on the demo's bridge and on one with ten spans and 300 sensors."""
 
 import json
-import sys
 from itertools import count
 
 import numpy as np
@@ -43,32 +42,9 @@ def poster(client, path, bodies, headers=JSON):
     return lambda: client.post(path, content=next(ready), headers=headers).raise_for_status()
 
 
-def ingestion(name, bridge, structure):
-    def rows(number):
-        return [
-            {"time": to_text(next(CLOCK)), "values": readings(structure)} for _ in range(number)
-        ]
-
-    def table(number):
-        lines = [
-            [row["time"], *map("{:.4f}".format, row["values"].values())] for row in rows(number)
-        ]
-        return "\n".join(map(",".join, [["time", *readings(structure)], *lines]))
-
-    http, path, size = (
-        bridge.service.http,
-        f"{bridge.path}/readings",
-        1000 * len(readings(structure)),
-    )
-    for kind, post in {
-        "JSON": poster(http, path, [json.dumps(rows(1000)) for _ in range(5)]),
-        "CSV": poster(http, path, [table(1000) for _ in range(5)], {"Content-Type": "text/csv"}),
-    }.items():
-        report(
-            f"{name}: 1,000 rows of {kind}, values/s", size / medians([post], 5)[0], at_least=2e5
-        )
-    single = poster(http, path, [json.dumps(rows(1)) for _ in range(300)])
-    report(f"{name}: one row, ms", 1e3 * medians([single], 300)[0])
+def store_readings(bridge, structure):
+    rows = [{"time": to_text(next(CLOCK)), "values": readings(structure)} for _ in range(1000)]
+    bridge.call("POST", "/readings", json=rows)
 
 
 def fields(name, bridge, structure, bare, usual):
@@ -100,13 +76,13 @@ def fields(name, bridge, structure, bare, usual):
         report(f"{name}: {kind}, ms", 1e3 * seconds, limit)
 
 
-def main(**settings):
+def main():
     usual = json.loads(BRIDGE.read_text())
-    with service(**settings) as api, bare_service() as bare:
+    with service() as api, bare_service() as bare:
         for name, description in (("3 spans", usual), ("10 spans", viaduct(usual))):
             bridge, structure = Bridge(api, description), Structure(**description)
             report(f"{name}: job, s", timed(bridge.train))
-            ingestion(name, bridge, structure)
+            store_readings(bridge, structure)
             fields(name, bridge, structure, bare, description is usual)
             process = psutil.Process(api.process.pid)
             limit = 300 if description is usual else None
@@ -115,10 +91,4 @@ def main(**settings):
 
 
 if __name__ == "__main__":
-    if "--postgresql" in sys.argv:
-        from tests.servers import postgres, redis
-
-        with postgres() as database, redis() as broker:
-            main(database_url=database, broker_url=broker)
-    else:
-        main()
+    main()

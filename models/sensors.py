@@ -1,13 +1,13 @@
 """Sensors, and how their readings become SI quantities."""
 
 import math
+import re
 from dataclasses import dataclass
 from typing import Literal, Self
 
 from pydantic import AwareDatetime, Field, model_validator
 
-from models.arrays import Array, Tensor
-from models.errors import ModelError
+from models.arrays import Tensor
 from models.schema import Description, Name
 
 _LENGTHS = {"m": 1, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "in": 0.0254}
@@ -28,7 +28,37 @@ UNITS: dict[str, dict[str, float]] = {
 }
 """The SI size of each unit. Temperatures are held in °C."""
 _FREEZING = {"K": 273.15, "degF": 32}
-_SPELLINGS = str.maketrans({"µ": "u", "μ": "u", "ε": "e", "²": "^2", "°": "deg", " ": None})
+_SIGNS = str.maketrans({"μ": "u", "ε": "e", "²": "2", "°": "deg", "º": "deg", "^": None, " ": None})
+_SPELLINGS = {
+    unit.casefold().translate(_SIGNS): unit for units in UNITS.values() for unit in units
+} | {
+    **dict.fromkeys(["c", "oc", "cel", "celsius"], "degC"),
+    **dict.fromkeys(["f", "fahrenheit"], "degF"),
+    **dict.fromkeys(["ustrain", "ppm"], "microstrain"),
+    "/": "m/m",
+}
+_RAW = {"", "-", "none", "unitless", "v", "mv", "volts", "mv/v", "ma", "hz", "counts"}
+"""A logger's own units say nothing of the quantity: the sensor's `scale` converts them."""
+_BRACKETED = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
+
+
+def _plain(unit: str) -> str:
+    return unit.casefold().translate(_SIGNS)
+
+
+def is_unit(text: str) -> bool:
+    return _plain(text) in _SPELLINGS
+
+
+def split_unit(heading: str) -> tuple[str, str | None]:
+    """A heading such as `D1 [mm]` as its name and its unit."""
+    match = _BRACKETED.fullmatch(heading[:300])
+    return (match[1], match[2]) if match else (heading, None)
+
+
+def with_unit(name: str, unit: str | None) -> str:
+    return name if unit is None or _plain(unit) in _RAW else f"{name} [{unit}]"
+
 
 TYPICAL_NOISE = {"deflection": 2e-5, "strain": 1e-6, "tilt": 1e-5, "temperature": 0.3}
 """In SI, for sensors that declare none."""
@@ -100,7 +130,7 @@ class Sensor(Description):
 
     @property
     def _unit(self) -> str:
-        return self.unit.translate(_SPELLINGS)
+        return _SPELLINGS.get(_plain(self.unit), self.unit)
 
     @property
     def gain(self) -> float:
@@ -126,15 +156,13 @@ class Sensor(Description):
             calibrations.append(Calibration(since, sensor.gain, sensor.offset))
         return calibrations
 
-    def converted(self, readings: Array, unit: str) -> Array:
-        """Readings in another unit, in this sensor's."""
-        known, other = UNITS[self.quantity], unit.translate(_SPELLINGS)
+    def conversion(self, unit: str) -> tuple[float, float] | None:
+        """The factor and shift from another unit to this sensor's, if there are any."""
+        known, other = UNITS[self.quantity], _SPELLINGS.get(_plain(unit), "")
         if other not in known:
-            raise ModelError(f"sensor {self.id}: {unit!r} is not a unit of {self.quantity}")
-        if (known[other], _FREEZING.get(other)) == (known[self._unit], _FREEZING.get(self._unit)):
-            return readings
-        si = (readings - _FREEZING.get(other, 0)) * known[other]
-        return si / known[self._unit] + _FREEZING.get(self._unit, 0)
+            return (1, 0) if _plain(unit) in _RAW else None
+        factor = known[other] / known[self._unit]
+        return factor, _FREEZING.get(self._unit, 0) - _FREEZING.get(other, 0) * factor
 
     @property
     def si_noise(self) -> float:

@@ -17,7 +17,7 @@ from models.loads import ExpectedLoad, TrafficLoad, UniformLoad
 from models.plate.description import Plate
 from models.plate.quantities import Probes, Quantity, probes
 from models.schema import Description
-from models.sensors import Calibration, Sensor, SensorEvent
+from models.sensors import Calibration, Sensor, SensorEvent, split_unit
 
 MAX_CHANNELS = 300
 MAX_EVENTS = 200
@@ -67,6 +67,8 @@ class Structure(Description):
     )
     """By sensor id. A description without it keeps the stored one."""
     retraining: Retraining | None = None
+    retention_days: float | None = Field(default=None, ge=1, le=40_000)
+    """Older readings are deleted, and their hourly rollups kept. Absent: all are kept."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -106,10 +108,20 @@ class Structure(Description):
         """By id or channel, whatever the letter case."""
         return self._names.get(name.casefold())
 
+    def resolve(self, name: str) -> tuple[str, float, float]:
+        """The sensor's id for a name such as `d1 [m]`, and the factor and shift to its unit.
+
+        A name that matches no sensor, or has a unit that does not fit, stays as it is.
+        """
+        if sensor := self.sensor_named(name):
+            return sensor.id, 1, 0
+        bare, unit = split_unit(name)
+        sensor = self.sensor_named(bare)
+        conversion = sensor and sensor.conversion(unit or "")
+        return (sensor.id, *conversion) if sensor and conversion else (name, 1, 0)
+
     def id_of(self, name: str) -> str:
-        """The id of the sensor with this name, or the name itself if none is declared."""
-        sensor = self.sensor_named(name)
-        return sensor.id if sensor else name
+        return self.resolve(name)[0]
 
     @property
     def plate(self) -> Plate:

@@ -32,8 +32,8 @@ def cases():
 @pytest.fixture(scope="session")
 def postgres():
     require(servers.postgres_programs() and shutil.which("redis-server"), "PostgreSQL and Redis")
-    with servers.postgres() as url:
-        yield url
+    with servers.postgres() as server:
+        yield server.url
 
 
 def fresh_database(server):
@@ -47,7 +47,7 @@ def backend_settings(request, stack):
     if request.param == "sqlite":
         return {}
     database = fresh_database(request.getfixturevalue("postgres"))
-    return {"database_url": database, "broker_url": stack.enter_context(servers.redis())}
+    return {"database_url": database, "broker_url": stack.enter_context(servers.redis()).url}
 
 
 @pytest.fixture(params=BACKENDS)
@@ -85,6 +85,17 @@ class Bridge:
 
     def post_csv(self, body, **params):
         return self.service.send("POST", f"{self.path}/readings", body, "text/csv", params=params)
+
+    def upload(self, content, name="file", **params):
+        return self.call("POST", "/files", files={"file": (name, content)}, params=params)
+
+    def stored(self, **params):
+        page = self.call("GET", "/readings", params=params)
+        readings = page["readings"]
+        while page["next"]:
+            page = self.service.call("GET", page["next"])
+            readings += page["readings"]
+        return readings
 
     def post_recordings(self, structure, recordings, *, labelled=True, day=0):
         """A day apart, from this day of 2026."""

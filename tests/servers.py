@@ -4,9 +4,11 @@ import os
 import shutil
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+import psutil
 
 from app.cli.local import free_port
 
@@ -25,40 +27,64 @@ def postgres_programs():
     return next((Path(path).resolve().parent for path in found if path), None)
 
 
+class Server:
+    """A process that can be killed outright, with its children, and started again."""
+
+    def __init__(self, url, command, is_up, **options):
+        self.url, self._command, self._is_up, self._options = url, command, is_up, options
+
+    def _answers(self):
+        if self._process is None or self._process.poll() is not None:
+            self._process = subprocess.Popen(
+                self._command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **self._options
+            )
+        return subprocess.run(self._is_up, capture_output=True).returncode == 0
+
+    def __enter__(self):
+        self._process = None
+        eventually(self._answers)
+        return self
+
+    def __exit__(self, *_):
+        with suppress(psutil.NoSuchProcess):
+            parent = psutil.Process(self._process.pid)
+            parent.suspend()
+            for process in [*parent.children(), parent]:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+        self._process.wait()
+
+    def crash_and_restart(self):
+        self.__exit__()
+        self.__enter__()
+
+
 @contextmanager
-def postgres():
-    """Yields the URL of its maintenance database."""
-    programs, port = postgres_programs(), free_port()
+def postgres(parent=None):
+    """Its `url` is that of the maintenance database."""
+    programs, port = postgres_programs(), str(free_port())
     user = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory(dir=parent) as folder:
         if user:
             shutil.chown(folder, user)
-
-        def run(program, *arguments):
-            command = [programs / program, "-D", "data", *arguments]
-            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-
-        run(
-            "initdb",
-            "--no-sync",
-            "--auth=trust",
-            "--username=test",
-            "--encoding=UTF8",
-            "--locale=C",
+        options = ["--no-sync", "--auth=trust", "--username=test", "--encoding=UTF8", "--locale=C"]
+        subprocess.run(
+            [programs / "initdb", "data", *options],
+            user=user,
+            cwd=folder,
+            check=True,
+            stdout=subprocess.DEVNULL,
         )
-        run("pg_ctl", "start", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k {folder}")
-        try:
-            yield f"postgresql://test@127.0.0.1:{port}/postgres"
-        finally:
-            run("pg_ctl", "stop", "-m", "immediate")
+        command = [programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", port, "-k", folder]
+        is_up = [programs / "pg_isready", "-h", "127.0.0.1", "-p", port]
+        with Server(
+            f"postgresql://test@127.0.0.1:{port}/postgres", command, is_up, user=user, cwd=folder
+        ) as server:
+            server.folder = Path(folder)
+            yield server
 
 
-@contextmanager
 def redis(port=None):
-    port = port or free_port()
-    command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server:
-        try:
-            yield f"redis://127.0.0.1:{port}"
-        finally:
-            server.kill()
+    port = str(port or free_port())
+    command = ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""]
+    return Server(f"redis://127.0.0.1:{port}", command, ["redis-cli", "-p", port, "ping"])

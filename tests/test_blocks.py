@@ -44,7 +44,7 @@ def test_random_writes_deletes_and_searches(connection, monkeypatch):
         times = centre + rng.integers(spread, size=count)
         sensors, numbers = rng.integers(3, size=count), rng.integers(2, size=count)
         outcome, before = (
-            blocks.add(connection, "s", values(times, sensors, numbers)),
+            blocks.add(connection, "s", Structure(), values(times, sensors, numbers)),
             len(expected),
         )
         entries = enumerate(zip(times, sensors, numbers, strict=True))
@@ -65,7 +65,7 @@ def test_random_writes_deletes_and_searches(connection, monkeypatch):
             kept = {key: n for key, n in expected.items() if not time <= key[0] <= time + 99}
             assert blocks.remove(connection, "s", time, time + 99) == len(expected) - len(kept)
             expected = kept
-    read = Values.join(list(queries.period(connection, "s", str, 0, 3000)))
+    read = Values.join(list(queries.period(connection, "s", Structure(), 0, 3000)))
     entries = zip(read.times, (read.names[s] for s in read.sensors), read.numbers, strict=True)
     assert sorted(entries) == sorted((*key, number) for key, number in expected.items())
     assert (np.diff(read.times) >= 0).all()
@@ -73,5 +73,5 @@ def test_random_writes_deletes_and_searches(connection, monkeypatch):
 
 def test_single_rows_end_up_in_few_blocks(connection):
     for time in range(1000):
-        blocks.add(connection, "s", values([time] * 3, [0, 1, 2], [1, 2, 3]))
+        blocks.add(connection, "s", Structure(), values([time] * 3, [0, 1, 2], [1, 2, 3]))
     assert connection.scalar(select(func.count()).select_from(tables.blocks)) < 30

@@ -26,7 +26,7 @@ def test_define_upload_train_and_ask(service, tmp_path):
     (tmp_path / "day.csv").write_text("time,D5\n2026-05-01T12:00:00Z,0.5\nlater,0.6\n")
     assert "11 sensors" in run("define", "floor", "slab.json")
     assert "[bold]Floor" in run("structures")
-    assert "'later' is not a date" in run("upload", "floor", "day.csv", status=1)
+    assert "'later' is not a date" in run("import", "floor", "day.csv", status=1)
     assert "model 1 is live" in run("train", "floor")
     assert "deflection (m)" in run("field", "floor", "--at", "1,1", "--patch", "2,2,0.5,1e4")
     header, row = run(

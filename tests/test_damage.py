@@ -51,7 +51,6 @@ def test_a_recording_is_stored_once_read_back_labelled_and_deleted(service):
     ("change", "cause"),
     [
         ({"channels": {"A1": [1], "A2": [1, 2]}}, "'A2' has 2 samples"),
-        ({"channels": {"B9": [1]}}, "no sensor 'B9'"),
         ({"channels": {"A1": [1, "x"]}}, "channels.A1[1]"),
         ({"temperatures": {"A1": 1}}, "measures acceleration"),
         ({"label": "pier"}, "'pier' is not one of healthy"),

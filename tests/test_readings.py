@@ -12,23 +12,14 @@ def rows(seconds, sensors=("D1", "D2")):
     ]
 
 
-def stored(bridge, **params):
-    page = bridge.call("GET", "/readings", params=params)
-    readings = page["readings"]
-    while page["next"]:
-        page = bridge.service.call("GET", page["next"])
-        readings += page["readings"]
-    return readings
-
-
 def test_readings_come_back_exactly_in_order_and_in_pages(bridge):
-    assert stored(bridge) == []
+    assert bridge.stored() == []
     assert bridge.call("POST", "/readings", json=rows(range(20_000))[::-1])["stored"] == 40_000
-    assert stored(bridge, limit=3000) == rows(range(20_000))
+    assert bridge.stored(limit=3000) == rows(range(20_000))
     start, end = (row["time"] for row in rows([9000, 9002]))
-    assert stored(bridge, start=start, end=end) == rows([9000, 9001, 9002])
+    assert bridge.stored(start=start, end=end) == rows([9000, 9001, 9002])
     assert bridge.call("DELETE", "/readings", params={"start": start, "end": end}) == {"deleted": 6}
-    assert stored(bridge) == rows([*range(9000), *range(9003, 20_000)])
+    assert bridge.stored() == rows([*range(9000), *range(9003, 20_000)])
 
 
 def test_a_resent_value_is_stored_once_and_a_different_one_never_replaces_it(bridge):
@@ -37,7 +28,7 @@ def test_a_resent_value_is_stored_once_and_a_different_one_never_replaces_it(bri
     receipt = bridge.call("POST", "/readings", json=[*rows([2, 3, 3]), changed])
     assert (receipt["stored"], receipt["duplicates"]) == (2, 4)
     assert [(each["row"], each["sensor"]) for each in receipt["rejected"]] == [(4, "D1")]
-    assert stored(bridge) == rows([1, 2, 3])
+    assert bridge.stored() == rows([1, 2, 3])
 
 
 def test_gateways_that_race_store_each_value_once(bridge):
@@ -45,7 +36,7 @@ def test_gateways_that_race_store_each_value_once(bridge):
     with ThreadPoolExecutor(8) as pool:
         receipts = list(pool.map(lambda body: bridge.call("POST", "/readings", json=body), posts))
     assert sum(receipt["stored"] for receipt in receipts) == 80
-    assert stored(bridge) == rows(range(40))
+    assert bridge.stored() == rows(range(40))
 
 
 def test_bad_rows_are_listed_and_the_rest_stored(bridge):
@@ -65,7 +56,7 @@ def test_bad_rows_are_listed_and_the_rest_stored(bridge):
     ]
     assert "no zone" in receipt["rejected"][1]["reason"]
     assert (receipt["stored"], receipt["undeclared"]) == (2, ["X"])
-    assert stored(bridge) == [{"time": "2026-05-01T12:00:00Z", "values": {"D1": 1, "X": 2}}]
+    assert bridge.stored() == [{"time": "2026-05-01T12:00:00Z", "values": {"D1": 1, "X": 2}}]
 
 
 def test_csv_is_accepted_and_other_bodies_are_explained(bridge):

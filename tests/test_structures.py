@@ -1,7 +1,6 @@
-import httpx
 import pytest
 
-from app.gate import MAX_BODY
+from app.access.bodies import MAX_BODY
 from tests.conftest import Bridge
 from tests.references import case, plate, slab
 
@@ -46,17 +45,6 @@ def test_a_bad_description_names_its_fault_and_changes_nothing(bridge, descripti
     assert status == 422
     assert cause in detail
     assert bridge.call("GET") == slab()
-
-
-def test_every_route_but_health_needs_the_key(service):
-    assert httpx.get(f"{service.url}/health").status_code == 200
-    paths = httpx.get(f"{service.url}/openapi.json").json()["paths"]
-    routes = [(method, path) for path in paths for method in paths[path] if path != "/health"]
-    assert len(routes) > 15
-    with httpx.Client(base_url=service.url) as stranger:
-        for method, path in routes:
-            for headers in ({}, {"Authorization": "Bearer wrong"}):
-                assert stranger.request(method, path, headers=headers).status_code == 401
 
 
 def test_an_oversized_body_is_refused(bridge):

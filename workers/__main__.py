@@ -24,7 +24,7 @@ def main() -> None:
     from app.settings import Settings
     from workers.worker import Worker
 
-    Worker(Settings()).start("WARNING" if supervised else "INFO")
+    Worker(Settings()).start(with_scheduler=supervised)
 
 
 if __name__ == "__main__":

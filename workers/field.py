@@ -24,7 +24,7 @@ def train(attempt: Attempt, structure: Structure) -> Trained:
             row.id for row in recordings.latest(*where, RECORDINGS if structure.channels else 0)
         ]
         history = History(
-            sampling.sample(*where, structure, INSTANTS),
+            sampling.sample(*where, structure, INSTANTS, end=times.now() + times.FUTURE),
             sampling.load_test(*where, structure),
             [recordings.get(*where, name).recording(structure) for name in latest],
         )

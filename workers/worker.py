@@ -5,12 +5,14 @@ import sqlite3
 from contextlib import closing
 from threading import Event, Lock, Thread
 
-from celery.signals import worker_ready, worker_shutting_down
+from celery.signals import setup_logging, worker_ready, worker_shutting_down
 from threadpoolctl import threadpool_limits
 
 from app.database import Database
-from app.jobs import leases, schedule
+from app.jobs import leases
 from app.jobs.broker import EMBEDDED_BROKER, RUN_JOB, SIMULATE, celery_app, wake
+from app.operations.housekeeping import keep_house
+from app.operations.logs import log_as_json
 from app.settings import Settings
 from models.training.device import share_gpus
 from workers import damage, field, simulations
@@ -42,12 +44,7 @@ class Worker:
             simulations.help_with(self._database, job_id, attempt)
 
     def _sweep(self) -> None:
-        """Wake jobs whose message was lost or whose worker died, and queue those that are due."""
-        with self._database.read() as connection:
-            due = schedule.due(connection)
-        for structure_id, task in due:
-            with self._database.write() as connection:
-                schedule.queue_if_due(connection, structure_id, task)
+        """Wake jobs whose message was lost or whose worker died."""
         with self._database.read() as connection:
             waiting = leases.waiting(connection, limit=1)
         for job_id in waiting:
@@ -65,14 +62,19 @@ class Worker:
             except Exception as error:
                 logging.getLogger(__name__).warning("could not look for waiting jobs: %s", error)
 
-    def start(self, log_level: str) -> None:
+    def start(self, *, with_scheduler: bool) -> None:
         share_gpus()
         threadpool_limits(1, "blas")  # TensorFlow has the cores; a second pool would fight it.
         self._celery.task(name=RUN_JOB, typing=False)(self.run_job)
         self._celery.task(name=SIMULATE, typing=False)(self.simulate)
         sweeper = Thread(target=self._sweep_while_idle, daemon=True)
         worker_ready.connect(lambda **_: sweeper.start(), weak=False)
+        setup_logging.connect(lambda **_: log_as_json(self._settings.log_level), weak=False)
+        if with_scheduler:
+            Thread(
+                target=keep_house, args=(self._database, self._celery, self._stopping), daemon=True
+            ).start()
         worker_shutting_down.connect(lambda **_: self._stopping.set(), weak=False)
         # Solo, because TensorFlow hangs in a forked child.
         alone = ["--pool=solo", "--without-gossip", "--without-mingle", "--without-heartbeat"]
-        self._celery.worker_main(["--quiet", "worker", f"--loglevel={log_level}", *alone])
+        self._celery.worker_main(["--quiet", "worker", *alone])

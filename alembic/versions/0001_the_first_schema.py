@@ -9,10 +9,27 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "audit_log",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("time", sa.BigInteger(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("key_name", sa.Text(), nullable=False),
+        sa.Column("method", sa.Text(), nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("status", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
         "keys",
+        sa.Column("id", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("digest", sa.Text(), nullable=False),
-        sa.PrimaryKeyConstraint("name"),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("structures", sa.JSON(), nullable=True),
+        sa.Column("created", sa.BigInteger(), nullable=False),
+        sa.Column("revoked", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("digest"),
     )
     op.create_table(
         "structures",
@@ -77,6 +94,7 @@ def upgrade() -> None:
         sa.Column("last", sa.BigInteger(), nullable=False),
         sa.Column("size", sa.Integer(), nullable=False),
         sa.Column("sensors", sa.JSON(), nullable=False),
+        sa.Column("rollup", sa.LargeBinary(), nullable=True),
         sa.Column("data", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(["structure"], ["structures.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("structure", "first"),
@@ -98,6 +116,16 @@ def upgrade() -> None:
     with op.batch_alter_table("recordings", schema=None) as batch_op:
         batch_op.create_index("recordings_by_time", ["structure", "start", "id"], unique=False)
 
+    op.create_table(
+        "retired_blocks",
+        sa.Column("structure", sa.Text(), nullable=False),
+        sa.Column("last", sa.BigInteger(), nullable=False),
+        sa.Column("first", sa.BigInteger(), nullable=False),
+        sa.Column("sensors", sa.JSON(), nullable=False),
+        sa.Column("rollup", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["structure"], ["structures.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("structure", "last"),
+    )
     op.create_table(
         "diagnoses",
         sa.Column("structure", sa.Text(), nullable=False),

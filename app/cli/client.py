@@ -1,7 +1,9 @@
 """A small client of the HTTP API, for the command line, the demo and the benchmarks."""
 
+import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import httpx
@@ -17,16 +19,21 @@ class Client:
         headers = {"Authorization": f"Bearer {key}"}
         self.http = httpx.Client(base_url=f"{self.url}/v1", headers=headers, timeout=300)
 
-    def call(self, method: str, path: str, **request: Any) -> Any:
+    @contextmanager
+    def stream(self, method: str, path: str, **request: Any) -> Iterator[httpx.Response]:
         try:
-            response = self.http.request(method, path, **request)
+            with self.http.stream(method, path, **request) as response:
+                if response.headers.get("content-type") == "application/problem+json":
+                    raise ServiceError(json.loads(response.read())["detail"])
+                if not response.is_success:
+                    raise ServiceError(f"{response.url} answered {response.status_code}")
+                yield response
         except httpx.TransportError as error:
             raise ServiceError(f"cannot reach {self.url}: {error}") from None
-        if response.headers.get("content-type") == "application/problem+json":
-            raise ServiceError(response.json()["detail"])
-        if not response.is_success:
-            raise ServiceError(f"{response.url} answered {response.status_code}")
-        return response.json() if response.content else None
+
+    def call(self, method: str, path: str, **request: Any) -> Any:
+        with self.stream(method, path, **request) as response:
+            return json.loads(response.read() or "null")
 
     def send(self, method: str, path: str, body: bytes, media_type: str, **request: Any) -> Any:
         return self.call(

@@ -28,9 +28,22 @@ class LocalService(Client):
         self.environment = {k: v for k, v in os.environ.items() if not k.startswith("SPANSENSE_")}
         own = {"admin_key": self.key, "data": str(folder)} | settings
         self.environment |= {f"SPANSENSE_{name.upper()}": value for name, value in own.items()}
-        command = [sys.executable, "-P", "-m", "app.cli.main", "serve", f"--port={port}", *options]
+        self._command = [
+            sys.executable,
+            "-P",
+            "-m",
+            "app.cli.main",
+            "serve",
+            f"--port={port}",
+            *options,
+        ]
+        self.start()
+
+    def start(self) -> None:
         with self.log.open("a") as log:
-            self.process = subprocess.Popen(command, env=self.environment, stdout=log, stderr=log)
+            self.process = subprocess.Popen(
+                self._command, env=self.environment, stdout=log, stderr=log
+            )
 
     def wait_until_healthy(self) -> None:
         deadline = time.monotonic() + 120

@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
-from app.cli import damage, models, remote, serving
+from app.cli import damage, keys, maintenance, models, remote, serving, transfer
 from app.cli.client import ServiceError
+from app.cli.maintenance import DATA, Data
 
 commands = typer.Typer(
     help="Virtual sensing and damage diagnosis for bridges.",
@@ -17,16 +18,12 @@ commands = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-Data = Annotated[
-    Path, typer.Option(envvar="SPANSENSE_DATA", help="Folder of the embedded database and broker.")
-]
-
 
 @commands.command()
 def serve(
     port: int = 8000,
     host: str = "127.0.0.1",
-    data: Data = Path("spansense-data"),
+    data: Data = DATA,
     worker: Annotated[bool, typer.Option(help="Run a worker beside the API.")] = True,
 ) -> None:
     """Start the API and one worker."""
@@ -35,7 +32,7 @@ def serve(
 
 
 @commands.command()
-def worker(data: Data = Path("spansense-data")) -> None:
+def worker(data: Data = DATA) -> None:
     """Start a worker alone. It needs the API's database and broker settings."""
     os.environ["SPANSENSE_DATA"] = str(data)
     serving.become_worker()
@@ -52,9 +49,8 @@ def demo(
     run(picture, keep=keep)
 
 
-commands.add_typer(remote.commands)
-commands.add_typer(damage.commands)
-commands.add_typer(models.commands)
+for group in (remote, transfer, damage, models, keys, maintenance):
+    commands.add_typer(group.commands)
 
 
 def cli() -> None:

@@ -48,34 +48,6 @@ def structures(*, url: Url = LOCAL, key: Key) -> None:
 
 
 @commands.command()
-def upload(
-    structure: Id,
-    file: File,
-    *,
-    date_order: Annotated[str | None, typer.Option(help="dmy or mdy, for 03/04/2026.")] = None,
-    url: Url = LOCAL,
-    key: Key,
-) -> None:
-    """Store readings from a CSV or JSON file. Exits with 1 if any value is rejected."""
-    receipt = Client(url, key).send(
-        "POST",
-        f"/structures/{structure}/readings",
-        file.read_bytes(),
-        JSON if file.suffix.lower() == ".json" else "text/csv",
-        params={"date_order": date_order} if date_order else {},
-    )
-    console.print(
-        f"Stored {receipt['stored']:,} values; {receipt['duplicates']:,} were there already; "
-        f"{receipt['rejected_values']:,} rejected."
-    )
-    if receipt["undeclared"]:
-        console.print(f"Kept, but no such sensor is declared: {', '.join(receipt['undeclared'])}")
-    if receipt["rejected"]:
-        show_table(["row", "sensor", "reason"], [row.values() for row in receipt["rejected"][:20]])
-        raise typer.Exit(1)
-
-
-@commands.command()
 def loads(structure: Id, file: File, *, url: Url = LOCAL, key: Key) -> None:
     """Store known loads, such as those of a load test, from a JSON file."""
     receipt = Client(url, key).send(

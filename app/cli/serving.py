@@ -58,13 +58,23 @@ def serve(host: str, port: int, *, worker: bool) -> None:
     import uvicorn
 
     from app.main import create_app
+    from app.operations.logs import log_as_json
     from app.settings import Settings
 
     # Uvicorn raises the signal again once it has stopped; the worker must still be stopped then.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with _supervised_worker() if worker else nullcontext():
-        app = create_app(Settings())
-        uvicorn.run(app, host=host, port=port, access_log=False, timeout_graceful_shutdown=5)
+        settings = Settings()
+        log_as_json(settings.log_level)
+        app = create_app(settings)
+        uvicorn.run(
+            app,
+            host=host,
+            port=port,
+            access_log=False,
+            log_config=None,
+            timeout_graceful_shutdown=5,
+        )
 
 
 def become_worker() -> None:

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from app.damage import diagnoses
 from app.damage.diagnoses import Answer
+from app.problems import Invalid
 from app.recordings import store as recordings
 from app.recordings.paging import Paging
 from app.recordings.schemas import OPENAPI, Posted
@@ -74,7 +75,10 @@ def diagnose_recording(
     with database.read() as connection:
         structure = structures.get(connection, structure_id)
         version = diagnoses.model_of(connection, structure_id, structure, model)
-    return fast_json(vars(diagnoses.apply(version, Posted.parse(content, version.structure))))
+    posted = Posted.parse(content, version.structure)
+    for name in posted.undeclared(version.structure):
+        raise Invalid(f"the structure has no sensor {name!r}")
+    return fast_json(vars(diagnoses.apply(version, posted)))
 
 
 @router.get("/damage")

@@ -5,6 +5,7 @@ from typing import Literal
 
 from sqlalchemy import Connection
 
+from app import times
 from app.fields.schemas import Question
 from app.loads import store as loads
 from app.problems import Conflict, Invalid
@@ -36,12 +37,15 @@ def measured_time(
     connection: Connection, structure_id: str, structure: Structure, asked: int | None
 ) -> int:
     if asked is None:
-        time = nearest_instant(connection, structure_id, structure)
+        # A logger whose clock has jumped ahead must not stay the latest.
+        limit = times.now() + times.FUTURE
+        time = nearest_instant(connection, structure_id, structure, limit, until=limit)
     else:
         time = nearest_instant(connection, structure_id, structure, asked)
     if time is None:
         raise Conflict(
-            "cannot tell: no deflection, strain or tilt reading is stored; "
+            "cannot tell: no deflection, strain or tilt reading is stored, "
+            "unless dated in the future; "
             "post readings, or give readings or a load in the request"
         )
     if asked is not None and abs(time - asked) > structure.freshness.request * SECOND:

@@ -3,17 +3,16 @@ from typing import Annotated, Any
 
 import numpy as np
 from fastapi import APIRouter, Query, Response
-from pydantic import BeforeValidator
 
 from app.condition.assessment import LASTING, lasting
 from app.database import Database
 from app.fields.estimators import estimator_of
 from app.fields.instants import gather
 from app.fields.schemas import MAX_POINTS, Answer, Depth, GridAnswer, Question
-from app.problems import Invalid
+from app.problems import TooLarge
 from app.structures import store as structures
 from app.times import Time, to_text
-from app.web import Db, ModelNumber, StructureId, fast_json
+from app.web import Db, ModelNumber, StructureId, comma_separated, fast_json
 from models.loads import Load
 from models.plate.quantities import Quantity, unit_of
 
@@ -64,17 +63,13 @@ def field_at_points(database: Db, structure_id: StructureId, question: Question)
     return fast_json(_answer(database, structure_id, question))
 
 
-def _split(names: list[str]) -> list[str]:
-    return ",".join(names).split(",")
-
-
 @router.get("", response_model=GridAnswer)
 def field_on_grid(
     database: Db,
     structure_id: StructureId,
     quantities: Annotated[
         list[Quantity],
-        BeforeValidator(_split),
+        comma_separated,
         Query(max_length=50, description="Repeated, or separated by commas."),
     ] = ["deflection", "moment_x"],  # noqa: B006
     time: Time | None = None,
@@ -86,7 +81,7 @@ def field_on_grid(
 ) -> Response:
     """The same on a regular grid that follows the skew, from edge to edge."""
     if nx * ny > MAX_POINTS:
-        raise Invalid(f"nx × ny is {nx * ny}; the limit is {MAX_POINTS}")
+        raise TooLarge(f"nx × ny is {nx * ny}; the limit is {MAX_POINTS}")
     with database.read() as connection:
         structure = structures.get(connection, structure_id)
         plate = estimator_of(connection, structure_id, structure, model).model.plate

@@ -19,6 +19,7 @@ def celery_app(settings: Settings) -> Celery:
     app = Celery("spansense", broker=url, set_as_current=False)
     app.conf.update(
         task_default_queue="spansense",
+        worker_redirect_stdouts=False,
         task_ignore_result=True,
         task_publish_retry=False,
         worker_prefetch_multiplier=1,

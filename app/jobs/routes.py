@@ -9,7 +9,7 @@ from app.jobs.broker import RUN_JOB, wake
 from app.structures import store as structures
 from app.tables import Record
 from app.times import to_datetime
-from app.web import Db, StructureId
+from app.web import Caller, Db, StructureId
 from models.damage.model import Method
 from models.schema import Description
 
@@ -90,21 +90,26 @@ def list_structure_jobs(
 
 
 @router.get("/jobs")
-def list_jobs(database: Db, status: Status | None = None, limit: Limit = 100) -> list[Job]:
-    """Of all structures, newest first."""
+def list_jobs(
+    database: Db, key: Caller, status: Status | None = None, limit: Limit = 100
+) -> list[Job]:
+    """Of all the key's structures, newest first."""
     with database.read() as connection:
-        return [Job.of(row) for row in store.recent(connection, limit, status=status)]
+        return [
+            Job.of(row) for row in store.recent(connection, limit, key.structures, status=status)
+        ]
 
 
 @router.get("/jobs/{job_id}")
-def read_job(database: Db, job_id: JobId) -> Job:
+def read_job(database: Db, key: Caller, job_id: JobId) -> Job:
     with database.read() as connection:
-        return Job.of(store.get(connection, job_id))
+        return Job.of(store.get(connection, job_id, key.structures))
 
 
 @router.post("/jobs/{job_id}/cancel")
 @router.delete("/jobs/{job_id}")
-def cancel_job(database: Db, job_id: JobId) -> Job:
+def cancel_job(database: Db, key: Caller, job_id: JobId) -> Job:
     """The job stays on record as `cancelled`."""
     with database.write() as connection:
+        store.get(connection, job_id, key.structures)
         return Job.of(store.cancel(connection, job_id))

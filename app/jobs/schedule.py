@@ -27,8 +27,9 @@ def due(connection: Connection) -> list[tuple[str, str]]:
     ]
 
 
-def queue_if_due(connection: Connection, structure_id: str, task: str) -> None:
-    """Checks again under the structure's lock, as every idle worker looks at the schedule."""
+def queue_if_due(connection: Connection, structure_id: str, task: str) -> str | None:
+    """The job's id. Checks again under the structure's lock, as another scheduler may be at it."""
     if is_due(connection, structure_id, structures.get(connection, structure_id, lock=True), task):
         [last] = store.recent(connection, 1, structure=structure_id, task=task)
-        store.queue(connection, structure_id, task, last.method)
+        return str(store.queue(connection, structure_id, task, last.method).id)
+    return None

@@ -2,23 +2,31 @@
 
 import uuid
 from collections.abc import Sequence
+from typing import Any
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, Select, insert, select, update
 
 from app import times
 from app.problems import Conflict, NotFound
 from app.tables import Record, jobs
 
 
-def get(connection: Connection, job_id: str) -> Record:
-    job = connection.execute(select(jobs).where(jobs.c.id == job_id)).first()
+def _jobs(among: list[str] | None) -> Select[*tuple[Any, ...]]:
+    """Of these structures, or of all."""
+    return select(jobs) if among is None else select(jobs).where(jobs.c.structure.in_(among))
+
+
+def get(connection: Connection, job_id: str, among: list[str] | None = None) -> Record:
+    job = connection.execute(_jobs(among).where(jobs.c.id == job_id)).first()
     if job is None:
         raise NotFound(f"there is no job {job_id!r}")
     return job
 
 
-def recent(connection: Connection, limit: int, **equal: str | None) -> Sequence[Record]:
-    query = select(jobs).filter_by(**{name: value for name, value in equal.items() if value})
+def recent(
+    connection: Connection, limit: int, among: list[str] | None = None, **equal: str | None
+) -> Sequence[Record]:
+    query = _jobs(among).filter_by(**{name: value for name, value in equal.items() if value})
     return connection.execute(query.order_by(jobs.c.created.desc()).limit(limit)).all()
 
 
@@ -27,7 +35,7 @@ def queue(
 ) -> Record:
     """A new job, or the same one if it is still waiting. The caller holds the structure's lock."""
     waiting = {"structure": structure_id, "task": task, "method": method, "status": "queued"}
-    for job in recent(connection, 1, **waiting):
+    for job in recent(connection, 1, None, **waiting):
         return job
     fresh = {"id": uuid.uuid4().hex, "progress": 0, "attempt": 0, "created": times.now()}
     return connection.execute(insert(jobs).values(waiting | fresh).returning(jobs)).one()

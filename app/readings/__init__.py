@@ -1,1 +1,1 @@
-"""Sensor readings: parsing, storage and queries."""
+"""Stored readings: blocks on disk, queries, rollups and exports."""

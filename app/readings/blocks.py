@@ -11,8 +11,10 @@ from itertools import pairwise
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select
 
+from app.readings.rollups import hourly
 from app.readings.values import Values
 from app.tables import Record, blocks
+from models.structure import Structure
 
 BLOCK_SIZE = 16_384
 MERGE_RUN = 16
@@ -21,12 +23,13 @@ OF_STRUCTURE = blocks.c.structure == bindparam("id")
 _BETWEEN = OF_STRUCTURE & blocks.c.first.between(bindparam("start"), bindparam("end"))
 _PERIODS = select(blocks.c.first, blocks.c.last, blocks.c.size)
 _BEFORE = (
-    _PERIODS.where(OF_STRUCTURE, blocks.c.first < bindparam("start"))
+    _PERIODS.where(OF_STRUCTURE, blocks.c.first <= bindparam("start"))
     .order_by(blocks.c.first.desc())
     .limit(4 * MERGE_RUN)
 )
 _WITHIN = _PERIODS.where(_BETWEEN).order_by(blocks.c.first)
 _CONTENTS = select(blocks.c.sensors, blocks.c.data).where(_BETWEEN).order_by(blocks.c.first)
+_INSERT = insert(blocks)
 _DELETE = delete(blocks).where(_BETWEEN)
 
 
@@ -58,11 +61,15 @@ def _replace(
         connection.execute(
             _DELETE, {"id": structure_id, "start": old[0].first, "end": old[-1].first}
         )
-    for part in values.split(BLOCK_SIZE):
-        sensors, data = part.pack()
+    for part in map(Values.compact, values.split(BLOCK_SIZE)):
         period = {"first": int(part.times[0]), "last": int(part.times[-1]), "size": len(part)}
-        row = {"structure": structure_id, "sensors": sensors, "data": data}
-        connection.execute(insert(blocks), row | period)
+        row = {
+            "structure": structure_id,
+            "sensors": part.names,
+            "rollup": hourly(part),
+            "data": part.pack(),
+        }
+        connection.execute(_INSERT, row | period)
 
 
 def _small_run(before: Sequence[Record], size: int) -> Sequence[Record]:
@@ -79,13 +86,15 @@ def _small_run(before: Sequence[Record], size: int) -> Sequence[Record]:
     return before[-count:] if count >= MERGE_RUN - 1 else []
 
 
-def add(connection: Connection, structure_id: str, values: Values) -> Outcome:
+def add(connection: Connection, structure_id: str, structure: Structure, values: Values) -> Outcome:
     """Store what is new. The caller holds the structure's lock."""
     outcome = Outcome()
     if not len(values):
         return outcome
-    period = {"id": structure_id, "start": int(values.times.min()), "end": int(values.times.max())}
-    near = [*connection.execute(_BEFORE, period).all()[::-1], *connection.execute(_WITHIN, period)]
+    first, last = int(values.times.min()), int(values.times.max())
+    near = list(connection.execute(_BEFORE, {"id": structure_id, "start": first}))[::-1]
+    if last > first:
+        near += connection.execute(_WITHIN, {"id": structure_id, "start": first + 1, "end": last})
     # Even slots are the gaps between blocks, odd slots the blocks.
     edges = [edge for block in near for edge in (block.first, block.last + 1)]
     slots = np.searchsorted(edges, values.times, side="right")
@@ -98,10 +107,12 @@ def add(connection: Connection, structure_id: str, values: Values) -> Outcome:
         if not in_block and len(cuts) == 2:
             old = list(_small_run(near[:index], len(entries)))
         stored = contents(connection, structure_id, old[0].first, old[-1].first) if old else []
+        stored = [each.resolved(structure) for each in stored]
         merged, known = Values.join([*stored, values[entries]]), sum(map(len, stored))
         order, originals = merged.order()
-        repeated = order != originals
-        differs = merged.numbers[order] != merged.numbers[originals]
+        # Two stored names may since have become one sensor; neither of them is given up.
+        repeated = (order != originals) & (order >= known)
+        differs = repeated & (merged.numbers[order] != merged.numbers[originals])
         outcome.duplicates += int((repeated & ~differs).sum())
         outcome.conflicts += zip(
             entries[order[differs] - known].tolist(),

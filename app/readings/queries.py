@@ -1,6 +1,6 @@
 """Read stored readings: a period, or what was measured nearest to a time."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 from sqlalchemy import Connection, bindparam, select
@@ -21,19 +21,40 @@ _LATER = _HEADERS.where(OF_STRUCTURE, blocks.c.first > bindparam("time")).order_
 
 
 def period(
-    connection: Connection, structure_id: str, rename: Callable[[str], str], start: int, end: int
+    connection: Connection, structure_id: str, structure: Structure, start: int, end: int
 ) -> Iterator[Values]:
     """Values from `start` to `end`, in order, a block at a time."""
     while True:
         query = select(blocks.c.last, blocks.c.sensors, blocks.c.data).order_by(blocks.c.first)
-        query = query.where(OF_STRUCTURE, reaching(start), blocks.c.first <= end).limit(32)
+        query = query.where(OF_STRUCTURE, reaching(start), blocks.c.first <= end).limit(4)
         rows = connection.execute(query, {"id": structure_id}).all()
         if not rows:
             return
         for row in rows:
-            values = Values.join([Values.unpack(row.sensors, row.data)], rename)
+            values = Values.unpack(row.sensors, row.data).resolved(structure)
             yield values[(start <= values.times) & (values.times <= end)]
         start = rows[-1].last + 1
+
+
+def page(
+    connection: Connection,
+    structure_id: str,
+    structure: Structure,
+    start: int,
+    end: int,
+    rows: int,
+    size: int,
+) -> tuple[Values, int | None]:
+    """At most `rows` instants and about `size` values, and the time of the next if there is one."""
+    parts, found, total = [], 0, 0
+    for part in period(connection, structure_id, structure, start, end):
+        parts.append(part)
+        found, total = found + len(part.instants()) - 1, total + len(part)
+        if found > rows or total > size:
+            values = Values.join(parts)
+            cut = values.instants()[min(rows, found - 1)]
+            return values[:cut], int(values.times[cut])
+    return Values.join(parts), None
 
 
 def headers(connection: Connection, structure_id: str, time: int, later: bool) -> Iterator[Record]:
@@ -56,6 +77,7 @@ def nearest(
     reach: Mapping[str, int],
     *,
     any_one: bool = False,
+    until: int = LATEST,
 ) -> dict[str, tuple[int, float]]:
     """Each sensor's time and value nearest to `time`, if it is within that sensor's `reach`.
 
@@ -66,13 +88,13 @@ def nearest(
         for block in headers(connection, structure_id, time, later):
             distance = max(block.first - time, time - block.last, 0)
             wanted = {name for name, limit in reach.items() if limit >= distance}
-            if not wanted:
+            if not wanted or block.first > until:
                 break
-            names = [structure.id_of(name) for name in block.sensors]
-            if wanted.isdisjoint(names):
+            if wanted.isdisjoint(map(structure.id_of, block.sensors)):
                 continue
             [values] = contents(connection, structure_id, block.first, block.first)
-            gaps = abs(values.times - time)
+            values = values[values.times <= until].resolved(structure)
+            names, gaps = values.names, abs(values.times - time)
             by_gap = gaps.argsort(kind="stable")
             for entry in by_gap[np.unique(values.sensors[by_gap], return_index=True)[1]]:
                 name, gap = names[values.sensors[entry]], int(gaps[entry])
@@ -83,15 +105,11 @@ def nearest(
 
 
 def nearest_instant(
-    connection: Connection,
-    structure_id: str,
-    structure: Structure,
-    time: int = LATEST,
-    reach: int = 2**62,
+    connection: Connection, structure_id: str, structure: Structure, time: int, until: int = LATEST
 ) -> int | None:
-    """When a deflection, strain or tilt was measured nearest to `time`: by default, last."""
-    within = {sensor.id: reach for sensor in structure.gauges}
-    found = nearest(connection, structure_id, structure, time, within, any_one=True)
+    """When a deflection, strain or tilt was measured nearest to `time`."""
+    anywhere = {sensor.id: 2**62 for sensor in structure.gauges}
+    found = nearest(connection, structure_id, structure, time, anywhere, any_one=True, until=until)
     return min((at for at, _ in found.values()), key=lambda at: abs(at - time), default=None)
 
 

@@ -1,39 +1,31 @@
+from datetime import datetime
+from importlib.util import find_spec
 from itertools import pairwise
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
 from app import times
-from app.problems import Unsupported
-from app.readings import blocks, from_csv, from_json, queries
-from app.readings.clock import DateOrder
-from app.readings.upload import Rejection
-from app.readings.values import Values
+from app.problems import Invalid, Unsupported
+from app.readings import blocks, queries, series
+from app.readings.export import Export
 from app.structures import store as structures
 from app.times import Time
-from app.web import Content, Db, StructureId, fast_json
+from app.web import Db, StructureId, comma_separated, fast_json
 
-router = APIRouter(prefix="/structures/{id}/readings", tags=["readings"])
+router = APIRouter(prefix="/structures/{id}", tags=["readings"])
 
 MAX_PAGE_VALUES = 300_000
-_PARSERS = {"application/json": from_json.parse, "text/csv": from_csv.parse}
+MAX_POINTS = 10_000
+MAX_SERIES_ROWS = 500_000
 
 
 class Reading(BaseModel):
-    time: Time
+    time: datetime
     values: dict[str, float]
-
-
-class Receipt(BaseModel):
-    stored: int
-    duplicates: int
-    rejected: list[Rejection]
-    """The first 1,000."""
-    rejected_values: int
-    undeclared: list[str]
-    """Names that match no sensor. Their values are stored, and count once one is declared."""
 
 
 class Page(BaseModel):
@@ -41,44 +33,17 @@ class Page(BaseModel):
     next: str | None
 
 
-_BODY = {
-    "application/json": {"schema": {"type": "array", "items": Reading.model_json_schema()}},
-    "text/csv": {"schema": {"type": "string"}},
-}
+class Interval(BaseModel):
+    time: datetime
+    """Its beginning."""
+    sensor: str
+    min: float
+    mean: float
+    max: float
+    count: int
 
 
-@router.post("", openapi_extra={"requestBody": {"required": True, "content": _BODY}})
-def post_readings(
-    request: Request,
-    database: Db,
-    structure_id: StructureId,
-    content: Content,
-    date_order: DateOrder | None = None,
-) -> Receipt:
-    """Good values are stored and bad ones listed. Sending a value again is harmless."""
-    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-    if media_type not in _PARSERS:
-        raise Unsupported(f"Content-Type is {media_type!r}; send {' or '.join(_PARSERS)}")
-    with database.read() as connection:
-        structure = structures.get(connection, structure_id)
-    upload = _PARSERS[media_type](content, structure, date_order)
-    values, rejections = upload.values, upload.rejections
-    with database.write() as connection:
-        structures.get(connection, structure_id, lock=True)
-        outcome = blocks.add(connection, structure_id, values)
-    for entry, stored in outcome.conflicts:
-        reason = f"{values.numbers[entry]} differs from {stored}, which is stored for that time"
-        rejections.add(upload.rows[entry], values.names[values.sensors[entry]], reason)
-    return Receipt(
-        stored=outcome.stored,
-        duplicates=outcome.duplicates,
-        rejected=sorted(rejections.listed, key=lambda rejection: rejection.row),
-        rejected_values=rejections.count,
-        undeclared=[name for name in values.names if not structure.sensor_named(name)],
-    )
-
-
-@router.get("", response_model=Page)
+@router.get("/readings", response_model=Page)
 def read_readings(
     request: Request,
     database: Db,
@@ -88,17 +53,11 @@ def read_readings(
     limit: Annotated[int, Query(ge=1, le=100_000, description="Rows in a page.")] = 10_000,
 ) -> Response:
     """From `start` to `end`, both included, oldest first and exactly as posted."""
-    parts, rows, size = [], 0, 0
     with database.read() as connection:
-        rename = structures.get(connection, structure_id).id_of
-        for part in queries.period(connection, structure_id, rename, *times.period(start, end)):
-            parts.append(part)
-            rows, size = rows + len(part.instants()) - 1, size + len(part)
-            if rows > limit or size > MAX_PAGE_VALUES:
-                limit = min(limit, rows - 1)
-                break
-    values = Values.join(parts)
-    instants = values.instants()[: limit + 1].tolist()
+        structure, period = structures.get(connection, structure_id), times.period(start, end)
+        values, resume = queries.page(
+            connection, structure_id, structure, *period, limit, MAX_PAGE_VALUES
+        )
     names, numbers = (
         np.array(values.names, object)[values.sensors].tolist(),
         values.numbers.tolist(),
@@ -108,16 +67,17 @@ def read_readings(
             "time": times.to_text(int(values.times[first])),
             "values": dict(zip(names[first:last], numbers[first:last], strict=True)),
         }
-        for first, last in pairwise(instants)
+        for first, last in pairwise(values.instants().tolist())
     ]
-    following = None
-    if rows > limit:
-        resume = times.to_text(int(values.times[instants[-1]]))
-        following = str(request.url.include_query_params(start=resume))
+    following = (
+        None
+        if resume is None
+        else str(request.url.include_query_params(start=times.to_text(resume)))
+    )
     return fast_json({"readings": readings, "next": following})
 
 
-@router.delete("")
+@router.delete("/readings")
 def delete_readings(
     database: Db, structure_id: StructureId, start: Time, end: Time
 ) -> dict[str, int]:
@@ -125,3 +85,68 @@ def delete_readings(
     with database.write() as connection:
         structures.get(connection, structure_id, lock=True)
         return {"deleted": blocks.remove(connection, structure_id, *times.period(start, end))}
+
+
+@router.get("/series", response_model=list[Interval])
+def read_series(
+    database: Db,
+    structure_id: StructureId,
+    start: Time,
+    end: Time,
+    sensors: Annotated[list[str] | None, comma_separated, Query(description="Absent: all.")] = None,
+    points: Annotated[
+        int, Query(ge=1, le=MAX_POINTS, description="For each sensor, at most.")
+    ] = 1000,
+) -> Response:
+    """Minimum, mean and maximum over round intervals, as flat rows. Times may be epoch ms."""
+    first, last = times.period(start, end)
+    interval = series.interval_for((last - first) / points)
+    with database.read() as connection:
+        structure = structures.get(connection, structure_id)
+        names, records = series.downsample(
+            connection, structure_id, structure, first, last, interval
+        )
+    if sensors is not None:
+        for name in sensors:
+            if not structure.sensor_named(name) and name not in names:
+                raise Invalid(f"sensors: the structure has no sensor {name!r}")
+        records = records[np.isin(names, [*map(structure.id_of, sensors)])[records["sensor"]]]
+    if len(records) > MAX_SERIES_ROWS:
+        raise Invalid(f"that is over {MAX_SERIES_ROWS} rows; ask for fewer sensors or points")
+    texts = {time: times.to_text(time) for time in np.unique(records["time"]).tolist()}
+    return fast_json(
+        [
+            {
+                "time": texts[time],
+                "sensor": names[k],
+                "min": low,
+                "mean": total / count,
+                "max": high,
+                "count": count,
+            }
+            for time, k, count, total, low, high in records.tolist()
+        ]
+    )
+
+
+@router.get("/export", response_class=StreamingResponse)
+def export_readings(
+    database: Db,
+    structure_id: StructureId,
+    start: Time | None = None,
+    end: Time | None = None,
+    form: Annotated[Literal["csv", "parquet"], Query(alias="format")] = "csv",
+) -> StreamingResponse:
+    """Every reading of a period, streamed, with a column for each sensor."""
+    if form == "parquet" and find_spec("pyarrow") is None:
+        raise Unsupported("Parquet needs pyarrow; install spansense's files extra")
+    export = Export(
+        database, structure_id, structures.read(database, structure_id), *times.period(start, end)
+    )
+    content, kind = (
+        (export.csv(), "text/csv")
+        if form == "csv"
+        else (export.parquet(), "application/vnd.apache.parquet")
+    )
+    name = {"Content-Disposition": f'attachment; filename="{structure_id}.{form}"'}
+    return StreamingResponse(content, headers=name, media_type=kind)

@@ -45,7 +45,7 @@ def sample(
     headers = [headers[k] for k in evenly(len(headers), min(MAX_BLOCKS, count))]
     total, times, tables = sum(header.size for header in headers), [], []
     for first, size in headers:
-        values = Values.join(contents(connection, structure_id, first, first), structure.id_of)
+        values = contents(connection, structure_id, first, first)[0].resolved(structure)
         measured = np.unique(values.times[np.isin(values.names, gauges)[values.sensors]])
         measured = measured[(start <= measured) & (measured <= end)]
         chosen = measured[evenly(len(measured), -(-count * size // total))]

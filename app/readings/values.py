@@ -1,6 +1,6 @@
 """Values in memory, as parallel arrays, and their compressed form on disk."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Self
@@ -8,6 +8,8 @@ from typing import Any, Self
 import numpy as np
 import zstandard
 from numpy.typing import NDArray
+
+from models.structure import Structure
 
 
 @dataclass(frozen=True)
@@ -26,18 +28,35 @@ class Values:
         return Values(self.names, self.times[entries], self.sensors[entries], self.numbers[entries])
 
     @classmethod
-    def join(cls, parts: Sequence["Values"], rename: Callable[[str], str] = str) -> Self:
-        """One after the other. Sensors that `rename` gives the same name become one."""
+    def join(cls, parts: Sequence["Values"]) -> Self:
+        """One after the other. Sensors of the same name become one."""
         places: dict[str, int] = {}
         sensors = [np.empty(0, np.uint16)]
         for part in parts:
-            lookup = [places.setdefault(rename(name), len(places)) for name in part.names]
+            lookup = [places.setdefault(name, len(places)) for name in part.names]
             sensors.append(np.array(lookup, np.uint16)[part.sensors])
         return cls(
             list(places),
             np.concatenate([np.empty(0, np.int64), *(part.times for part in parts)]),
             np.concatenate(sensors),
             np.concatenate([np.empty(0), *(part.numbers for part in parts)]),
+        )
+
+    def resolved(self, structure: Structure) -> "Values":
+        """By sensor id and in each sensor's unit, as far as the sensors are declared."""
+        found = [structure.resolve(name) for name in self.names]
+        numbers = self.numbers
+        if any(each[1:] != (1, 0) for each in found):
+            factors, shifts = np.array([each[1:] for each in found])[self.sensors].T
+            numbers = numbers * factors + shifts
+        return Values.join([Values([each[0] for each in found], self.times, self.sensors, numbers)])
+
+    def compact(self) -> "Values":
+        """Without the names that no entry has."""
+        used = np.bincount(self.sensors) > 0
+        names = [self.names[index] for index in np.flatnonzero(used).tolist()]
+        return Values(
+            names, self.times, (np.cumsum(used) - 1).astype(np.uint16)[self.sensors], self.numbers
         )
 
     def order(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -59,16 +78,11 @@ class Values:
         cuts = np.unique(np.searchsorted(self.times, self.times[even]))
         return (self[start:end] for start, end in pairwise([*cuts, len(self)]))
 
-    def pack(self) -> tuple[list[str], bytes]:
-        """The names in use, and zstd of the time steps, numbers and sensors, little-endian."""
-        used = np.bincount(self.sensors) > 0
-        columns = (
-            np.diff(self.times, prepend=0).astype("<i8"),
-            self.numbers.astype("<f8"),
-            (np.cumsum(used) - 1)[self.sensors].astype("<u2"),
-        )
-        data = zstandard.compress(b"".join(column.tobytes() for column in columns), 1)
-        return [self.names[index] for index in np.flatnonzero(used).tolist()], data
+    def pack(self) -> bytes:
+        """zstd of the time steps, the numbers and the sensors, each little-endian."""
+        steps = np.diff(self.times, prepend=0).astype("<i8")
+        columns = steps, self.numbers.astype("<f8"), self.sensors.astype("<u2")
+        return zstandard.compress(b"".join(column.tobytes() for column in columns), 1)
 
     @classmethod
     def unpack(cls, names: Sequence[str], data: bytes) -> Self:

@@ -13,7 +13,7 @@ from app.recordings.paging import Paging
 from app.recordings.schemas import OPENAPI, Body, Posted, checked_label
 from app.structures import store as structures
 from app.times import to_datetime, to_text
-from app.web import Content, Db, StructureId, fast_json
+from app.web import Caller, Content, Db, StructureId, fast_json
 from models.schema import Description, Name
 
 router = APIRouter(prefix="/structures/{id}/recordings", tags=["recordings"])
@@ -24,8 +24,10 @@ RecordingId = Annotated[str, Path(pattern=r"^\w+$")]
 class Receipt(BaseModel):
     id: str
     duplicate: bool
+    undeclared: list[str]
+    """Names that match no sensor. They are stored, and count once one is declared."""
     diagnosis: Answer | None
-    """Absent until a damage model is live."""
+    """Absent until a damage model is live, and for a gateway, which may only write."""
 
 
 class Summary(BaseModel):
@@ -48,17 +50,24 @@ class Label(Description):
 
 
 @router.post("", openapi_extra=OPENAPI)
-def post_recording(database: Db, structure_id: StructureId, content: Content) -> Receipt:
+def post_recording(
+    database: Db, structure_id: StructureId, content: Content, key: Caller
+) -> Receipt:
     """Store a recording, and diagnose it. Only those with a label are trained on."""
     with database.read() as connection:
         structure = structures.get(connection, structure_id)
-    posted, diagnosis = Posted.parse(content, structure), None
+    posted, diagnosis = Posted.parse(content, structure).resolved(structure), None
     with database.write() as connection:
         structures.get(connection, structure_id, lock=True)
         recording_id, is_new = store.add(connection, structure_id, posted)
     with suppress(Conflict):
         [diagnosis] = diagnoses.of_stored(database, structure_id, [recording_id])
-    return Receipt(id=recording_id, duplicate=not is_new, diagnosis=diagnosis)
+    return Receipt(
+        id=recording_id,
+        duplicate=not is_new,
+        undeclared=posted.undeclared(structure),
+        diagnosis=None if key.role == "gateway" else diagnosis,
+    )
 
 
 @router.get("")

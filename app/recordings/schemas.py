@@ -1,5 +1,6 @@
 """A recording as it is posted."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Self
 
@@ -9,7 +10,7 @@ from pydantic import Field, ValidationError
 
 from app.problems import Invalid
 from app.times import Time, to_micros
-from models.arrays import Array
+from models.arrays import Array, Tensor
 from models.damage.diagnosis import CHANGED
 from models.damage.recording import HEALTHY, UNKNOWN, Recording
 from models.schema import Description, Name
@@ -23,9 +24,9 @@ class Body(Description):
     """Needed to store it."""
     sample_rate: float = Field(ge=0.01, le=1e6)
     """Hz."""
-    channels: dict[str, list[Sample]] = Field(min_length=1)
+    channels: dict[Name, list[Sample]] = Field(min_length=1, max_length=2000)
     """Samples by sensor, in each sensor's unit. `null` is a gap."""
-    temperatures: dict[str, Sample] = Field(default={})
+    temperatures: dict[Name, Sample] = Field(default={})
     label: Name | None = None
     """`healthy` or a class of damage, if that is known for certain."""
 
@@ -52,19 +53,8 @@ def checked_label(structure: Structure, label: str | None) -> str | None:
     return label
 
 
-def _id(structure: Structure, field: str, name: str) -> str:
-    sensor = structure.sensor_named(name)
-    if sensor is None:
-        raise Invalid(f"{field}: the structure has no sensor {name!r}")
-    if field == "temperatures" and sensor.quantity != "temperature":
-        raise Invalid(f"temperatures: sensor {name!r} measures {sensor.quantity}")
-    return sensor.id
-
-
 @dataclass(frozen=True)
 class Posted:
-    """By sensor id, and otherwise exactly as posted."""
-
     start: int | None
     sample_rate: float
     channels: dict[str, Array]
@@ -88,21 +78,34 @@ class Posted:
                 raise Invalid(
                     f"channels: {name!r} has {len(other)} samples but {first!r} has {len(samples)}"
                 )
-        channels = {
-            _id(structure, "channels", k): np.array(v, float) for k, v in body.channels.items()
-        }
-        if len(channels) < len(body.channels):
+        channels = {name: np.array(samples, float) for name, samples in body.channels.items()}
+        if len(set(map(structure.id_of, channels))) < len(channels):
             raise Invalid("channels: a sensor is given twice, under different names")
         temperatures = {
-            _id(structure, "temperatures", name): value
-            for name, value in body.temperatures.items()
-            if value is not None and np.isfinite(value)
+            k: v for k, v in body.temperatures.items() if v is not None and np.isfinite(v)
         }
+        for name in temperatures:
+            if (sensor := structure.sensor_named(name)) and sensor.quantity != "temperature":
+                raise Invalid(f"temperatures: sensor {name!r} measures {sensor.quantity}")
         start = to_micros(body.start) if body.start else None
         return cls(
             start, body.sample_rate, channels, temperatures, checked_label(structure, body.label)
         )
 
+    def resolved(self, structure: Structure) -> Self:
+        """By sensor id and in each sensor's unit, as far as the sensors are declared."""
+
+        def each(readings: Mapping[str, Tensor]) -> dict[str, Tensor]:
+            found = ((structure.resolve(name), value) for name, value in readings.items())
+            return {name: value * factor + shift for (name, factor, shift), value in found}
+
+        return replace(self, channels=each(self.channels), temperatures=each(self.temperatures))
+
+    def undeclared(self, structure: Structure) -> list[str]:
+        names = map(structure.id_of, [*self.channels, *self.temperatures])
+        return [name for name in names if not structure.sensor_named(name)]
+
     def recording(self, structure: Structure, recording_id: str = "") -> Recording:
-        measured = self.start, self.sample_rate, self.channels, self.temperatures
+        own = self.resolved(structure)
+        measured = self.start, self.sample_rate, own.channels, own.temperatures
         return replace(Recording.measured(structure, *measured), label=self.label, id=recording_id)

@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Connection, delete, insert, select, tuple_
 from app.problems import Invalid, NotFound
 from app.recordings.schemas import Posted
 from app.tables import Record, recordings
-from app.times import EARLIEST, LATEST
+from app.times import EARLIEST, FUTURE, now
 from models.calibration.history import evenly
 from models.damage.recording import HEALTHY
 
@@ -32,8 +32,10 @@ def _missing(recording_id: str) -> NotFound:
     return NotFound(f"there is no recording {recording_id!r}")
 
 
-def add(connection: Connection, structure_id: str, posted: Posted) -> tuple[str, bool]:
-    """Its id, and whether it is new. The caller holds the structure's lock."""
+def add(
+    connection: Connection, structure_id: str, posted: Posted, replacing: str | None = None
+) -> tuple[str, bool]:
+    """Its id, and whether it is new. `replacing` gives the id. The caller holds the lock."""
     if posted.start is None:
         raise Invalid("start: a recording needs its time to be stored")
     names = sorted(posted.channels)
@@ -45,8 +47,12 @@ def add(connection: Connection, structure_id: str, posted: Posted) -> tuple[str,
         "channels": names,
         "temperatures": posted.temperatures,
     }
-    content = json.dumps(header, sort_keys=True).encode() + signals.tobytes()
-    recording_id = hashlib.sha256(content).hexdigest()[:24]
+    content = (
+        json.dumps(header | {"temperatures": None}, sort_keys=True).encode() + signals.tobytes()
+    )
+    if replacing:
+        connection.execute(delete(recordings).where(_one(structure_id, replacing)))
+    recording_id = replacing or hashlib.sha256(content).hexdigest()[:24]
     if connection.scalar(select(recordings.c.id).where(_one(structure_id, recording_id))):
         if posted.label is not None:
             relabel(connection, structure_id, recording_id, posted.label)
@@ -55,6 +61,14 @@ def add(connection: Connection, structure_id: str, posted: Posted) -> tuple[str,
     data = zstandard.compress(signals.tobytes(), 1)
     connection.execute(insert(recordings), row | header | {"data": data})
     return recording_id, True
+
+
+def channels_of(connection: Connection, structure_id: str, recording_id: str) -> list[str]:
+    """None at all for a recording that is not there."""
+    return (
+        connection.scalar(select(recordings.c.channels).where(_one(structure_id, recording_id)))
+        or []
+    )
 
 
 def get(connection: Connection, structure_id: str, recording_id: str) -> Posted:
@@ -77,7 +91,7 @@ def newest(
 
 
 def latest(connection: Connection, structure_id: str, limit: int) -> Sequence[Record]:
-    return newest(connection, structure_id, EARLIEST, (LATEST, AFTER_EVERY_ID), limit)
+    return newest(connection, structure_id, EARLIEST, (now() + FUTURE, AFTER_EVERY_ID), limit)
 
 
 def for_training(connection: Connection, structure_id: str) -> Iterator[tuple[str, Posted]]:

@@ -3,7 +3,7 @@ from pydantic import BaseModel
 
 from app.problems import Conflict, NotFound
 from app.structures import store
-from app.web import Db, StructureId
+from app.web import Caller, Db, StructureId
 from models.sensors import SensorEvent
 from models.structure import MAX_EVENTS, Structure
 
@@ -23,9 +23,9 @@ def _summary(structure_id: str, structure: Structure) -> Summary:
 
 
 @router.get("")
-def list_structures(database: Db) -> list[Summary]:
+def list_structures(database: Db, key: Caller) -> list[Summary]:
     with database.read() as connection:
-        return [_summary(*item) for item in store.every(connection).items()]
+        return [_summary(*item) for item in store.every(connection).items() if key.covers(item[0])]
 
 
 @router.put("/{id}", responses={201: {"model": Summary}})

@@ -5,6 +5,7 @@ from functools import lru_cache
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
+from app.database import Database
 from app.problems import NotFound
 from app.tables import structures
 from models.structure import Structure
@@ -25,6 +26,11 @@ def get(connection: Connection, structure_id: str, *, lock: bool = False) -> Str
     if description is None:
         raise NotFound(f"there is no structure {structure_id!r}")
     return parse(description)
+
+
+def read(database: Database, structure_id: str) -> Structure:
+    with database.read() as connection:
+        return get(connection, structure_id)
 
 
 def every(connection: Connection) -> dict[str, Structure]:

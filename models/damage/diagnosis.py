@@ -22,6 +22,8 @@ CERTAINLY_CHANGED = 1e-3
 """A misfit that healthy recordings reach this rarely fits no class."""
 SIGNATURE_ERROR = {True: 0.6, False: 0.15}
 """How far real damage may depart from its simulation, by whether the model is tied."""
+AS_BUILT_ODDS = 2
+"""Logarithm of the prior odds that a structure differs from its drawings."""
 SEVERITY_ERROR = 0.1
 GAIN_TOLERANCE = {True: 0.005, False: 0.1}
 WEATHER_MARGIN = 6
@@ -107,6 +109,8 @@ def weather_doubt(model: DamageModel, temperature: float | None) -> str | None:
 
 
 def _fits_nothing(model: DamageModel, evidence: Evidence) -> bool:
+    if not model.baseline and evidence.log_odds_as_built(model.reference) > -AS_BUILT_ODDS:
+        return True
     _, _, squares, strength = evidence.best()
     unexplained = squares - SIGNATURE_ERROR[model.baseline > 0] ** 2 * strength
     misfit = max(unexplained / evidence.freedom, 1e-12)

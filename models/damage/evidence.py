@@ -15,6 +15,8 @@ from models.damage.reference import Reference, Signatures
 
 TAIL = 8
 """Degrees of freedom of the Student likelihood: some recordings scatter more than others."""
+FREQUENCY_ERROR, UNEVENNESS, GAIN_ERROR = 0.04, 0.05, 0.01
+"""How far a sound structure and its sensors typically are from the drawings."""
 
 
 def _log_sum(logs: Array) -> Array:
@@ -112,6 +114,25 @@ class Evidence:
             self.squares[region, size],
             self.strengths[region, size],
         )
+
+    def log_odds_as_built(self, reference: Reference) -> float:
+        """That the structure is healthy but unlike its drawings, against the best of the rest.
+
+        Real concrete is softer or stiffer overall and uneven from place to place, and real sensors
+        have gain errors. Any of that can pass for damage in a model that knows no better.
+        """
+        channel_of, expected = reference.modes.channel_of, reference.mean
+        gains = [GAIN_ERROR * expected * (channel_of == k) for k in range(channel_of.max() + 1)]
+        causes = np.vstack(
+            [FREQUENCY_ERROR * (channel_of < 0), UNEVENNESS * self.signatures.linear, gains]
+        )
+        whitened = solve_triangular(self.root, causes[:, self.observation.usable].T, lower=True)
+        normal = whitened.T @ whitened / self.level + np.eye(len(causes))
+        pulls, healthy = self.residual @ whitened, self.misfit * self.freedom
+        squares = healthy - pulls @ np.linalg.solve(normal, pulls) / self.level
+        fit = np.log((TAIL * self.level + squares) / (TAIL * self.level + healthy))
+        log_likelihood = -(TAIL + self.freedom) / 2 * fit - np.linalg.slogdet(normal)[1] / 2
+        return float(log_likelihood - _log_sum(self.log_likelihood).max(initial=0))
 
     def severity(self, region: int) -> tuple[float, float]:
         """Its mean and standard deviation, given that this region is the damaged one."""

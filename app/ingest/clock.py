@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
-from typing import Literal, Self
+from typing import Literal
 
 from dateutil import parser, tz
 
@@ -18,6 +18,8 @@ _EPOCH_NUMBER = re.compile(r"\d{9,19}(\.\d+)?")
 _DAY_AND_MONTH = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2\d{2}")
 _END_OF_DAY = re.compile(r"(?<=[ T])24(?=:00(:00)?(\.0+)?(Z|[+-].*)?$)")
 _ZONE_WITH_OFFSET = re.compile(r"(?:UTC|GMT)(?=[+-]\d)")
+HOUR = 3600 * 10**6
+_FULL_DATE = re.compile(r"(\d\d)[./-](\d\d)[./-](\d{4})\b")
 _FILLERS = datetime(2000, 1, 1), datetime(2004, 3, 3)
 
 
@@ -36,19 +38,22 @@ def _zone(name: str | None, offset: int | None) -> tzinfo | None:
     return None if offset is None else tz.tzoffset(None, offset)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Clock:
+    """Reads the times of one body or file, in order."""
+
     zone: tzinfo | None
     order: DateOrder | None = None
+    _previous: int | None = None
 
-    @classmethod
-    def for_texts(cls, zone: tzinfo | None, order: DateOrder | None, texts: Iterable[str]) -> Self:
-        """Tells day from month by the first date that shows it. Dates with dots are day first."""
+    def learn_order(self, texts: Iterable[str]) -> None:
+        """Tell day from month by the first date that shows it. Dates with dots are day first."""
         doubtful = None
-        for match in filter(None, map(_DAY_AND_MONTH.match, () if order else texts)):
+        for match in filter(None, map(_DAY_AND_MONTH.match, () if self.order else texts)):
             first, second = int(match[1]), int(match[3])
             if first > 12 or second > 12 or match[2] == ".":
-                return cls(zone, "mdy" if second > 12 else "dmy")
+                self.order = "mdy" if second > 12 else "dmy"
+                return
             if first != second:
                 doubtful = doubtful or match.string
         if doubtful:
@@ -56,7 +61,6 @@ class Clock:
                 f"the date in {doubtful!r} may be day first or month first; "
                 "add date_order=dmy or date_order=mdy"
             )
-        return cls(zone, order)
 
     def read(self, time: object) -> int:
         """Microseconds since 1970, or a `ValueError` that says what is wrong."""
@@ -68,6 +72,7 @@ class Clock:
             raise ValueError("the time is missing, or is neither text nor a number")
         if not EARLIEST <= micros < LATEST:
             raise ValueError(f"the time {time} is not between the years 1900 and 2200")
+        self._previous = micros
         return micros
 
     def _from_text(self, text: str) -> int:
@@ -77,24 +82,34 @@ class Clock:
             moment = datetime.fromisoformat(text)
         except ValueError:
             moment = self._from_other_spelling(text)
-        if moment.tzinfo is None:
-            if self.zone is None:
-                raise ValueError(
-                    f"the time {text!r} names no zone; add Z or an offset, "
-                    "or set the structure's timezone"
-                )
-            moment = moment.replace(tzinfo=self.zone)
-            if moment.utcoffset() != moment.replace(fold=1).utcoffset():
-                raise ValueError(
-                    f"the time {text!r} is repeated or skipped when the clocks change in "
-                    f"{self.zone}; give its offset, or use a timezone with no summer time"
-                )
-        return to_micros(moment)
+        return self._local(moment, text) if moment.tzinfo is None else to_micros(moment)
+
+    def _local(self, moment: datetime, text: str) -> int:
+        """In the hour that repeats in autumn, the row before tells which pass it is."""
+        if self.zone is None:
+            raise ValueError(
+                f"the time {text!r} names no zone; add Z or an offset, "
+                "or set the structure's timezone"
+            )
+        first, second = (to_micros(moment.replace(tzinfo=self.zone, fold=fold)) for fold in (0, 1))
+        previous = self._previous
+        if first == second:
+            return first
+        if first < second and previous is not None and first - HOUR <= previous < second:
+            return first if previous < first else second
+        raise ValueError(
+            f"the time {text!r} is repeated or skipped when the clocks change in {self.zone}; "
+            "give its offset, or use a timezone with no summer time"
+        )
 
     def _from_other_spelling(self, text: str) -> datetime:
+        if date := _FULL_DATE.match(text):  # Common enough to spare it the general parser.
+            day, month = (date[1], date[2]) if self.order == "dmy" else (date[2], date[1])
+            with suppress(ValueError):
+                return datetime.fromisoformat(f"{date[3]}-{month}-{day}{text[date.end() :]}")
         plain, next_day = _END_OF_DAY.subn("00", _ZONE_WITH_OFFSET.sub("", text[:100]))
         day_first = self.order == "dmy" and _DAY_AND_MONTH.match(text) is not None
-        with suppress(parser.ParserError, OverflowError):
+        with suppress(parser.ParserError, ArithmeticError):
             # dateutil fills in what is missing, so a complete date is one that no filler changes.
             one, other = (
                 parser.parse(plain, default=filler, dayfirst=day_first, tzinfos=_zone)

@@ -1,20 +1,19 @@
 """What a parser makes of a body: the good values, and what was wrong with the rest."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel
 
-from app.problems import Invalid
+from app.problems import TooLarge
 from app.readings.values import Values
-from models.schema import Name
-from models.structure import Structure
 
 MAX_NAMES = 2000
 MAX_LISTED = 1000
-_NAME = TypeAdapter(Name)
+_NAME = re.compile(r"[^\x00-\x1f\ud800-\udfff]{1,100}")
 
 
 class Rejection(BaseModel):
@@ -23,6 +22,9 @@ class Rejection(BaseModel):
     sensor: str | None
     """Absent when the whole row is at fault."""
     reason: str
+
+    def __str__(self) -> str:
+        return f"row {self.row}{f', sensor {self.sensor}' if self.sensor else ''}: {self.reason}"
 
 
 @dataclass
@@ -36,6 +38,10 @@ class Rejections:
         if len(self.listed) < MAX_LISTED:
             self.listed.append(Rejection(row=row, sensor=sensor, reason=reason))
 
+    def extend(self, others: "Rejections") -> None:
+        self.listed += others.listed[: MAX_LISTED - len(self.listed)]
+        self.count += others.count
+
 
 @dataclass(frozen=True)
 class Upload:
@@ -45,23 +51,19 @@ class Upload:
     rejections: Rejections
 
     @classmethod
-    def of(
-        cls, structure: Structure, values: Values, rows: NDArray[np.intp], rejections: Rejections
-    ) -> Self:
-        """Sensors go by their ids. What is not finite is a gap."""
-        for name in values.names:
-            try:
-                _NAME.validate_python(name)
-            except ValidationError:
-                raise Invalid(f"{name[:100]!r} cannot be a sensor's name") from None
+    def of(cls, values: Values, rows: NDArray[np.intp], rejections: Rejections) -> Self:
+        """What is not finite is a gap."""
         present = np.isfinite(values.numbers)
-        if rejections.listed and not present.any():
-            first = rejections.listed[0]
-            place = f"row {first.row}" + (f", sensor {first.sensor}" if first.sensor else "")
-            raise Invalid(f"nothing could be stored; {place}: {first.reason}")
-        return cls(Values.join([values[present]], structure.id_of), rows[present], rejections)
+        for index, name in enumerate(values.names):
+            if not _NAME.fullmatch(name):
+                unnamed = present & (values.sensors == index)
+                present &= ~unnamed
+                for row in rows[unnamed][:1]:
+                    reason = "a sensor's name must have 1 to 100 printable characters"
+                    rejections.add(row, ascii(name[:100]), reason, int(unnamed.sum()))
+        return cls(values[present], rows[present], rejections)
 
 
 def require_few(names: int) -> None:
     if names > MAX_NAMES:
-        raise Invalid(f"the body names {names} sensors; the limit is {MAX_NAMES}")
+        raise TooLarge(f"the body names {names} sensors; the limit is {MAX_NAMES}")

@@ -41,21 +41,29 @@ def _decimal_mark(cells: Sequence[str]) -> str:
     return max(votes, key=votes.__getitem__)
 
 
-def read_numbers(cells: Sequence[str], reject: Callable[[int], None]) -> Array:
-    """A gap is NaN. So is a cell that is no number, and `reject` is called with its index."""
-    with suppress(ValueError):
-        return np.fromiter(map(float, cells), float, len(cells))
-    cells = [cell.translate(_TYPOGRAPHY) for cell in cells]
-    decimal = _decimal_mark(cells) if any("," in cell for cell in cells) else "."
-    grouping = "," if decimal == "." else "."
-    numbers = np.full(len(cells), np.nan)
-    for index, cell in enumerate(cells):
-        if grouping in cell and not _GROUPED[grouping].fullmatch(cell):
-            reject(index)
-            continue
-        try:
-            numbers[index] = float(cell.replace(grouping, "").replace(decimal, "."))
-        except ValueError:
-            if cell.casefold() not in _GAPS:
+class Numerals:
+    """Reads the numbers of one file, whose decimal mark it learns once."""
+
+    def __init__(self) -> None:
+        self._decimal: str | None = None
+
+    def read(self, cells: Sequence[str], reject: Callable[[int], object]) -> Array:
+        """A gap is NaN. So is a cell that is no number, and `reject` is called with its index."""
+        if self._decimal != ",":
+            with suppress(ValueError):
+                return np.fromiter(map(float, cells), float, len(cells))
+        cells = [cell.translate(_TYPOGRAPHY) for cell in cells]
+        if self._decimal is None and any("," in cell for cell in cells):
+            self._decimal = _decimal_mark(cells)
+        decimal, grouping = (",", ".") if self._decimal == "," else (".", ",")
+        numbers = np.full(len(cells), np.nan)
+        for index, cell in enumerate(cells):
+            if grouping in cell and not _GROUPED[grouping].fullmatch(cell):
                 reject(index)
-    return numbers
+                continue
+            try:
+                numbers[index] = float(cell.replace(grouping, "").replace(decimal, "."))
+            except ValueError:
+                if cell.casefold() not in _GAPS:
+                    reject(index)
+        return numbers

@@ -1,0 +1,1 @@
+"""Keys, what each may do, and the audit log."""

@@ -1,0 +1,108 @@
+import secrets
+from datetime import datetime
+from typing import Annotated, Self
+
+from fastapi import APIRouter, Path, Query, Request
+from pydantic import BaseModel, Field, model_validator
+from sqlalchemy import select, update
+
+from app import times
+from app.access import keys
+from app.access.keys import Key, Role
+from app.problems import NotFound
+from app.tables import Record, audit
+from app.tables import keys as table
+from app.web import ID_PATTERN, MAX_NUMBER, Db
+from models.schema import Description, Name
+
+router = APIRouter(tags=["access"])
+
+
+class KeyRequest(Description):
+    name: Name
+    role: Role
+    structures: list[Annotated[str, Field(pattern=ID_PATTERN)]] | None = Field(
+        default=None, min_length=1, max_length=10_000
+    )
+    """Absent: all of them, which a gateway cannot have."""
+
+    @model_validator(mode="after")
+    def _gateways_are_limited(self) -> Self:
+        if self.role == "gateway" and self.structures is None:
+            raise ValueError("a gateway key needs its structures")
+        return self
+
+
+class Listed(BaseModel):
+    id: str
+    name: str
+    role: Role
+    structures: list[str] | None
+    created: datetime
+    revoked: datetime | None
+
+
+class Created(Listed):
+    key: str
+    """Shown only this once."""
+
+
+class Action(BaseModel):
+    id: int
+    time: datetime
+    key: str
+    key_name: str
+    method: str
+    path: str
+    status: int
+
+
+def _listed(row: Record) -> Listed:
+    moments = {
+        "created": times.to_datetime(row.created),
+        "revoked": row.revoked and times.to_datetime(row.revoked),
+    }
+    return Listed(**row._asdict() | moments)
+
+
+@router.post("/keys", status_code=201)
+def create_key(database: Db, body: KeyRequest) -> Created:
+    key = Key(secrets.token_hex(6), body.name, body.role, body.structures)
+    with database.write() as connection:
+        secret = keys.create(connection, key)
+        row = connection.execute(select(table).filter_by(id=key.id)).one()
+    return Created(**dict(_listed(row)), key=secret)
+
+
+@router.get("/keys")
+def list_keys(database: Db) -> list[Listed]:
+    with database.read() as connection:
+        return [_listed(row) for row in connection.execute(select(table).order_by("created"))]
+
+
+@router.delete("/keys/{key_id}", status_code=204)
+def revoke_key(
+    request: Request, database: Db, key_id: Annotated[str, Path(pattern=r"^\w+$")]
+) -> None:
+    with database.write() as connection:
+        revoke = update(table).filter_by(id=key_id, revoked=None).values(revoked=times.now())
+        if not connection.execute(revoke).rowcount:
+            raise NotFound(f"there is no valid key {key_id!r}")
+    request.app.state.keyring.forget()
+
+
+@router.get("/audit")
+def read_audit_log(
+    database: Db,
+    before: Annotated[
+        int, Query(ge=1, le=MAX_NUMBER, description="An id, for older pages.")
+    ] = MAX_NUMBER,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+) -> list[Action]:
+    """Every attempt at an admin's action by a valid key, newest first."""
+    query = select(audit).where(audit.c.id < before).order_by(audit.c.id.desc()).limit(limit)
+    with database.read() as connection:
+        return [
+            Action(**row._asdict() | {"time": times.to_datetime(row.time)})
+            for row in connection.execute(query)
+        ]

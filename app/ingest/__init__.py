@@ -1,0 +1,1 @@
+"""The ways in: a reader for each format, and one path from any of them to storage."""

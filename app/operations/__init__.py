@@ -1,0 +1,1 @@
+"""Running the service: readiness, metrics, logs, housekeeping and backups."""

@@ -1,0 +1,97 @@
+"""Backups of everything, from one snapshot, that restore into SQLite or PostgreSQL alike.
+
+A backup is zstd of JSON lines: a header with the schema's revision, a line for each row, and an
+end mark. Restoring builds that revision's schema, fills it, and migrates it forward.
+"""
+
+import io
+from base64 import b64decode, b64encode
+from itertools import groupby, islice
+from pathlib import Path
+
+import orjson
+import zstandard
+from alembic.migration import MigrationContext
+from sqlalchemy import Connection, LargeBinary, MetaData, Table, func, insert, select
+
+from app.database import Database, upgrade
+
+FORMAT = 1
+_END = ["end", {}]
+
+
+class BackupError(Exception):
+    pass
+
+
+def _tables(connection: Connection) -> dict[str, Table]:
+    schema = MetaData()
+    schema.reflect(connection)
+    return {
+        t.name: t for t in schema.sorted_tables if t.name not in ("alembic_version", "job_parts")
+    }
+
+
+def back_up(database: Database, path: Path) -> int:
+    """Safe while the service runs. Gives the number of rows."""
+    count, packer = 0, zstandard.ZstdCompressor(1, write_checksum=True)
+    with database.read() as connection:
+        revision = MigrationContext.configure(connection).get_current_revision()
+        if revision is None:
+            raise BackupError("the database is empty: check --data or SPANSENSE_DATABASE_URL")
+        path.touch(mode=0o600, exist_ok=False)
+        with zstandard.open(path, "wb", cctx=packer) as file:
+
+            def write(line: object) -> None:
+                file.write(
+                    orjson.dumps(line, default=lambda data: b64encode(data).decode()) + b"\n"
+                )
+
+            write({"spansense_backup": FORMAT, "revision": revision})
+            for name, table in _tables(connection).items():
+                for row in connection.execute(select(table).execution_options(yield_per=20)):
+                    write([str(name), {str(key): value for key, value in row._mapping.items()}])
+                    count += 1
+            write(_END)
+    return count
+
+
+def _fill(connection: Connection, file: io.BufferedReader) -> int:
+    header = orjson.loads(file.readline())
+    if header["spansense_backup"] > FORMAT:
+        raise BackupError("the backup is from a newer release")
+    upgrade(connection, header["revision"])
+    tables, count = _tables(connection), 0
+    for name, lines in groupby(map(orjson.loads, file), lambda line: line[0]):
+        if name == _END[0]:
+            return count
+        table = tables[name]
+        binary = [column.name for column in table.c if isinstance(column.type, LargeBinary)]
+        while rows := [row for _, row in islice(lines, 20)]:
+            connection.execute(
+                insert(table),
+                [row | {k: row[k] and b64decode(row[k]) for k in binary} for row in rows],
+            )
+            count += len(rows)
+        if (
+            serial := table.autoincrement_column
+        ) is not None and connection.dialect.name == "postgresql":
+            connection.execute(
+                select(
+                    func.setval(func.pg_get_serial_sequence(name, serial.name), func.max(serial))
+                )
+            )
+    raise BackupError("the backup is cut short")
+
+
+def restore(database: Database, path: Path) -> int:
+    """All of it or nothing, and only into a database that no service has started on."""
+    with database.write() as connection, zstandard.open(path, "rb") as file:
+        if _tables(connection):
+            raise BackupError("the database is not empty; restore into a new one")
+        try:
+            count = _fill(connection, io.BufferedReader(file))
+        except (zstandard.ZstdError, orjson.JSONDecodeError, KeyError, TypeError) as error:
+            raise BackupError(f"the file is damaged or not a backup: {error}") from None
+        upgrade(connection)
+    return count

@@ -1,0 +1,40 @@
+"""What falls due with time: scheduled retraining and retention. Any number may run at once."""
+
+import logging
+from threading import Event
+
+from celery import Celery
+
+from app.database import Database
+from app.jobs import schedule
+from app.jobs.broker import RUN_JOB, wake
+from app.readings import retention
+from app.structures import store as structures
+
+SECONDS = 10
+
+
+def tend(database: Database, broker: Celery) -> None:
+    with database.read() as connection:
+        due = schedule.due(connection)
+        ageing = [
+            name for name, each in structures.every(connection).items() if each.retention_days
+        ]
+    for structure_id, task in due:
+        with database.write() as connection:
+            job = schedule.queue_if_due(connection, structure_id, task)
+        if job is not None:
+            wake(broker, RUN_JOB, job)
+    for structure_id in ageing:
+        with database.write() as connection:
+            retention.retire(
+                connection, structure_id, structures.get(connection, structure_id, lock=True)
+            )
+
+
+def keep_house(database: Database, broker: Celery, stop: Event) -> None:
+    while not stop.wait(SECONDS):
+        try:
+            tend(database, broker)
+        except Exception:
+            logging.getLogger(__name__).exception("housekeeping failed, and will be tried again")

@@ -1,0 +1,46 @@
+"""Optional retention: old readings give way to their hourly rollups."""
+
+from sqlalchemy import Connection, delete, func, insert, select
+
+from app import times
+from app.readings import rollups
+from app.readings.values import Values
+from app.tables import blocks, retired
+from models.structure import Structure
+
+BATCH = 200
+_DAY = 86_400 * times.SECOND
+
+
+def retire(connection: Connection, structure_id: str, structure: Structure) -> int:
+    """Some of the blocks that have aged out; gives their number. The caller holds the lock."""
+    if structure.retention_days is None:
+        return 0
+    limit = times.now() - round(structure.retention_days * _DAY)
+    aged = (blocks.c.structure == structure_id) & (blocks.c.first < limit) & (blocks.c.last < limit)
+    rows = connection.execute(
+        select(blocks).where(aged).order_by(blocks.c.first).limit(BATCH)
+    ).all()
+    for row in rows:
+        rollup = rollups.of_values(Values.unpack(row.sensors, row.data), rollups.HOUR).tobytes()
+        kept = {
+            "structure": structure_id,
+            "first": row.first,
+            "last": row.last,
+            "sensors": row.sensors,
+        }
+        connection.execute(insert(retired), kept | {"rollup": rollup})
+    if rows:
+        connection.execute(delete(blocks).where(aged, blocks.c.first <= rows[-1].first))
+    return len(rows)
+
+
+def horizon(connection: Connection, structure_id: str, values: Values) -> int | None:
+    """The last retired time, if some of these values are no later: they could be counted twice."""
+    earliest = int(values.times.min())
+    if earliest > times.now() - _DAY:  # Nothing is retired so soon.
+        return None
+    last: int | None = connection.scalar(
+        select(func.max(retired.c.last)).filter_by(structure=structure_id)
+    )
+    return last if last is not None and earliest <= last else None

@@ -1,0 +1,67 @@
+"""Downsampled readings over any period. From an hour up they come from the blocks' rollups."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+from sqlalchemy import Connection, case, null, select
+
+from app.readings import rollups
+from app.readings.blocks import OF_STRUCTURE, reaching
+from app.readings.values import Values
+from app.tables import blocks, retired
+from app.times import SECOND
+from models.arrays import Array
+from models.structure import Structure
+
+_SECONDS = (0.001, 0.01, 0.1, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800)
+INTERVALS = [round(s * SECOND) for s in _SECONDS] + [h * rollups.HOUR for h in (1, 2, 3, 6, 12, 24)]
+
+
+def interval_for(least: float) -> int:
+    """The next round interval, µs."""
+    days = -(-int(least) // INTERVALS[-1])
+    return next((each for each in INTERVALS if each >= least), days * INTERVALS[-1])
+
+
+def _records(
+    connection: Connection, structure_id: str, start: int, end: int, interval: int
+) -> Iterator[tuple[list[str], bytes]]:
+    rollup = blocks.c.rollup if interval >= rollups.HOUR else null()
+    query = select(blocks.c.sensors, rollup, case((rollup.is_(None), blocks.c.data)))
+    query = query.where(OF_STRUCTURE, reaching(start), blocks.c.first <= end).execution_options(
+        yield_per=200
+    )
+    for names, summary, data in connection.execute(query, {"id": structure_id}):
+        yield names, summary or rollups.of_values(Values.unpack(names, data), interval).tobytes()
+    old = select(retired.c.sensors, retired.c.rollup).filter_by(structure=structure_id)
+    yield from connection.execute(old.where(retired.c.last >= start, retired.c.first <= end))
+
+
+def downsample(
+    connection: Connection,
+    structure_id: str,
+    structure: Structure,
+    start: int,
+    end: int,
+    interval: int,
+) -> tuple[list[str], Array]:
+    """Sensor names and rollup records, for the whole intervals that the period touches."""
+    start, end = start - start % interval, end - end % interval + interval - 1
+    by_names = defaultdict(list)
+    for names, records in _records(connection, structure_id, start, end, interval):
+        by_names[tuple(names)].append(records)
+    places: dict[str, int] = {}
+    parts = [np.empty(0, rollups.RECORD)]
+    for stored, chunks in by_names.items():
+        part = np.frombuffer(b"".join(chunks), rollups.RECORD)
+        part = part[(start <= part["time"]) & (part["time"] <= end)]
+        ids, factors, shifts = zip(*map(structure.resolve, stored), strict=True)
+        factor, shift = np.array([factors, shifts])[:, part["sensor"]]
+        part["sum"] = part["sum"] * factor + shift * part["count"]
+        part["min"], part["max"] = part["min"] * factor + shift, part["max"] * factor + shift
+        part["sensor"] = np.array([places.setdefault(name, len(places)) for name in ids])[
+            part["sensor"]
+        ]
+        parts.append(part)
+    return list(places), rollups.merged(np.concatenate(parts), interval)
