@@ -15,6 +15,7 @@ from app.condition.routes import router as condition
 from app.damage.routes import router as damage
 from app.database import Database
 from app.fields.routes import router as fields
+from app.ingest.grouping import GroupCommit
 from app.ingest.routes import influx
 from app.ingest.routes import router as ingest
 from app.jobs.broker import celery_app
@@ -47,6 +48,7 @@ def create_app(settings: Settings) -> FastAPI:
     )
     app.state.database = database = Database(settings.database)
     database.migrate()
+    app.state.group_commit = GroupCommit(database)
     app.state.broker = celery_app(settings)
     app.state.keyring = keyring = Keyring(settings, database)
     app.add_middleware(Gate, keyring=keyring, database=database, rate=settings.rate_limit)

@@ -205,6 +205,8 @@ def convolutional(api):
     subject = Subject(
         api, "convolutional, frame as drawn, noisy", noisy_frame(), method="convolutional"
     )
+    confusion = subject.call("GET", "/models/1")["report"]["confusion"]
+    report("convolutional: accuracy on our own full-order cases", confusion["accuracy"])
     subject.score(shared("frame", "drawn-test", NOISE))
     subject.name = "convolutional, frame as built"
     subject.score(shared("frame", "built-test"))

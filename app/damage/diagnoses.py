@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, insert, select
 
-from app.database import Database
+from app.database import Transactions
 from app.recordings import store as recordings
 from app.recordings.schemas import Posted
 from app.structures import store as structures
@@ -49,7 +49,7 @@ def _kept(
     return {row.recording: Answer(**row.result) for row in rows}
 
 
-def of_stored(database: Database, structure_id: str, ids: Sequence[str]) -> list[Answer]:
+def of_stored(database: Transactions, structure_id: str, ids: Sequence[str]) -> list[Answer]:
     """Recordings that the live model has not seen yet are diagnosed now."""
     with database.read() as connection:
         version = model_of(connection, structure_id, structures.get(connection, structure_id))

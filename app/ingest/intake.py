@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from app import times
 from app.damage import diagnoses
-from app.database import Database
+from app.database import Transactions
 from app.ingest import cutting
 from app.ingest.upload import Rejection, Rejections, Upload
 from app.operations.metrics import VALUES
@@ -38,7 +38,7 @@ class Receipt(BaseModel):
 class Intake:
     """Each part is committed as it comes. Sending it all again after a failure is harmless."""
 
-    def __init__(self, database: Database, structure_id: str) -> None:
+    def __init__(self, database: Transactions, structure_id: str) -> None:
         self._database, self._id = database, structure_id
         self.structure = structures.read(database, structure_id)
         self._stored = self._duplicates = self._readable = self._future = 0
@@ -84,13 +84,13 @@ class Intake:
 
     def _add_recording(self, posted: Posted) -> None:
         size = sum(map(len, posted.channels.values()))
-        is_new = self._store_recording(posted.resolved(self.structure))
+        is_new = self._store_recording(posted.resolved(self.structure), recordings.id_of(posted))
         self._names |= dict.fromkeys(map(self.structure.id_of, posted.channels))
         self._readable += size
         self._stored += size * is_new
         self._duplicates += size * (not is_new)
 
-    def _store_recording(self, posted: Posted, name: str | None = None) -> bool:
+    def _store_recording(self, posted: Posted, name: str) -> bool:
         """With the temperatures that were measured at about that time."""
         with self._database.write() as connection:
             structure = structures.get(connection, self._id, lock=True)
@@ -98,9 +98,8 @@ class Intake:
             temperatures = {
                 s.id: readings[s.id] for s in structure.thermometers if s.id in readings
             }
-            name, is_new = recordings.add(
-                connection, self._id, replace(posted, temperatures=temperatures), name
-            )
+            posted = replace(posted, temperatures=temperatures)
+            is_new = recordings.add(connection, self._id, name, posted)
         self._recordings.append(name)
         with suppress(Conflict):
             diagnoses.of_stored(self._database, self._id, [name])

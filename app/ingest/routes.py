@@ -8,8 +8,10 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
 from app import times
+from app.database import Transactions
 from app.ingest import files, json_rows, line_protocol, senml, tables
 from app.ingest.clock import Clock, DateOrder
+from app.ingest.grouping import GroupCommit
 from app.ingest.intake import Intake, Receipt
 from app.problems import Problem, Unsupported, document
 from app.times import Time
@@ -34,28 +36,34 @@ _BODIES = {
 }
 
 
+def _writer(request: Request) -> GroupCommit:
+    writer: GroupCommit = request.app.state.group_commit
+    return writer
+
+
 @router.post("/readings", openapi_extra={"requestBody": {"required": True, "content": _BODIES}})
-def post_readings(
-    request: Request,
-    database: Db,
-    structure_id: StructureId,
-    content: Content,
-    date_order: DateOrder | None = None,
+async def post_readings(
+    request: Request, structure_id: StructureId, date_order: DateOrder | None = None
 ) -> Receipt:
     """Good values are stored and bad ones listed. Sending a value again is harmless."""
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-    intake = Intake(database, structure_id)
-    clock = Clock(intake.structure.timezone, date_order)
-    if media_type == "application/json":
-        intake.add(json_rows.parse(content, clock))
-    elif media_type == "application/senml+json":
-        intake.add(senml.parse(content, intake.structure))
-    elif media_type in ("text/csv", "text/tab-separated-values"):
-        for part in tables.from_text(io.BytesIO(content), intake.structure, clock):
-            intake.add(part)
-    else:
+    if media_type not in (*_BODIES, "text/tab-separated-values"):
         raise Unsupported(f"Content-Type is {media_type!r}; send {', '.join(_BODIES)}")
-    return intake.receipt()
+    content = await request.body()
+
+    def store(database: Transactions) -> Receipt:
+        intake = Intake(database, structure_id)
+        clock = Clock(intake.structure.timezone, date_order)
+        if media_type == "application/json":
+            intake.add(json_rows.parse(content, clock))
+        elif media_type == "application/senml+json":
+            intake.add(senml.parse(content, intake.structure))
+        else:
+            for part in tables.from_text(io.BytesIO(content), intake.structure, clock):
+                intake.add(part)
+        return intake.receipt()
+
+    return await _writer(request).run(structure_id, len(content), store)
 
 
 @router.post("/files", response_model=Receipt)
@@ -102,16 +110,20 @@ def post_file(
     status_code=204,
     openapi_extra={"requestBody": {"required": True, "content": {"text/plain": _TEXT}}},
 )
-def write_lines(
-    database: Db,
+async def write_lines(
+    request: Request,
     content: Content,
     bucket: Annotated[str, Query(pattern=ID_PATTERN, description="The structure's id.")],
     precision: line_protocol.Precision = "ns",
 ) -> Response:
     """As InfluxDB 2 does it, and so with 422 for a write that stored only some of its values."""
-    intake = Intake(database, bucket)
-    intake.add(line_protocol.parse(content, precision))
-    receipt = intake.progress()
+
+    def store(database: Transactions) -> Receipt:
+        intake = Intake(database, bucket)
+        intake.add(line_protocol.parse(content, precision))
+        return intake.progress()
+
+    receipt = await _writer(request).run(bucket, len(content), store)
     if not receipt.rejected:
         return Response(status_code=204)
     counts = f"{receipt.stored} values stored, {receipt.rejected_values} rejected"

@@ -25,7 +25,7 @@ _PERIODS = select(blocks.c.first, blocks.c.last, blocks.c.size)
 _BEFORE = (
     _PERIODS.where(OF_STRUCTURE, blocks.c.first <= bindparam("start"))
     .order_by(blocks.c.first.desc())
-    .limit(4 * MERGE_RUN)
+    .limit(MERGE_RUN + 8)
 )
 _WITHIN = _PERIODS.where(_BETWEEN).order_by(blocks.c.first)
 _CONTENTS = select(blocks.c.sensors, blocks.c.data).where(_BETWEEN).order_by(blocks.c.first)
@@ -107,7 +107,7 @@ def add(connection: Connection, structure_id: str, structure: Structure, values:
         if not in_block and len(cuts) == 2:
             old = list(_small_run(near[:index], len(entries)))
         stored = contents(connection, structure_id, old[0].first, old[-1].first) if old else []
-        stored = [each.resolved(structure) for each in stored]
+        stored = [Values.join(stored).resolved(structure)] if stored else []
         merged, known = Values.join([*stored, values[entries]]), sum(map(len, stored))
         order, originals = merged.order()
         # Two stored names may since have become one sensor; neither of them is given up.

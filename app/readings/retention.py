@@ -1,6 +1,6 @@
 """Optional retention: old readings give way to their hourly rollups."""
 
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
 from app import times
 from app.readings import rollups
@@ -9,6 +9,7 @@ from app.tables import blocks, retired
 from models.structure import Structure
 
 BATCH = 200
+_LAST_RETIRED = select(func.max(retired.c.last)).where(retired.c.structure == bindparam("id"))
 _DAY = 86_400 * times.SECOND
 
 
@@ -40,7 +41,5 @@ def horizon(connection: Connection, structure_id: str, values: Values) -> int | 
     earliest = int(values.times.min())
     if earliest > times.now() - _DAY:  # Nothing is retired so soon.
         return None
-    last: int | None = connection.scalar(
-        select(func.max(retired.c.last)).filter_by(structure=structure_id)
-    )
+    last: int | None = connection.scalar(_LAST_RETIRED, {"id": structure_id})
     return last if last is not None and earliest <= last else None

@@ -74,6 +74,8 @@ class Values:
 
     def split(self, size: int) -> Iterator["Values"]:
         """Even parts of about `size` or fewer that keep each instant whole."""
+        if 0 < len(self) <= size:
+            return iter([self])
         even = np.linspace(0, len(self), -(-len(self) // size), endpoint=False).astype(int)
         cuts = np.unique(np.searchsorted(self.times, self.times[even]))
         return (self[start:end] for start, end in pairwise([*cuts, len(self)]))

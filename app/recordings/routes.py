@@ -59,7 +59,7 @@ def post_recording(
     posted, diagnosis = Posted.parse(content, structure).resolved(structure), None
     with database.write() as connection:
         structures.get(connection, structure_id, lock=True)
-        recording_id, is_new = store.add(connection, structure_id, posted)
+        is_new = store.add(connection, structure_id, recording_id := store.id_of(posted), posted)
     with suppress(Conflict):
         [diagnosis] = diagnoses.of_stored(database, structure_id, [recording_id])
     return Receipt(

@@ -32,35 +32,39 @@ def _missing(recording_id: str) -> NotFound:
     return NotFound(f"there is no recording {recording_id!r}")
 
 
-def add(
-    connection: Connection, structure_id: str, posted: Posted, replacing: str | None = None
-) -> tuple[str, bool]:
-    """Its id, and whether it is new. `replacing` gives the id. The caller holds the lock."""
+def _signals(posted: Posted) -> tuple[list[str], bytes]:
+    names = sorted(posted.channels)
+    return names, np.array([posted.channels[name] for name in names], "<f8").tobytes()
+
+
+def id_of(posted: Posted) -> str:
+    names, signals = _signals(posted)
+    header = json.dumps(
+        [posted.start, posted.sample_rate, names, posted.temperatures], sort_keys=True
+    )
+    return hashlib.sha256(header.encode() + signals).hexdigest()[:24]
+
+
+def add(connection: Connection, structure_id: str, recording_id: str, posted: Posted) -> bool:
+    """Whether it is new, or has more channels than it had. The caller holds the lock."""
     if posted.start is None:
         raise Invalid("start: a recording needs its time to be stored")
-    names = sorted(posted.channels)
-    signals = np.array([posted.channels[name] for name in names], "<f8")
-    header = {
-        "start": posted.start,
-        "sample_rate": posted.sample_rate,
-        "samples": signals.shape[1],
-        "channels": names,
-        "temperatures": posted.temperatures,
-    }
-    content = (
-        json.dumps(header | {"temperatures": None}, sort_keys=True).encode() + signals.tobytes()
-    )
-    if replacing:
-        connection.execute(delete(recordings).where(_one(structure_id, replacing)))
-    recording_id = replacing or hashlib.sha256(content).hexdigest()[:24]
-    if connection.scalar(select(recordings.c.id).where(_one(structure_id, recording_id))):
+    had, (names, signals) = channels_of(connection, structure_id, recording_id), _signals(posted)
+    if len(had) >= len(names):
         if posted.label is not None:
             relabel(connection, structure_id, recording_id, posted.label)
-        return recording_id, False
-    row = {"structure": structure_id, "id": recording_id, "label": posted.label}
-    data = zstandard.compress(signals.tobytes(), 1)
-    connection.execute(insert(recordings), row | header | {"data": data})
-    return recording_id, True
+        return False
+    if had:
+        remove(connection, structure_id, recording_id)
+    row = {
+        "structure": structure_id,
+        "id": recording_id,
+        "samples": len(posted.channels[names[0]]),
+        "channels": names,
+        "data": zstandard.compress(signals, 1),
+    }
+    connection.execute(insert(recordings), vars(posted) | row)
+    return True
 
 
 def channels_of(connection: Connection, structure_id: str, recording_id: str) -> list[str]:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
-from app.database import Database
+from app.database import Transactions
 from app.problems import NotFound
 from app.tables import structures
 from models.structure import Structure
@@ -28,7 +28,7 @@ def get(connection: Connection, structure_id: str, *, lock: bool = False) -> Str
     return parse(description)
 
 
-def read(database: Database, structure_id: str) -> Structure:
+def read(database: Transactions, structure_id: str) -> Structure:
     with database.read() as connection:
         return get(connection, structure_id)
 

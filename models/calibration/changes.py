@@ -37,7 +37,7 @@ class Change:
 
 def _against_traffic(residuals: Array) -> tuple[Array, Array]:
     """What the other gauges imply for each, by regression, and what it read beyond that."""
-    scaled = residuals / residuals.std(axis=0).clip(1e-300)
+    scaled = residuals / np.sqrt(np.mean(residuals**2, axis=0)).clip(1e-30)
     precision = np.linalg.inv(scaled.T @ scaled / len(scaled) + 1e-4 * np.eye(scaled.shape[1]))
     beyond = scaled @ precision / precision.diagonal()
     return scaled - beyond, beyond

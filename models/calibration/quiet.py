@@ -201,7 +201,9 @@ def learn_gauges(series: Series, declared: Array, thermal: Array, responses: Arr
     if _looks_like_a_load(np.array([*latest.values()]), responses[gauges], noise[gauges]):
         return "the quietest readings look like a standing load, not like the gauges' zeros"
     present = np.isfinite(quiet.residuals[quiet.instants])
-    own = noise * np.sqrt((scaled**2 * present).sum(axis=0) / present.sum(axis=0).clip(1))
+    own = np.where(known, noise, 0) * np.sqrt(
+        (scaled**2 * present).sum(axis=0) / present.sum(axis=0).clip(1)
+    )
     # A gauge that never moves is stuck, and teaches nothing.
     moves = np.ma.masked_invalid(series.values).ptp(axis=0).filled(0) > 0
     fits = {

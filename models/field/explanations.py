@@ -147,7 +147,7 @@ class KnownLoad:
             np.concatenate([cause.forces for cause in causes], axis=1),
             imposed=np.concatenate([cause.imposed for cause in causes], axis=1),
             softening=softening,
-            tolerance=1e-4,
+            tolerance=2e-3,  # These are first-order doubts, not values.
         )
         self._fixity = 2 + waves.shape[1]
         self._moves = self._fixity + np.flatnonzero([cause.imposed.any() for cause in causes[1:]])

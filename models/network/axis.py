@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.polynomial import Polynomial
+from numpy.polynomial.polynomial import polyder, polyval
 
 from models.arrays import Array, Namespace, Tensor
 from models.plate.patches import gauss_rule
@@ -17,18 +17,25 @@ GRADING = 0.7
 RANK_TOLERANCE = 1e-7
 """Combinations of neurons that nearly cancel are dropped: they only amplify rounding."""
 
-_ENVELOPE = Polynomial([0, 0, 1, -2, 1])  # ξ²(1 − ξ)²: no value and no slope at either end
-_CUBICS = [Polynomial(c) for c in ([1, 0, -3, 2], [0, 1, -2, 1], [0, 0, 3, -2], [0, 0, -1, 1])]
+_ENVELOPE = [0, 0, 1, -2, 1]  # ξ²(1 − ξ)²: no value and no slope at either end
+_CUBICS = [[1, 0, -3, 2, 0], [0, 1, -2, 1, 0], [0, 0, 3, -2, 0], [0, 0, -1, 1, 0]]
+
+
+def _polynomials(coefficients: list[list[int]], xi: Array) -> Array:
+    """[derivative, point, polynomial]."""
+    return np.stack(
+        [polyval(xi, polyder(np.transpose(coefficients), order)).T for order in range(3)]
+    )
 
 
 def _neurons(xi: Array, centres: Tensor, slopes: Tensor, xp: Namespace) -> Tensor:
     """envelope · tanh(slope · (ξ − centre)), and a bias: [derivative, point, neuron]."""
-    e0, e1, e2 = (_ENVELOPE.deriv(order)(xi)[:, None] for order in range(3))
+    e0, e1, e2 = envelope = _polynomials([_ENVELOPE], xi)
     t0 = xp.tanh(slopes * (xp.asarray(xi[:, None]) - centres))
     t1 = slopes * (1 - t0 * t0)
     t2 = -2 * slopes * t0 * t1
     layer = xp.stack([t0 * e0, t0 * e1 + t1 * e0, t0 * e2 + 2 * t1 * e1 + t2 * e0])
-    return xp.concatenate([layer, xp.asarray(np.stack([e0, e1, e2]))], axis=2)
+    return xp.concatenate([layer, xp.asarray(envelope)], axis=2)
 
 
 def _rule(centres: Array) -> tuple[Array, Array]:
@@ -72,8 +79,7 @@ class Panel:
 
     def features(self, xi: Array, length: float, xp: Namespace = np) -> Tensor:
         """[derivative by length, point, feature]."""
-        cubics = np.array([[c.deriv(order)(xi) for c in _CUBICS] for order in range(3)])
-        ends = xp.asarray(cubics.transpose(0, 2, 1) * [1, length, 1, length])
+        ends = xp.asarray(_polynomials(_CUBICS, xi) * [1, length, 1, length])
         inner = _neurons(xi, self.centres, self.slopes, xp) @ xp.asarray(self.mixing)
         scale = length ** -np.arange(3.0)[:, None, None]
         return xp.concatenate([ends[..., :2], inner, ends[..., 2:]], axis=2) * scale
