@@ -76,7 +76,8 @@ def gateways(api, count=3, size=20):
 
 def crashes():
     with installation(lease_seconds="2") as (api, servers):
-        trainees, jobs = [Bridge(api, slab()) for _ in range(3)], set()
+        trainees, jobs = [], set()
+        struck = set()
 
         def kill_api():
             worker = psutil.Process(api.process.pid).children()
@@ -86,16 +87,19 @@ def crashes():
             api.start()
             api.wait_until_healthy()
 
+        def under_way():
+            running = api.call("GET", "/jobs", params={"status": "running"})
+            return {(job["id"], job["attempt"]) for job in running if job["progress"]} - struck
+
         def kill_worker():
-            eventually(lambda: api.call("GET", "/jobs", params={"status": "running"}) or queue())
-            eventually(psutil.Process(api.process.pid).children)[0].kill()
-            time.sleep(2.2)
+            """In the middle of a job, every time."""
+            struck.update(eventually(under_way))
+            psutil.Process(api.process.pid).children()[0].kill()
 
         def queue():
             with suppress(ServiceError):
-                jobs.add(
-                    trainees[len(jobs) % 3].call("POST", "/jobs", json={"task": "field"})["id"]
-                )
+                trainees.append(Bridge(api, slab()))
+                jobs.add(trainees[-1].call("POST", "/jobs", json={"task": "field"})["id"])
 
         killers = {"the API": kill_api, "the worker": kill_worker} | {
             k: s.crash_and_restart for k, s in servers.items()

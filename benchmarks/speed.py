@@ -1,6 +1,7 @@
 """Time and memory through HTTP, on the demo's bridge and on one with ten spans and 300 sensors."""
 
 import json
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -83,6 +84,8 @@ def main():
             bridge, structure = Bridge(api, description), Structure(**description)
             report(f"{name}: job, s", timed(bridge.train))
             store_readings(bridge, structure)
+            first = partial(bridge.call, "POST", "/field", json={"points": [[5, 5]]})
+            report(f"{name}: the first answer, which loads the model, ms", 1e3 * timed(first))
             fields(name, bridge, structure, bare, description is usual)
             process = psutil.Process(api.process.pid)
             limit = 300 if description is usual else None

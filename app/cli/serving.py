@@ -15,7 +15,7 @@ GRACE_SECONDS = 4
 MAX_FAILED_STARTS = 3
 
 
-def _supervise(stop: Event) -> None:
+def _supervise(stop: Event, gave_up: Event) -> None:
     failures = 0
     while not stop.is_set():
         started = time.monotonic()
@@ -32,7 +32,7 @@ def _supervise(stop: Event) -> None:
         cannot_start = worker.returncode > 0 and time.monotonic() - started < 60
         failures = failures + 1 if cannot_start else 0
         if failures == MAX_FAILED_STARTS:
-            print("The worker cannot start; its error is above. Stopping.", flush=True)
+            gave_up.set()
             os.kill(os.getpid(), signal.SIGTERM)
             return
         if not stop.wait(1):
@@ -43,14 +43,16 @@ def _supervise(stop: Event) -> None:
 
 @contextmanager
 def _supervised_worker() -> Iterator[None]:
-    stop = Event()
-    supervisor = Thread(target=_supervise, args=(stop,))
+    stop, gave_up = Event(), Event()
+    supervisor = Thread(target=_supervise, args=(stop, gave_up))
     supervisor.start()
     try:
         yield
     finally:
         stop.set()
         supervisor.join()
+        if gave_up.is_set():
+            sys.exit("The worker cannot start; its error is above.")
 
 
 def serve(host: str, port: int, *, worker: bool) -> None:

@@ -40,12 +40,12 @@ def measured_time(
         # A logger whose clock has jumped ahead must not stay the latest.
         limit = times.now() + times.FUTURE
         time = nearest_instant(connection, structure_id, structure, limit, until=limit)
+        time = time or nearest_instant(connection, structure_id, structure, times.LATEST)
     else:
         time = nearest_instant(connection, structure_id, structure, asked)
     if time is None:
         raise Conflict(
-            "cannot tell: no deflection, strain or tilt reading is stored, "
-            "unless dated in the future; "
+            "cannot tell: no deflection, strain or tilt reading is stored; "
             "post readings, or give readings or a load in the request"
         )
     if asked is not None and abs(time - asked) > structure.freshness.request * SECOND:

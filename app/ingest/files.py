@@ -3,7 +3,7 @@
 import re
 import shutil
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import date, time
@@ -29,7 +29,10 @@ _SIGNALS = {
     re.compile(rb"[\d \0]{6}[DRQM][ \0]|MS\x03"): traces.miniseed,
     re.compile(rb"\x93NUMPY"): traces.numpy,
 }
+_HIDDEN = re.compile(r"(^|/)(\.|__MACOSX)")
 _JSON = re.compile(rb"(\xef\xbb\xbf)?\s*(\[\s*)?\{")
+
+Parts = Iterator[Upload | Posted]
 
 
 @dataclass(frozen=True)
@@ -65,59 +68,58 @@ def _workbook(file: IO[bytes], structure: Structure, hints: Hints) -> Iterator[U
         raise refusals[0]
 
 
-def _read(
-    file: IO[bytes], structure: Structure, hints: Hints, *, nested: bool
-) -> Iterator[Upload | Posted]:
+def _signals(file: IO[bytes], reader: traces.Reader, structure: Structure, hints: Hints) -> Parts:
+    with ExitStack() as stack:
+        file.seek(0)
+        copy = stack.enter_context(NamedTemporaryFile())  # These libraries want a path.
+        shutil.copyfileobj(file, copy)
+        copy.flush()
+        found = list(reader(Path(copy.name), structure, Clock(structure.timezone), stack))
+        yield from cutting.from_traces(found, structure, hints.start, hints.sample_rate)
+
+
+def _zipped(file: IO[bytes], structure: Structure, hints: Hints, *, nested: bool) -> Parts:
+    """A workbook, NumPy's npz, or an archive of other files."""
+    archive = zipfile.ZipFile(file)
+    members = [m for m in archive.infolist() if not (m.is_dir() or _HIDDEN.search(m.filename))]
+    is_workbook = "xl/workbook.xml" in archive.namelist()
+    limit = MAX_WORKBOOK if is_workbook else MAX_FILE
+    if sum(member.file_size for member in members) > limit or len(members) > MAX_MEMBERS:
+        raise TooLarge("the file is too large once unpacked; send it in parts")
+    if is_workbook:
+        yield from _workbook(file, structure, hints)
+    elif all(member.filename.endswith(".npy") for member in members):
+        yield from _signals(file, traces.numpy, structure, hints)
+    elif nested:
+        raise Invalid("an archive inside an archive is not unpacked")
+    else:
+        for member in members:
+            with archive.open(member) as inner:
+                yield from read(inner, member.filename, structure, hints, nested=True)
+
+
+def _by_format(file: IO[bytes], structure: Structure, hints: Hints, *, nested: bool) -> Parts:
     start, clock = file.read(256), Clock(structure.timezone, hints.date_order)
     file.seek(0)
-    reader = next((reader for mark, reader in _SIGNALS.items() if mark.match(start)), None)
     if start.startswith(b"PK\x03\x04"):
-        archive = zipfile.ZipFile(file)
-        members = [
-            m
-            for m in archive.infolist()
-            if not m.is_dir() and not re.search(r"(^|/)(\.|__MACOSX)", m.filename)
-        ]
-        size, is_workbook = (
-            sum(member.file_size for member in members),
-            "xl/workbook.xml" in archive.namelist(),
-        )
-        if size > (MAX_WORKBOOK if is_workbook else MAX_FILE) or len(members) > MAX_MEMBERS:
-            raise TooLarge("the file is too large once unpacked; send it in parts")
-        if is_workbook:
-            yield from _workbook(file, structure, hints)
-            return
-        if not all(member.filename.endswith(".npy") for member in members):
-            if nested:
-                raise Invalid("an archive inside an archive is not unpacked")
-            for member in members:
-                with archive.open(member) as inner:
-                    yield from _guarded(
-                        member.filename, lambda: _read(inner, structure, hints, nested=True)
-                    )
-            return
-        reader = traces.numpy
-    if reader is not None:
-        with ExitStack() as stack:
-            file.seek(0)
-            copy = stack.enter_context(NamedTemporaryFile())  # These libraries want a path.
-            shutil.copyfileobj(file, copy)
-            copy.flush()
-            found = list(reader(Path(copy.name), structure, clock, stack))
-            yield from cutting.from_traces(found, structure, hints.start, hints.sample_rate)
-    elif _JSON.match(start):
-        body = file.read(MAX_JSON + 1)
-        if len(body) > MAX_JSON:
-            raise TooLarge(f"a JSON file can have {MAX_JSON // 2**20} MiB at most; use CSV")
-        yield json_rows.parse(body, clock)
-    else:
-        yield from tables.from_text(file, structure, clock)
+        return _zipped(file, structure, hints, nested=nested)
+    for mark, reader in _SIGNALS.items():
+        if mark.match(start):
+            return _signals(file, reader, structure, hints)
+    if not _JSON.match(start):
+        return tables.from_text(file, structure, clock)
+    body = file.read(MAX_JSON + 1)
+    if len(body) > MAX_JSON:
+        raise TooLarge(f"a JSON file can have {MAX_JSON // 2**20} MiB at most; use CSV")
+    return iter([json_rows.parse(body, clock)])
 
 
-def _guarded(name: str, read: Callable[[], Iterator[Upload | Posted]]) -> Iterator[Upload | Posted]:
-    """The formats' libraries raise whatever they like at a damaged file."""
+def read(
+    file: IO[bytes], name: str, structure: Structure, hints: Hints, *, nested: bool = False
+) -> Parts:
+    """Errors name the file. The formats' libraries raise whatever they like at a damaged one."""
     try:
-        yield from read()
+        yield from _by_format(file, structure, hints, nested=nested)
     except Problem as error:
         raise type(error)(f"{name}: {error.detail}") from None
     except ImportError as error:
@@ -126,9 +128,3 @@ def _guarded(name: str, read: Callable[[], Iterator[Upload | Posted]]) -> Iterat
         ) from None
     except Exception as error:
         raise Invalid(f"{name}: the file is damaged or not in a known format: {error}") from error
-
-
-def read(
-    file: IO[bytes], name: str, structure: Structure, hints: Hints
-) -> Iterator[Upload | Posted]:
-    return _guarded(name, lambda: _read(file, structure, hints, nested=False))

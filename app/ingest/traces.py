@@ -1,6 +1,6 @@
 """Evenly sampled signals in TDMS, UFF 58, miniSEED and NumPy files, each by its own library."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -26,6 +26,10 @@ class Trace:
     sample_rate: float | None
     samples: Any
     """Can be sliced, and may still be on disk."""
+
+
+Reader = Callable[[Path, Structure, Clock, ExitStack], Iterator[Trace]]
+"""The stack keeps files open for as long as the traces are read."""
 
 
 def _require_small(size: int, kind: str) -> None:

@@ -12,6 +12,8 @@ Promotions: TypeAlias = list[tuple[Report, bool]]
 SOFTER = {"overall": 0.025, "span": 0.04}
 """Fractions of the stiffness."""
 LOWER_FREQUENCIES = 0.01
+LESS_ACCURATE = 0.06
+"""On about a hundred simulated cases, a smaller fall can be chance."""
 REJECTED = 0.3
 """The share of new "healthy" recordings in which the live model may find a change."""
 
@@ -86,6 +88,12 @@ def _damage(new: Report, promotions: Promotions) -> list[str]:
         )
     if comparison and comparison["worse"]:
         reasons.append("it classifies held-out recordings less well than the live version")
+    live = promotions[-1][0]
+    if (
+        "confusion" in new
+        and new["confusion"]["accuracy"] < live["confusion"]["accuracy"] - LESS_ACCURATE
+    ):
+        reasons.append("it classifies the full-order cases less well than the live version")
     return reasons
 
 
