@@ -79,7 +79,7 @@ def test_the_life_of_a_bridge(service, real):
 
     cracked = RealBridge(DESCRIPTION, crack=(20.5, 4.75))
     cracked.post_history(bridge, 14, 22)
-    assert "response to load" in bridge.call("GET", "/condition")["sensors"]["G14"]["detail"]
+    assert "local damage" in bridge.call("GET", "/condition")["sensors"]["G14"]["detail"]
     held = bridge.train()
     assert any(
         each.startswith("sensor G14") and "local damage" in each for each in held["objections"]

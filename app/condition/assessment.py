@@ -77,6 +77,10 @@ def assess(
     conditions = {
         s.id: _condition(figures.get(s.id), trained.get(s.id, {})) for s in structure.gauges
     }
+    drifting = [each for each in conditions.values() if each.status == "drifting"]
+    if trained and 3 * len(drifting) <= len(conditions):  # Weather or age would move most of them.
+        for each in drifting:
+            each.detail = f"{each.detail}: {LASTING}"
     for sensor, detail in lasting(connection, structure_id, structure, estimator, time).items():
         conditions[sensor] = SensorCondition(
             status=LASTING, detail=detail, figures=figures.get(sensor)

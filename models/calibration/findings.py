@@ -6,7 +6,7 @@ import numpy as np
 
 from models.arrays import Array
 from models.field import doubts
-from models.field.model import FieldModel, gauge_of
+from models.field.model import FieldModel
 from models.plate.description import Plate
 from models.plate.profile import modulus
 from models.structure import Structure
@@ -70,7 +70,7 @@ def gauge_findings(structure: Structure, model: FieldModel) -> dict[str, Any]:
     """In each sensor's own unit, for its latest calibration."""
     findings = {}
     for sensor in structure.gauges:
-        for learnt in model.learnt.get(f"{sensor.id} {gauge_of(sensor)}", [])[-1:]:
+        for learnt in model.learnt.get(sensor.id, [])[-1:]:
             unit = learnt.calibration.gain
             findings[sensor.id] = {
                 "zero": learnt.calibration.offset + learnt.zeros[-1] / unit,

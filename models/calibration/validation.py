@@ -25,7 +25,7 @@ class Validation:
     errors: Array
     stds: Array
     signals: Array
-    """What the others implied, without the gauge's zero and weather."""
+    """The effect of the load, as the others implied it."""
     dropped: Array
     load_scales: Array
     """[instant]: the likely size of the unknown load, Pa."""
@@ -56,17 +56,17 @@ class Validation:
             error, std, signal = (
                 each[rows, column] for each in (self.errors, self.stds, self.signals)
             )
-            information = max(np.sum((signal / std) ** 2), 1e-12)
+            weights = (signal / std) ** 2 + 1e-12
+            ratios = error * signal / (signal**2 + 1e-300)
+            excess = np.quantile(ratios, 0.5, weights=weights, method="inverted_cdf")
             figures[sensor] = {
                 "instants": int(rows.sum()),
                 "rms_error": float(np.sqrt(np.mean(error**2))),
                 "rms_signal": float(np.sqrt(np.mean(signal**2))),
                 "coverage": float(np.mean(abs(error) <= 1.96 * std)),
                 "bias": float(np.median(error / std)),
-                "response": float(
-                    1 + np.sum((error / std).clip(-4, 4) * signal / std) / information
-                ),
-                "response_std": float(information**-0.5),
+                "response": float(1 + excess),
+                "response_std": float(1.25 / np.sqrt(weights.sum())),
                 "dropped": float(self.dropped[rows, column].mean()),
             }
         return figures

@@ -140,7 +140,8 @@ def _classify(
     probabilities[1:] += elsewhere / (count - 1)
     doubt = None
     if _fits_nothing(model, evidence):
-        probabilities = np.append(0, np.ones(count - 1)) if model.baseline else np.ones(count)
+        # No class is favoured. Only a tied model can say that this is unlike the healthy state.
+        probabilities = np.append(0.05 * (count - 1) if model.baseline else 1, np.ones(count - 1))
         doubt = "the recording fits neither the healthy structure nor any class of damage"
     elif elsewhere > 0.5:
         doubt = "the structure has changed, but probably outside every zone"

@@ -93,11 +93,8 @@ class Estimator:
     """A trained model with the structure's sensors as they are declared today."""
 
     def __init__(self, model: FieldModel, structure: Structure) -> None:
-        self._structure, self._profile, self.plate = (
-            structure,
-            model.network.profile,
-            model.network.plate,
-        )
+        self._structure, self._profile = structure, model.network.profile
+        self.plate = model.network.plate
         self.gauges = gauges = Gauges(model, structure)
         self._unknown = UnknownLoad(model, gauges)
         self._known = lru_cache(4)(lambda load, heat: KnownLoad(model, gauges, load, heat))
@@ -186,13 +183,14 @@ class Estimator:
             | faults
         )
         errors, stds = np.transpose([results[k] for k in whole.indices])
+        thermal = shapes.readings[whole.indices, 0] * whole.heat.difference
         calibrations = self._structure.calibrations(time)
         units = np.array([calibrations[self.gauges.sensors[k].id].gain for k in whole.indices])
         return Hidden(
             list(whole.indices),
             errors / units,
             stds / abs(units),
-            (whole.values - errors) / units,
+            (whole.values - errors - thermal) / units,
             np.isin(whole.indices, list(faults)),
             np.nan if load else shapes.explain(sample).remainder ** 0.5,
         )

@@ -45,6 +45,9 @@ class Explanation:
 
 
 class Shapes(Protocol):
+    readings: Array
+    """[gauge, shape]."""
+
     def at(self, probes: Probes, moment: bool) -> tuple[Array, Array]:
         """[probe, shape] for the shapes in the sum, and for those left out of it."""
 
@@ -68,7 +71,7 @@ def _conditioned(conditioner: Conditioner, unexplained: Array, heat: Temperature
 class UnknownLoad:
     def __init__(self, model: FieldModel, gauges: Gauges) -> None:
         self._model, self._gauges = model, gauges
-        self._readings = self.at(gauges.probes, moment=False)[0]
+        self.readings = self.at(gauges.probes, moment=False)[0]
         self._conditioner = lru_cache(32)(self._make_conditioner)
         # Readings cannot tell a stiffer structure from a lighter load, but its moments differ.
         plate = model.network.plate
@@ -86,21 +89,21 @@ class UnknownLoad:
         self, indices: tuple[int, ...], noise: tuple[float, ...], thermal_std: float
     ) -> Conditioner:
         rows, seen = list(indices), self._model.load_odds
-        columns = self._readings[rows, 1:]
+        columns = self.readings[rows, 1:]
         return Conditioner(
             columns=columns,
             private=self._gauges.gain_error[rows] * np.linalg.norm(columns, axis=1),
             noise=np.array(noise),
-            thermal=self._readings[rows, 0],
+            thermal=self.readings[rows, 0],
             thermal_std=thermal_std,
             scales=LOAD_SCALES,
             odds=LOAD_ODDS / LOAD_ODDS.sum() + (0 if seen is None else seen),
-            absent=np.delete(self._readings[:, 1:], rows, axis=0),
+            absent=np.delete(self.readings[:, 1:], rows, axis=0),
         )
 
     def _prepared(self, sample: Sample) -> tuple[Conditioner, Array]:
         conditioner = self._conditioner(sample.indices, sample.noise, sample.heat.correctable_std)
-        return conditioner, sample.values - self._readings[
+        return conditioner, sample.values - self.readings[
             sample.indices, 0
         ] * sample.heat.difference
 
@@ -152,7 +155,7 @@ class KnownLoad:
         self._fixity = 2 + waves.shape[1]
         self._moves = self._fixity + np.flatnonzero([cause.imposed.any() for cause in causes[1:]])
         self._rough = np.concatenate([drawn, changes], axis=1)
-        self._readings = self.at(gauges.probes, moment=False)[0]
+        self.readings = self.at(gauges.probes, moment=False)[0]
 
     def at(self, probes: Probes, moment: bool) -> tuple[Array, Array]:
         plate = self._model.network.plate
@@ -170,7 +173,7 @@ class KnownLoad:
         self, sample: Sample, surprise: tuple[int, int]
     ) -> tuple[Conditioner, Array, Array]:
         """With what is left to explain, and the map from its coefficients to the shapes'."""
-        readings, known = self._readings[list(sample.indices)], self._model.doubts
+        readings, known = self.readings[list(sample.indices)], self._model.doubts
         thermal, loaded = readings[:, :2].T
         spread = np.eye(readings.shape[1])
         spread[1 : 1 + len(known), 1 : 1 + len(known)] = known

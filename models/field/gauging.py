@@ -54,9 +54,9 @@ class Gauges:
 
     def __init__(self, model: FieldModel, structure: Structure) -> None:
         self._model, self._structure, plate = model, structure, model.network.plate
-        self.sensors = [s for s in structure.gauges if gauge_of(s) in model.gauges]
+        self.sensors = [s for s in structure.gauges if gauge_of(s) == model.gauges.get(s.id)]
         self.probes = Probes.join([sensor_probe(plate, sensor) for sensor in self.sensors])
-        self._learnt = [model.learnt.get(f"{s.id} {gauge_of(s)}", []) for s in self.sensors]
+        self._learnt = [model.learnt.get(s.id, []) for s in self.sensors]
         self._declared_noise = [sensor.si_noise for sensor in self.sensors]
         self.gain_error = np.array(
             [
@@ -65,9 +65,9 @@ class Gauges:
             ]
         )
         self.untrained = {
-            sensor.id: "added or moved since the model was trained; train again to use it"
+            sensor.id: "added, moved or renamed since the training; train again to use it"
             for sensor in structure.gauges
-            if gauge_of(sensor) not in model.gauges
+            if gauge_of(sensor) != model.gauges.get(sensor.id)
         }
 
     def learnt(self, index: int, calibration: Calibration) -> Learnt | None:

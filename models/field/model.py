@@ -13,7 +13,8 @@ from models.sensors import Calibration, Sensor
 
 def gauge_of(sensor: Sensor) -> str:
     """What a sensor measures and where, leaving out its name and calibration."""
-    return f"{sensor.quantity} {sensor.direction or 'x'} {sensor.x} {sensor.y} {sensor.depth}"
+    place = f"{sensor.x} {sensor.y} {sensor.depth} {sensor.compensated}"
+    return f"{sensor.quantity} {sensor.direction or 'x'} {place}"
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,10 @@ class FieldModel:
     """Carries the uncertainty. Its distance from `network` is the model's own error."""
     shapes: Array
     """Output weights [i, shape, j] of `coarse`: 1 K of gradient, then the prior on the load."""
-    gauges: tuple[str, ...]
-    """The sensors that the prior was resolved for."""
+    gauges: dict[str, str]
+    """`gauge_of` each sensor that it was trained for, by id."""
     learnt: dict[str, list[Learnt]] = field(default_factory=dict)
-    """By sensor id and `gauge_of`, in order of time."""
+    """By sensor id, in order of time."""
     doubt_root: Array | None = None
     """What calibration left of the doubts about stiffness and springs."""
     gradient_error: float = 0.1

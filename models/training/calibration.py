@@ -13,7 +13,7 @@ from models.calibration.history import History
 from models.calibration.quiet import Fit, Quiet, learn_gauges
 from models.calibration.series import Series
 from models.field import doubts
-from models.field.model import FieldModel, Learnt, gauge_of
+from models.field.model import FieldModel, Learnt
 from models.loads import Load
 from models.plate.quantities import Probes
 from models.progress import Progress
@@ -108,7 +108,7 @@ def _learnt(
                     warming=fit.warming,
                     gradient=gradient,
                 )
-            learnt.setdefault(f"{sensor.id} {gauge_of(sensor)}", []).append(each)
+            learnt.setdefault(sensor.id, []).append(each)
     return learnt
 
 

@@ -68,7 +68,7 @@ def train_field(
     density, network, reference = _converged(plate, rng, within(progress, 0, 0.6))
     progress(0.45, "training on the expected loads")
     coarse = Network.initial(plate, (density[0] / GROWTH, density[1] / GROWTH))
-    gauges = tuple(map(gauge_of, structure.gauges))
+    gauges = {sensor.id: gauge_of(sensor) for sensor in structure.gauges}
     model = with_prior(FieldModel(network, coarse, np.empty(0), gauges), structure)
     report = {
         "neurons": network.neurons,
