@@ -213,7 +213,8 @@ def convolutional(api):
 
 
 def reduced(_):
-    for name, description, substeps in [("frame", case("frame"), 64), ("deck", case("deck"), 128)]:
+    """The deck first, and for 20 s only: time stepping is slow."""
+    for name, description, substeps in [("deck", case("deck"), 128), ("frame", case("frame"), 64)]:
         damage = description["damage"] | {"duration": 35 if name == "frame" else 20}
         study = Study.of(Structure(**description | {"damage": damage}))
         model = study.reduced(lambda *_: None)[0]

@@ -36,6 +36,7 @@ class Reduced:
     """[region, thermal coordinate]: the fraction of that which each takes away."""
     sensors: Array
     inputs: Array
+    residual: Array
     count: int
 
     def modes(self, condition: Condition) -> Modes:
@@ -51,6 +52,7 @@ class Reduced:
             vectors.T @ self.inputs,
             self.reference + self.thermometers @ heat,
             self.offsets @ heat,
+            self.residual,
         )
 
 
@@ -92,6 +94,7 @@ def _project(full: FullOrder, basis: Array, thermal_basis: Array, thermal: Array
         np.array([losses[rows].mean(axis=0) for rows in inside]),
         full.sensors @ basis,
         basis.T @ full.inputs,
+        full.residual,
         full.count,
     )
 

@@ -36,6 +36,7 @@ def respond(
     stiffness = natural**2 - omega**2 + 2j * np.reshape(damping, (-1, 1)) * natural * omega
     motion = fft.rfft(modes.loads @ inputs) / stiffness
     spectra = (modes.shapes @ np.ascontiguousarray(motion).view(float)).view(complex)
+    spectra += fft.rfft(modes.residual @ inputs)
     if accelerations:
         spectra *= -(omega**2)
         if ground.any():

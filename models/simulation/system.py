@@ -37,6 +37,8 @@ class Modes:
     """What the thermometers read."""
     offsets: Array
     """Each channel's displacement by thermal expansion."""
+    residual: Array
+    """[channel, input]: the static response of the modes that are left out."""
 
 
 class Dynamics(Protocol):
@@ -127,6 +129,13 @@ class FullOrder:
         )
         return np.asarray(self.heat.expansion.T @ stresses).T
 
+    @cached_property
+    def residual(self) -> Array:
+        """Of the healthy structure: it is small, and damage changes it little."""
+        angular, vectors = self.vectors()
+        static = factorise(self.stiffness())(self.sensors.T).T
+        return np.asarray((static - self.sensors @ vectors / angular**2 @ vectors.T) @ self.inputs)
+
     def modes(self, condition: Condition) -> Modes:
         angular, vectors = self.vectors(condition)
         field = self.heat.influence @ condition.boundary
@@ -136,4 +145,5 @@ class FullOrder:
             vectors.T @ self.inputs,
             self.heat.at_thermometers @ field,
             self.thermal_offsets @ (field - self.material.reference_temperature),
+            self.residual,
         )
