@@ -16,7 +16,7 @@ class Settings(BaseSettings):
     database_url: str | None = None
     broker_url: str | None = None
     admin_key: SecretStr | None = None
-    rate_limit: float = Field(default=2000, gt=0)
+    rate_limit: float = Field(default=5000, gt=0)
     """Requests a second, for each key and API process."""
     cors_origins: list[str] = []
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"

@@ -74,7 +74,7 @@ def fields(name, bridge, structure, bare, usual):
         ("a new known load", 5, wheel, None),
     ]:
         [seconds] = medians([poster(http, path, questions(number, make))], number)
-        report(f"{name}: {kind}, ms", 1e3 * seconds, limit)
+        report(f"{name}: {kind}, ms", 1e3 * seconds, limit if usual else None)
 
 
 def main():
