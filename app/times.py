@@ -9,6 +9,8 @@ from pydantic import AwareDatetime, Field
 from app.problems import Invalid
 
 SECOND = 1_000_000
+HOUR = 3600 * SECOND
+DAY = 24 * HOUR
 FUTURE = 600 * SECOND
 """Times further ahead than this come from a wrong clock."""
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

@@ -29,11 +29,15 @@ _GAUGED: dict[tuple[str, str], Quantity] = {
 }
 
 
-def sensor_probe(plate: Plate, sensor: Sensor) -> Probes:
+def _sensor_probe(plate: Plate, sensor: Sensor) -> Probes:
     """What a deflection, strain or tilt sensor measures."""
     quantity = _GAUGED.get((sensor.quantity, sensor.direction or "x"), "deflection")
     point = np.array([[sensor.x, sensor.y]])
     return probes(plate, quantity, point, depth=sensor.depth, compensated=sensor.compensated)
+
+
+def sensor_probes(plate: Plate, sensors: list[Sensor]) -> Probes:
+    return Probes.join([_sensor_probe(plate, sensor) for sensor in sensors])
 
 
 class Freshness(Description):
@@ -94,7 +98,7 @@ class Structure(Description):
             return
         self.model.require_on(np.array([[sensor.x, sensor.y]]))
         if isinstance(self.model, Plate) and sensor.senses_load:
-            sensor_probe(self.model, sensor)
+            _sensor_probe(self.model, sensor)
 
     @cached_property
     def _names(self) -> dict[str, Sensor]:

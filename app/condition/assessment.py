@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from sqlalchemy import Connection
 
 from app.readings import sampling
-from app.times import SECOND
+from app.times import DAY
 from models.calibration.validation import Validation
 from models.field.estimator import Estimator
 from models.structure import Structure
@@ -15,7 +15,7 @@ from models.structure import Structure
 LASTING: Final = "sensor fault or local damage"
 RECENT = 12
 """Instants. A sensor that is overruled in half of them disagrees lastingly."""
-WEEK = 7 * 86_400 * SECOND
+WEEK = 7 * DAY
 ENOUGH = 30
 BIAS, RESPONSE, COVERAGE = 1.5, 0.12, 0.75
 """Limits on the residuals: their median in standard deviations, their share of the signal, and

@@ -39,13 +39,13 @@ def play(client: Client, structure_id: str, structure: Structure) -> Any:
     )
     x, y = study.full.places.T
     built = replace(study.full, modulus=0.9 + 0.05 * np.sin(x / 5 + y / 7))
-    scenarios, day = study.scenarios(total, 2, seed=99), 86_400 * times.SECOND
+    scenarios = study.scenarios(total, 2, seed=99)
 
     def post(days: range, region: int, stage: str, label: str | None = None) -> None:
         with progress_bar() as bar:
             for k in bar.track(days, description=stage):
                 [recording] = simulate(study, built, scenarios[k], [(region, SEVERITY)], noisy=True)
-                body = as_body(structure, recording, times.now() - (total - k) * day)
+                body = as_body(structure, recording, times.now() - (total - k) * times.DAY)
                 client.call("POST", f"{path}/recordings", json=body | {"label": label})
 
     post(range(BASELINE), HEALTHY_REGION, "storing a healthy baseline", HEALTHY)

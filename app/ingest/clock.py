@@ -10,7 +10,7 @@ from typing import Literal
 from dateutil import parser, tz
 
 from app.problems import Invalid
-from app.times import EARLIEST, LATEST, to_micros
+from app.times import EARLIEST, HOUR, LATEST, to_micros
 
 DateOrder = Literal["dmy", "mdy"]
 
@@ -18,7 +18,6 @@ _EPOCH_NUMBER = re.compile(r"\d{9,19}(\.\d+)?")
 _DAY_AND_MONTH = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2\d{2}")
 _END_OF_DAY = re.compile(r"(?<=[ T])24(?=:00(:00)?(\.0+)?(Z|[+-].*)?$)")
 _ZONE_WITH_OFFSET = re.compile(r"(?:UTC|GMT)(?=[+-]\d)")
-HOUR = 3600 * 10**6
 _FULL_DATE = re.compile(r"(\d\d)[./-](\d\d)[./-](\d{4})\b")
 _FILLERS = datetime(2000, 1, 1), datetime(2004, 3, 3)
 

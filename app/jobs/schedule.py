@@ -14,7 +14,7 @@ def is_due(connection: Connection, structure_id: str, structure: Structure, task
     if structure.retraining is None or versions.live(connection, structure_id, task) is None:
         return False
     [last] = store.recent(connection, 1, structure=structure_id, task=task)
-    interval = structure.retraining.every_days * 86_400 * times.SECOND
+    interval = structure.retraining.every_days * times.DAY
     return last.finished is not None and times.now() - last.finished >= interval
 
 

@@ -8,12 +8,12 @@ from sqlalchemy import ColumnElement, Connection, bindparam, delete, false, func
 
 from app.problems import Conflict
 from app.tables import Record, loads
-from app.times import SECOND, Time, to_datetime, to_micros, to_text
+from app.times import DAY, Time, to_datetime, to_micros, to_text
 from models.arrays import Array
 from models.calibration.history import evenly
 from models.loads import Load
 
-CAMPAIGN = 7 * 86_400 * SECOND
+CAMPAIGN = 7 * DAY
 """Known loads within this time of the last one are one load test."""
 MAX_CASES = 60
 

@@ -10,20 +10,19 @@ from models.structure import Structure
 
 BATCH = 200
 _LAST_RETIRED = select(func.max(retired.c.last)).where(retired.c.structure == bindparam("id"))
-_DAY = 86_400 * times.SECOND
 
 
 def retire(connection: Connection, structure_id: str, structure: Structure) -> int:
     """Some of the blocks that have aged out; gives their number. The caller holds the lock."""
     if structure.retention_days is None:
         return 0
-    limit = times.now() - round(structure.retention_days * _DAY)
+    limit = times.now() - round(structure.retention_days * times.DAY)
     aged = (blocks.c.structure == structure_id) & (blocks.c.first < limit) & (blocks.c.last < limit)
     rows = connection.execute(
         select(blocks).where(aged).order_by(blocks.c.first).limit(BATCH)
     ).all()
     for row in rows:
-        rollup = rollups.of_values(Values.unpack(row.sensors, row.data), rollups.HOUR).tobytes()
+        rollup = rollups.of_values(Values.unpack(row.sensors, row.data), times.HOUR).tobytes()
         kept = {
             "structure": structure_id,
             "first": row.first,
@@ -39,7 +38,7 @@ def retire(connection: Connection, structure_id: str, structure: Structure) -> i
 def horizon(connection: Connection, structure_id: str, values: Values) -> int | None:
     """The last retired time, if some of these values are no later: they could be counted twice."""
     earliest = int(values.times.min())
-    if earliest > times.now() - _DAY:  # Nothing is retired so soon.
+    if earliest > times.now() - times.DAY:  # Nothing is retired so soon.
         return None
     last: int | None = connection.scalar(_LAST_RETIRED, {"id": structure_id})
     return last if last is not None and earliest <= last else None

@@ -3,10 +3,9 @@
 import numpy as np
 
 from app.readings.values import Values
-from app.times import SECOND
+from app.times import HOUR
 from models.arrays import Array
 
-HOUR = 3600 * SECOND
 RECORD = np.dtype(
     [
         ("time", "<i8"),

@@ -10,12 +10,12 @@ from app.readings import rollups
 from app.readings.blocks import OF_STRUCTURE, reaching
 from app.readings.values import Values
 from app.tables import blocks, retired
-from app.times import SECOND
+from app.times import HOUR, SECOND
 from models.arrays import Array
 from models.structure import Structure
 
 _SECONDS = (0.001, 0.01, 0.1, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800)
-INTERVALS = [round(s * SECOND) for s in _SECONDS] + [h * rollups.HOUR for h in (1, 2, 3, 6, 12, 24)]
+INTERVALS = [round(s * SECOND) for s in _SECONDS] + [h * HOUR for h in (1, 2, 3, 6, 12, 24)]
 
 
 def interval_for(least: float) -> int:
@@ -27,7 +27,7 @@ def interval_for(least: float) -> int:
 def _records(
     connection: Connection, structure_id: str, start: int, end: int, interval: int
 ) -> Iterator[tuple[list[str], bytes]]:
-    rollup = blocks.c.rollup if interval >= rollups.HOUR else null()
+    rollup = blocks.c.rollup if interval >= HOUR else null()
     query = select(blocks.c.sensors, rollup, case((rollup.is_(None), blocks.c.data)))
     query = query.where(OF_STRUCTURE, reaching(start), blocks.c.first <= end).execution_options(
         yield_per=200

@@ -9,9 +9,8 @@ from models.arrays import Array, Tensor
 from models.field import doubts
 from models.field.model import FieldModel, Learnt, gauge_of
 from models.field.temperature import PLAUSIBLE, Temperature
-from models.plate.quantities import Probes
 from models.sensors import Calibration, Sensor
-from models.structure import Structure, sensor_probe
+from models.structure import Structure, sensor_probes
 
 IMPOSSIBLE = {"deflection": 10.0, "strain": 0.1, "tilt": 0.5}
 """SI sizes that no standing structure reaches: such a reading is a logger's mark or a fault."""
@@ -55,7 +54,7 @@ class Gauges:
     def __init__(self, model: FieldModel, structure: Structure) -> None:
         self._model, self._structure, plate = model, structure, model.network.plate
         self.sensors = [s for s in structure.gauges if gauge_of(s) == model.gauges.get(s.id)]
-        self.probes = Probes.join([sensor_probe(plate, sensor) for sensor in self.sensors])
+        self.probes = sensor_probes(plate, self.sensors)
         self._learnt = [model.learnt.get(s.id, []) for s in self.sensors]
         self._declared_noise = [sensor.si_noise for sensor in self.sensors]
         self.gain_error = np.array(

@@ -15,9 +15,8 @@ from models.calibration.series import Series
 from models.field import doubts
 from models.field.model import FieldModel, Learnt
 from models.loads import Load
-from models.plate.quantities import Probes
 from models.progress import Progress
-from models.structure import Structure, sensor_probe
+from models.structure import Structure, sensor_probes
 from models.training.updating import Measurements, Update, update, updated
 
 GAIN_DOUBT = 2
@@ -65,7 +64,7 @@ def _measurements(
             errors[gauge, 0] = np.hypot(0.3 * fit.warming, 0.1 * fit.noise)
     readings[:, 1:] *= plate.material.softening(plate.material.reference_temperature + warmer)
     return Measurements(
-        Probes.join([sensor_probe(plate, sensor) for sensor in gauges]),
+        sensor_probes(plate, gauges),
         GAIN_DOUBT * np.array([doubts.GAIN[sensor.quantity] for sensor in gauges]),
         [Load(pressure=load.pressure, patches=load.patches) for load in loads],
         readings,
@@ -117,7 +116,7 @@ def calibrate(
 ) -> Calibrated:
     progress(0, "learning the gauges from the quiet moments")
     gauges, series = structure.gauges, Series.of(structure, history.traffic)
-    probes = Probes.join([sensor_probe(structure.plate, sensor) for sensor in gauges])
+    probes = sensor_probes(structure.plate, gauges)
     responses = model.coarse.measure(probes, model.shapes).astype(float)
     thermal = responses[:, 0] + probes.thermal * structure.plate.thermal_curvature(1)
     quiet = learn_gauges(series, np.array([s.si_noise for s in gauges]), thermal, responses[:, 1:])

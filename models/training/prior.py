@@ -13,7 +13,7 @@ from models.loads import ExpectedLoad, Load, TrafficLoad, UniformLoad
 from models.network.network import Network
 from models.plate.quantities import Probes
 from models.plate.traffic import TRACK
-from models.structure import Structure, sensor_probe
+from models.structure import Structure, sensor_probes
 
 SAMPLES = 96
 """Random loads that stand in for all those no sensor can see; as many again for the supports."""
@@ -111,7 +111,7 @@ def with_prior(model: FieldModel, structure: Structure) -> FieldModel:
     The sensors see only the first shapes, at most one for each sensor.
     """
     network, rng = model.coarse, np.random.default_rng(1)
-    sensors = Probes.join([sensor_probe(network.plate, sensor) for sensor in structure.gauges])
+    sensors = sensor_probes(network.plate, structure.gauges)
     responses = _load_responses(network, structure.load, sensors, rng)
     shapes = np.concatenate([responses, _support_responses(model, responses, rng)], axis=1)
     shapes = _seen_directions(network.measure(sensors, shapes), complete=True) @ shapes
