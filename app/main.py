@@ -1,5 +1,7 @@
 """The FastAPI application."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import Any
 
@@ -11,6 +13,10 @@ from app import problems
 from app.access.gate import Gate
 from app.access.keys import Keyring
 from app.access.routes import router as access
+from app.alarms.recipients import router as recipients
+from app.alarms.routes import router as alarms
+from app.alarms.stream import router as events
+from app.alarms.watcher import watching
 from app.condition.routes import router as condition
 from app.damage.routes import router as damage
 from app.database import Database
@@ -23,9 +29,13 @@ from app.jobs.routes import router as jobs
 from app.loads.routes import router as loads
 from app.operations.metrics import Measured
 from app.operations.routes import router as operations
+from app.page import routes as page
+from app.periods.report import router as report
+from app.periods.routes import router as periods
 from app.readings.routes import router as readings
 from app.recordings.routes import router as recordings
 from app.settings import Settings
+from app.structures.parts import router as parts
 from app.structures.routes import router as structures
 from app.versions.routes import router as versions
 
@@ -38,6 +48,12 @@ class _Api(FastAPI):
         return schema | {"security": [{"key": []}]}
 
 
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    with watching(app.state.database, app.state.settings):
+        yield
+
+
 def create_app(settings: Settings) -> FastAPI:
     threadpool_limits(1)  # The matrices are small, and requests already run side by side.
     app = _Api(
@@ -45,7 +61,9 @@ def create_app(settings: Settings) -> FastAPI:
         summary="Virtual sensing and damage diagnosis for bridges.",
         version=version("spansense"),
         redoc_url=None,
+        lifespan=_lifespan,
     )
+    app.state.settings = settings
     app.state.database = database = Database(settings.database)
     database.migrate()
     app.state.group_commit = GroupCommit(database)
@@ -61,9 +79,11 @@ def create_app(settings: Settings) -> FastAPI:
         )
     app.add_middleware(Measured)
     problems.install(app)
-    data = ingest, readings, recordings, loads, structures
-    for router in (*data, fields, damage, condition, jobs, versions, access):
+    data = ingest, readings, recordings, loads, structures, parts
+    answers = fields, periods, report, damage, condition
+    for router in (*data, *answers, alarms, events, recipients, jobs, versions, access):
         app.include_router(router, prefix="/v1")
     app.include_router(influx)
     app.include_router(operations)
+    page.install(app)
     return app

@@ -46,6 +46,10 @@ class Invalid(Problem):
     status = HTTPStatus.UNPROCESSABLE_ENTITY
 
 
+def reason(error: Problem | ModelError) -> str:
+    return error.detail if isinstance(error, Problem) else str(error)
+
+
 def document(
     status: int, detail: str, headers: Mapping[str, str] | None = None, **members: object
 ) -> JSONResponse:

@@ -22,6 +22,14 @@ class Settings(BaseSettings):
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
     lease_seconds: float = 15
     """How long a silent worker keeps its job."""
+    webhook_hosts: list[str] = []
+    """The only hosts that webhooks may go to, each with a port if only that one."""
+    smtp_host: str | None = None
+    smtp_port: int = 587
+    smtp_security: Literal["starttls", "tls", "none"] = "starttls"
+    smtp_user: str | None = None
+    smtp_password: SecretStr = SecretStr("")
+    mail_from: str = "spansense@localhost"
 
     def embedded(self, name: str) -> URL:
         self.data.mkdir(mode=0o700, parents=True, exist_ok=True)

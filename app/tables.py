@@ -132,6 +132,8 @@ jobs = Table(
     Column("error", Text),
     Column("model", Integer),
     Column("objections", JSON),
+    Column("options", JSON),
+    Column("result", JSON),
     Column("attempt", Integer, nullable=False),
     Column("lease_until", BigInteger),
     Column("created", BigInteger, nullable=False),
@@ -178,4 +180,101 @@ promotions = Table(
         ["structure", "number"], [versions.c.structure, versions.c.number], ondelete="CASCADE"
     ),
     Index("promotions_by_structure", "structure", "id"),
+)
+
+digests = Table(
+    "digests",
+    metadata,
+    _structure(),
+    Column("first", BigInteger, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("last", BigInteger, nullable=False),
+    Column("stamp", Text, nullable=False),
+    Column("data", LargeBinary),
+)
+
+_Serial = BigInteger().with_variant(Integer, "sqlite")
+
+arrivals = Table(
+    "arrivals",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    _structure(primary_key=False),
+    Column("first", BigInteger, nullable=False),
+    Column("last", BigInteger, nullable=False),
+    Column("size", Integer, nullable=False),
+    Column("due", BigInteger, nullable=False),
+    Index("arrivals_by_structure", "structure", "id"),
+    sqlite_autoincrement=True,
+)
+
+watches = Table(
+    "watches",
+    metadata,
+    _structure(),
+    Column("silent_at", BigInteger),
+    Column("memory", JSON, nullable=False),
+)
+
+alarms = Table(
+    "alarms",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    _structure(primary_key=False),
+    Column("kind", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("level", Text, nullable=False),
+    Column("message", Text, nullable=False),
+    Column("value", Double),
+    Column("std", Double),
+    Column("unit", Text),
+    Column("start", BigInteger, nullable=False),
+    Column("last", BigInteger, nullable=False),
+    Column("cleared", BigInteger),
+    Column("acknowledged", BigInteger),
+    Index("alarms_by_source", "structure", "kind", "name", "start"),
+    sqlite_autoincrement=True,
+)
+
+alarm_events = Table(
+    "alarm_events",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    _structure(primary_key=False),
+    Column("alarm", Integer, ForeignKey("alarms.id", ondelete="CASCADE"), nullable=False),
+    Column("time", BigInteger, nullable=False),
+    Column("event", Text, nullable=False),
+    Column("level", Text, nullable=False),
+    Column("message", Text, nullable=False),
+    Column("note", Text),
+    Column("by", Text),
+    Index("alarm_events_by_alarm", "alarm", "id"),
+    Index("alarm_events_by_structure", "structure", "id"),
+    sqlite_autoincrement=True,
+)
+
+recipients = Table(
+    "recipients",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("url", Text),
+    Column("email", Text),
+    Column("secret", Text),
+    Column("level", Text, nullable=False),
+    Column("structures", JSON),
+    Column("created", BigInteger, nullable=False),
+    Column("delivered", BigInteger),
+    Column("error", Text),
+)
+
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("recipient", Text, ForeignKey("recipients.id", ondelete="CASCADE"), nullable=False),
+    Column("body", Text, nullable=False),
+    Column("created", BigInteger, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("due", BigInteger, nullable=False),
+    Index("deliveries_by_due", "due"),
 )

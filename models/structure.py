@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from time import time_ns
 from typing import Annotated, Self
@@ -10,13 +12,16 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from pydantic import Field, model_validator
 
+from models.alarms.description import ANY, Limit
 from models.damage.description import Damage
 from models.errors import ModelError
 from models.frame.description import Frame
 from models.loads import ExpectedLoad, TrafficLoad, UniformLoad
+from models.periods.description import Check, VirtualSensor
+from models.periods.fatigue import stress_factor
 from models.plate.description import Plate
 from models.plate.quantities import Probes, Quantity, probes
-from models.schema import Description
+from models.schema import Description, Name
 from models.sensors import Calibration, Sensor, SensorEvent, split_unit
 
 MAX_CHANNELS = 300
@@ -40,6 +45,14 @@ def sensor_probes(plate: Plate, sensors: list[Sensor]) -> Probes:
     return Probes.join([_sensor_probe(plate, sensor) for sensor in sensors])
 
 
+@contextmanager
+def _blaming(part: str) -> Iterator[None]:
+    try:
+        yield
+    except ModelError as error:
+        raise ValueError(f"{part}: {error}") from error
+
+
 class Freshness(Description):
     """How far in time, in seconds, readings may lie from what they are used for."""
 
@@ -49,6 +62,8 @@ class Freshness(Description):
     """From that instant to another sensor's reading. Absent: 60 under a uniform load, else 1."""
     temperature: float = Field(default=3600, ge=0, le=86_400)
     """From that instant to a thermometer's reading."""
+    silent: float | None = Field(default=None, gt=0, le=1e8)
+    """Without a reading, until an alarm. Absent: three usual pauses, and an hour at least."""
 
 
 class Retraining(Description):
@@ -70,6 +85,10 @@ class Structure(Description):
         Field(default={})
     )
     """By sensor id. A description without it keeps the stored one."""
+    virtual_sensors: dict[Name, VirtualSensor] = Field(default={}, max_length=200)
+    checks: dict[Name, Check] = Field(default={}, max_length=100)
+    limits: dict[Name, Limit] = Field(default={}, max_length=2000)
+    """Each of these three is by name, and a description without it keeps the stored one."""
     retraining: Retraining | None = None
     retention_days: float | None = Field(default=None, ge=1, le=40_000)
     """Older readings are deleted, and their hourly rollups kept. Absent: all are kept."""
@@ -80,10 +99,8 @@ class Structure(Description):
             for name in filter(None, (sensor.id, sensor.channel)):
                 if self.sensor_named(name) is not sensor:
                     raise ValueError(f"two sensors are called {name!r} (letter case is ignored)")
-            try:
+            with _blaming(f"sensor {sensor.id}"):
                 self._check_place(sensor)
-            except ModelError as error:
-                raise ValueError(f"sensor {sensor.id}: {error}") from error
         if isinstance(self.model, Plate) and isinstance(self.load, TrafficLoad):
             for lane in self.load.lanes:
                 if not 0 <= lane <= self.model.width:
@@ -92,6 +109,36 @@ class Structure(Description):
         if isinstance(self.model, Frame) and excitation and excitation.kind == "traffic":
             raise ValueError("damage.excitation: traffic needs a plate model")
         return self
+
+    @model_validator(mode="after")
+    def _watched_things_exist(self) -> Self:
+        taken = set(self._names)
+        for name, virtual in self.virtual_sensors.items():
+            columns = {name.casefold(), f"{name}_std".casefold()}
+            if taken & columns:
+                raise ValueError(f"two sensors are called {name!r} (letter case is ignored)")
+            taken |= columns
+            with _blaming(f"virtual sensor {name}"):
+                virtual.require_on(self.plate)
+                if virtual.fatigue:
+                    stress_factor(virtual.fatigue, virtual.quantity)
+        for name, check in self.checks.items():
+            with _blaming(f"check {name}"):
+                check.points(self.plate)
+        for name, limit in self.limits.items():
+            with _blaming(f"limit {name}"):
+                self._check_limit(limit)
+        return self
+
+    def _check_limit(self, limit: Limit) -> None:
+        if limit.sensor and not (
+            self.sensor_named(limit.sensor) or self.virtual_named(limit.sensor)
+        ):
+            raise ModelError(f"there is no real or virtual sensor {limit.sensor!r}")
+        if limit.check and limit.check not in self.checks:
+            raise ModelError(f"there is no check {limit.check!r}")
+        if limit.damage and self.zones and limit.damage not in (ANY, *self.zones):
+            raise ModelError(f"there is no damage zone {limit.damage!r}")
 
     def _check_place(self, sensor: Sensor) -> None:
         if self.model is None or sensor.quantity == "temperature":
@@ -111,6 +158,12 @@ class Structure(Description):
     def sensor_named(self, name: str) -> Sensor | None:
         """By id or channel, whatever the letter case."""
         return self._names.get(name.casefold())
+
+    def virtual_named(self, name: str) -> str | None:
+        """A virtual sensor's name as it was declared, whatever the letter case."""
+        return next(
+            (own for own in self.virtual_sensors if own.casefold() == name.casefold()), None
+        )
 
     def resolve(self, name: str) -> tuple[str, float, float]:
         """The sensor's id for a name such as `d1 [m]`, and the factor and shift to its unit.
@@ -178,6 +231,19 @@ class Structure(Description):
         if self.freshness.simultaneous is not None:
             return self.freshness.simultaneous
         return 60 if isinstance(self.load, UniformLoad) else 1
+
+    @cached_property
+    def limits_in_force(self) -> dict[str, Limit]:
+        """With a default for damage, and for each check, wherever none was set."""
+        own = self.limits.values()
+        defaults = {
+            f"utilisation of {name}": Limit(check=name, warning=0.9, critical=1)
+            for name in self.checks
+            if not any(limit.check == name for limit in own)
+        }
+        if not any(limit.damage == ANY for limit in own):
+            defaults["damage"] = Limit(damage=ANY, warning=0.8, critical=0.95)
+        return defaults | self.limits
 
     def require_trainable(self, task: str) -> None:
         """Raises if the description lacks what this task needs."""

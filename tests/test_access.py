@@ -15,7 +15,7 @@ OWN = "/v1/structures/{id}"
 WRITES = {("post", f"{OWN}/{name}") for name in ("readings", "files", "recordings", "loads")} | {
     ("post", "/api/v2/write")
 }
-QUESTIONS = {("post", f"{OWN}/field"), ("post", f"{OWN}/diagnose")}
+QUESTIONS = {("post", f"{OWN}/field"), ("post", f"{OWN}/envelope"), ("post", f"{OWN}/diagnose")}
 
 
 def make_key(service, role, structures=None):
@@ -30,7 +30,7 @@ def allowed_routes(service, headers, structure_id):
     routes = {(m, path) for path in paths for m in paths[path] if path not in ("/health", "/ready")}
     statuses = {}
     with httpx.Client(
-        base_url=service.url, headers=headers, params={"bucket": structure_id}
+        base_url=service.url, headers=headers, params={"bucket": structure_id, "seconds": 0}
     ) as client:
         for method, path in routes:
             address = re.sub(r"\{\w+\}", "1", path.replace("{id}", structure_id))
@@ -44,13 +44,16 @@ def test_each_role_reaches_its_own_routes_and_structures_only(service):
         every, allowed = allowed_routes(service, headers, "mine")
         assert (len(every) > 35, allowed) == (True, set())
     global_only = {
-        route for route in every if route[1].startswith(("/v1/keys", "/v1/audit", "/metrics"))
+        route
+        for route in every
+        if route[1].startswith(("/v1/keys", "/v1/audit", "/v1/recipients", "/metrics"))
     }
     lists = {route for route in every - global_only if not route[1].startswith((OWN, "/api"))}
     reads = {route for route in every - global_only if route[0] == "get"} | QUESTIONS
     for role, own, others in [
         ("gateway", WRITES, set()),
         ("viewer", reads, lists & reads),
+        ("operator", reads | {("post", OWN + "/alarms/{alarm_id}/acknowledge")}, lists & reads),
         ("admin", every - global_only, lists),
     ]:
         headers = make_key(service, role, ["mine"])[0].http.headers

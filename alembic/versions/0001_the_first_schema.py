@@ -32,11 +32,88 @@ def upgrade() -> None:
         sa.UniqueConstraint("digest"),
     )
     op.create_table(
+        "recipients",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=True),
+        sa.Column("email", sa.Text(), nullable=True),
+        sa.Column("secret", sa.Text(), nullable=True),
+        sa.Column("level", sa.Text(), nullable=False),
+        sa.Column("structures", sa.JSON(), nullable=True),
+        sa.Column("created", sa.BigInteger(), nullable=False),
+        sa.Column("delivered", sa.BigInteger(), nullable=True),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
         "structures",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("description", sa.Text(), nullable=False),
         sa.Column("last_version", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "alarms",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("structure", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("level", sa.Text(), nullable=False),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.Column("value", sa.Double(), nullable=True),
+        sa.Column("std", sa.Double(), nullable=True),
+        sa.Column("unit", sa.Text(), nullable=True),
+        sa.Column("start", sa.BigInteger(), nullable=False),
+        sa.Column("last", sa.BigInteger(), nullable=False),
+        sa.Column("cleared", sa.BigInteger(), nullable=True),
+        sa.Column("acknowledged", sa.BigInteger(), nullable=True),
+        sa.ForeignKeyConstraint(["structure"], ["structures.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("alarms", schema=None) as batch_op:
+        batch_op.create_index(
+            "alarms_by_source", ["structure", "kind", "name", "start"], unique=False
+        )
+
+    op.create_table(
+        "arrivals",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("structure", sa.Text(), nullable=False),
+        sa.Column("first", sa.BigInteger(), nullable=False),
+        sa.Column("last", sa.BigInteger(), nullable=False),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("due", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["structure"], ["structures.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("arrivals", schema=None) as batch_op:
+        batch_op.create_index("arrivals_by_structure", ["structure", "id"], unique=False)
+
+    op.create_table(
+        "deliveries",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("recipient", sa.Text(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.Column("created", sa.BigInteger(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("due", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["recipient"], ["recipients.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    with op.batch_alter_table("deliveries", schema=None) as batch_op:
+        batch_op.create_index("deliveries_by_due", ["due"], unique=False)
+
+    op.create_table(
+        "digests",
+        sa.Column("structure", sa.Text(), nullable=False),
+        sa.Column("first", sa.BigInteger(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("last", sa.BigInteger(), nullable=False),
+        sa.Column("stamp", sa.Text(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(["structure"], ["structures.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("structure", "first", "key"),
     )
     op.create_table(
         "jobs",
@@ -50,6 +127,8 @@ def upgrade() -> None:
         sa.Column("error", sa.Text(), nullable=True),
         sa.Column("model", sa.Integer(), nullable=True),
         sa.Column("objections", sa.JSON(), nullable=True),
+        sa.Column("options", sa.JSON(), nullable=True),
+        sa.Column("result", sa.JSON(), nullable=True),
         sa.Column("attempt", sa.Integer(), nullable=False),
         sa.Column("lease_until", sa.BigInteger(), nullable=True),
         sa.Column("created", sa.BigInteger(), nullable=False),
@@ -126,6 +205,34 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["structure"], ["structures.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("structure", "last"),
     )
+    op.create_table(
+        "watches",
+        sa.Column("structure", sa.Text(), nullable=False),
+        sa.Column("silent_at", sa.BigInteger(), nullable=True),
+        sa.Column("memory", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["structure"], ["structures.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("structure"),
+    )
+    op.create_table(
+        "alarm_events",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("structure", sa.Text(), nullable=False),
+        sa.Column("alarm", sa.Integer(), nullable=False),
+        sa.Column("time", sa.BigInteger(), nullable=False),
+        sa.Column("event", sa.Text(), nullable=False),
+        sa.Column("level", sa.Text(), nullable=False),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.Column("note", sa.Text(), nullable=True),
+        sa.Column("by", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["alarm"], ["alarms.id"], ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["structure"], ["structures.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("alarm_events", schema=None) as batch_op:
+        batch_op.create_index("alarm_events_by_alarm", ["alarm", "id"], unique=False)
+        batch_op.create_index("alarm_events_by_structure", ["structure", "id"], unique=False)
+
     op.create_table(
         "diagnoses",
         sa.Column("structure", sa.Text(), nullable=False),

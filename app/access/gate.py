@@ -19,7 +19,7 @@ from app.ingest.files import MAX_FILE
 from app.problems import document
 from app.tables import audit
 
-PUBLIC = {"/health", "/ready", "/docs", "/openapi.json"}
+PUBLIC = {"/", "/health", "/ready", "/docs", "/openapi.json"}
 BURST_SECONDS = 2
 
 
@@ -80,7 +80,7 @@ class Gate:
             logging.getLogger(__name__).error("the audit log could not be written", extra=entry)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["path"] in PUBLIC:
+        if scope["type"] != "http" or scope["path"] in PUBLIC or scope["path"].startswith("/page/"):
             return await self._app(scope, receive, send)
         request = Request(scope)
         try:

@@ -13,7 +13,7 @@ from app.database import Database
 from app.settings import Settings
 from app.tables import keys
 
-Role = Literal["gateway", "viewer", "admin"]
+Role = Literal["gateway", "viewer", "operator", "admin"]
 FIRST = "first"
 """The id of the key that the first start makes."""
 TRUSTED_SECONDS = 2

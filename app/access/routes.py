@@ -12,7 +12,7 @@ from app.access.keys import Key, Role
 from app.problems import NotFound
 from app.tables import Record, audit
 from app.tables import keys as table
-from app.web import ID_PATTERN, MAX_NUMBER, Db
+from app.web import ID_PATTERN, MAX_NUMBER, Caller, Db
 from models.schema import Description, Name
 
 router = APIRouter(tags=["access"])
@@ -63,6 +63,12 @@ def _listed(row: Record) -> Listed:
         "revoked": row.revoked and times.to_datetime(row.revoked),
     }
     return Listed(**row._asdict() | moments)
+
+
+@router.get("/me")
+def read_own_key(key: Caller) -> Key:
+    """The name, role and reach of the key that asks."""
+    return key
 
 
 @router.post("/keys", status_code=201)

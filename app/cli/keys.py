@@ -15,7 +15,7 @@ commands = typer.Typer(name="keys", help="Create, list and revoke keys.", no_arg
 def create(
     name: str,
     *,
-    role: Annotated[str, typer.Option(help="gateway, viewer or admin.")],
+    role: Annotated[str, typer.Option(help="gateway, viewer, operator or admin.")],
     structure: Annotated[
         list[str] | None, typer.Option(help="Limit it to these; repeat for more.")
     ] = None,

@@ -44,7 +44,8 @@ def define(structure: Id, file: File, *, url: Url = LOCAL, key: Key) -> None:
 def structures(*, url: Url = LOCAL, key: Key) -> None:
     """List the structures."""
     listed = Client(url, key).call("GET", "/structures")
-    show_table(["id", "name", "kind", "sensors"], [row.values() for row in listed])
+    columns = ["id", "name", "kind", "sensors", "state"]
+    show_table(columns, [[row[column] for column in columns] for row in listed])
 
 
 @commands.command()

@@ -2,21 +2,23 @@ from itertools import chain
 from typing import Annotated, Any
 
 import numpy as np
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Depends, Query, Response
 
 from app.condition.assessment import LASTING, lasting
 from app.database import Database
 from app.fields.estimators import estimator_of
 from app.fields.instants import gather
-from app.fields.schemas import MAX_POINTS, Answer, Depth, GridAnswer, Question
+from app.fields.schemas import MAX_POINTS, Answer, GridAnswer, Question
 from app.problems import TooLarge
+from app.readings.export import csv_header, csv_rows
 from app.structures import store as structures
 from app.times import Time, to_text
 from app.web import Db, ModelNumber, StructureId, comma_separated, fast_json
 from models.loads import Load
+from models.periods.description import Depth
 from models.plate.quantities import Quantity, unit_of
 
-router = APIRouter(prefix="/structures/{id}/field", tags=["fields"])
+router = APIRouter(prefix="/structures/{id}", tags=["fields"])
 
 
 def _answer(database: Database, structure_id: str, question: Question) -> dict[str, Any]:
@@ -57,14 +59,13 @@ def _answer(database: Database, structure_id: str, question: Question) -> dict[s
     }
 
 
-@router.post("", response_model=Answer)
+@router.post("/field", response_model=Answer)
 def field_at_points(database: Db, structure_id: StructureId, question: Question) -> Response:
     """Values in SI with their standard deviations, in the order of `points`."""
     return fast_json(_answer(database, structure_id, question))
 
 
-@router.get("", response_model=GridAnswer)
-def field_on_grid(
+def _on_grid(
     database: Db,
     structure_id: StructureId,
     quantities: Annotated[
@@ -78,8 +79,7 @@ def field_on_grid(
     pressure: Annotated[float | None, Query(ge=-1e12, le=1e12, description="Known, Pa.")] = None,
     depth: Depth | None = None,
     model: ModelNumber = None,
-) -> Response:
-    """The same on a regular grid that follows the skew, from edge to edge."""
+) -> dict[str, Any]:
     if nx * ny > MAX_POINTS:
         raise TooLarge(f"nx × ny is {nx * ny}; the limit is {MAX_POINTS}")
     with database.read() as connection:
@@ -91,4 +91,33 @@ def field_on_grid(
         points=points, quantities=quantities, time=time, load=load, depth=depth, model=model
     )
     grid = {"shape": (nx, ny), "points": points}
-    return fast_json(_answer(database, structure_id, question) | grid)
+    return _answer(database, structure_id, question) | grid
+
+
+OnGrid = Annotated[dict[str, Any], Depends(_on_grid)]
+
+
+@router.get("/field", response_model=GridAnswer)
+def field_on_grid(answer: OnGrid) -> Response:
+    """The same on a regular grid that follows the skew, from edge to edge."""
+    return fast_json(answer)
+
+
+@router.get("/field.csv", response_class=Response)
+def field_as_csv(answer: OnGrid) -> Response:
+    """A row for each point of the grid, in SI."""
+    names, columns = ["x", "y"], [*np.transpose(answer["points"])]
+    for quantity, field in answer["fields"].items():
+        names += [quantity, f"{quantity}_std"]
+        columns += [field["value"], field["std"]]
+    rows = b"\n".join(csv_rows(np.array(columns)))
+    return Response(csv_header(names) + rows + b"\n", media_type="text/csv")
+
+
+@router.get("/field.png", response_class=Response)
+def field_as_picture(database: Db, structure_id: StructureId, answer: OnGrid) -> Response:
+    """The first of the quantities, and its standard deviation."""
+    from app.fields.pictures import draw  # Matplotlib is slow to import, and large.
+
+    picture = draw(structures.read(database, structure_id), answer, next(iter(answer["fields"])))
+    return Response(picture, media_type="image/png")

@@ -1,18 +1,18 @@
 """Questions about a field, and their answers."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from app.times import Time
 from app.web import MAX_NUMBER
 from models.loads import Load
+from models.periods.description import Depth
 from models.plate.quantities import Quantity
 from models.schema import Description
 
 MAX_POINTS = 50_000
-Depth = Annotated[float, Field(ge=-100, le=100)]
 
 
 class Question(Description):

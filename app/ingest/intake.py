@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from app import times
+from app.alarms import arrivals
 from app.damage import diagnoses
 from app.database import Transactions
 from app.ingest import cutting
@@ -65,6 +66,9 @@ class Intake:
                 self._rejections.add(rows[old][0], None, reason, int(old.sum()))
                 values, rows = values[~old], rows[~old]
             outcome = blocks.add(connection, self._id, structure, values)
+            if outcome.stored:
+                period = int(values.times.min()), int(values.times.max())
+                arrivals.note_readings(connection, self._id, structure, period, outcome.stored)
         self._stored += outcome.stored
         self._duplicates += outcome.duplicates
         VALUES.inc(outcome.stored)

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from sqlalchemy import ColumnElement, Connection, func, select, update
 
 from app import times
+from app.alarms import store as alarms
 from app.tables import Record, jobs
 
 MAX_ATTEMPTS = 5
@@ -58,4 +59,9 @@ def renew(connection: Connection, job: Record, seconds: float, **values: object)
 
 
 def finish(connection: Connection, job: Record, **values: object) -> bool:
-    return change(connection, job, stage=None, finished=times.now(), **values)
+    """A failure raises an alarm, which the next success of the same task clears."""
+    if not change(connection, job, stage=None, finished=times.now(), **values):
+        return False
+    message = f"The {job.task} job failed: {values['error']}" if "error" in values else None
+    alarms.set_condition(connection, job.structure, "job", job.task, message)
+    return True

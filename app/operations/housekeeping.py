@@ -1,13 +1,14 @@
-"""What falls due with time: scheduled retraining and retention. Any number may run at once."""
+"""What falls due with time: retraining, retention and summaries. Any number may run at once."""
 
 import logging
-from threading import Event
+from threading import Event, Thread
 
 from celery import Celery
 
 from app.database import Database
 from app.jobs import schedule
 from app.jobs.broker import RUN_JOB, wake
+from app.periods.background import keep_digesting
 from app.readings import retention
 from app.structures import store as structures
 
@@ -33,6 +34,7 @@ def tend(database: Database, broker: Celery) -> None:
 
 
 def keep_house(database: Database, broker: Celery, stop: Event) -> None:
+    Thread(target=keep_digesting, args=(database, stop), daemon=True).start()
     while not stop.wait(SECONDS):
         try:
             tend(database, broker)

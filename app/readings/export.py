@@ -2,100 +2,67 @@
 
 import csv
 import io
-import json
 from collections.abc import Iterator
 
 import numpy as np
 import orjson
-from sqlalchemy import Text, cast, select
 
-from app.database import Database
-from app.readings import queries
-from app.readings.blocks import OF_STRUCTURE, reaching
-from app.readings.values import Values
-from app.tables import blocks
+from app.readings.selection import Selection
 from models.arrays import Array
-from models.structure import Structure
 
 PART_CELLS = 500_000
 
 
-class Export:
-    def __init__(
-        self, database: Database, structure_id: str, structure: Structure, start: int, end: int
-    ) -> None:
-        self._database, self._id, self._structure, self._period = (
-            database,
-            structure_id,
-            structure,
-            (start, end),
-        )
-        query = select(cast(blocks.c.sensors, Text)).where(
-            OF_STRUCTURE, reaching(start), blocks.c.first <= end
-        )
-        with database.read() as connection:
-            lists = connection.scalars(query.distinct(), {"id": structure_id})
-            stored = {structure.id_of(name) for each in lists for name in json.loads(each)}
-        declared = [sensor.id for sensor in structure.sensors if sensor.id in stored]
-        self.names = declared + sorted(stored - set(declared))
+def _tables(selection: Selection) -> Iterator[tuple[Array, Array]]:
+    """Times, and values [sensor, time]."""
+    for values in selection.values():
+        cells = (len(values.instants()) - 1) * len(selection.columns)
+        for part in values.split(max(len(values) * PART_CELLS // max(cells, 1), 1)):
+            times, table = part.table(selection.columns)
+            yield times.astype("datetime64[us]"), table
 
-    def _tables(self) -> Iterator[tuple[Array, Array]]:
-        """Times, and values [time, sensor]. No transaction stays open while the client reads."""
-        (start, end), size = self._period, max(PART_CELLS // max(len(self.names), 1), 1)
-        while True:
-            with self._database.read() as connection:
-                values = queries.page(
-                    connection, self._id, self._structure, start, end, size, PART_CELLS
-                )[0]
-            if not len(values):
-                return
-            header = Values(
-                self.names, *(np.empty(0, kind) for kind in (np.int64, np.uint16, float))
-            )
-            values = Values.join([header, values])
-            values = values[values.sensors < len(self.names)]
-            stamps, rows = np.unique(values.times, return_inverse=True)
-            table = np.full((len(stamps), len(self.names)), np.nan)
-            table[rows, values.sensors] = values.numbers
-            yield stamps.astype("datetime64[us]"), table
-            start = int(stamps[-1]) + 1
 
-    def csv(self) -> Iterator[bytes]:
-        header = io.StringIO()
-        # A spreadsheet would run a name that begins like a formula.
-        csv.writer(header, lineterminator="\n").writerow(
-            ["time", *("'" * (n[0] in "=+-@") + n for n in self.names)]
-        )
-        yield header.getvalue().encode()
-        for stamps, table in self._tables():
-            rows = (
-                orjson.dumps(table, option=orjson.OPT_SERIALIZE_NUMPY)[2:-2]
-                .replace(b"null", b"")
-                .split(b"],[")
-            )
-            texts = np.datetime_as_string(stamps, timezone="UTC").astype(bytes).tolist()
-            yield b"".join(b"%b,%b\n" % pair for pair in zip(texts, rows, strict=True))
+def csv_header(names: list[str]) -> bytes:
+    header = io.StringIO()
+    # A spreadsheet would run a name that begins like a formula.
+    csv.writer(header, lineterminator="\n").writerow("'" * (n[0] in "=+-@") + n for n in names)
+    return header.getvalue().encode()
 
-    def parquet(self) -> Iterator[bytes]:
-        import pyarrow as pa
-        from pyarrow.parquet import ParquetWriter
 
-        schema = pa.schema(
-            [("time", pa.timestamp("us", "UTC")), *((name, pa.float64()) for name in self.names)]
-        )
-        sink = io.BytesIO()
+def csv_rows(table: Array) -> list[bytes]:
+    """From [column, row], with NaN left empty."""
+    text = orjson.dumps(np.ascontiguousarray(table.T), option=orjson.OPT_SERIALIZE_NUMPY)
+    return text[2:-2].replace(b"null", b"").split(b"],[")
 
-        def drained() -> bytes:
-            data = sink.getvalue()
-            sink.seek(0)
-            sink.truncate()
-            return data
 
-        with ParquetWriter(sink, schema, compression="zstd") as writer:
-            for stamps, table in self._tables():
-                columns = [pa.array(column, from_pandas=True) for column in table.T]
-                writer.write_table(
-                    pa.table([pa.array(stamps, schema.types[0]), *columns], schema=schema)
-                )
+def as_csv(selection: Selection) -> Iterator[bytes]:
+    yield csv_header(["time", *selection.columns])
+    for stamps, table in _tables(selection):
+        texts = stamps.astype("S26").tolist()
+        yield b"\n".join(map(b"Z,".join, zip(texts, csv_rows(table), strict=True))) + b"\n"
+
+
+def as_parquet(selection: Selection) -> Iterator[bytes]:
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetWriter
+
+    columns = ((name, pa.float64()) for name in selection.columns)
+    schema, sink = pa.schema([("time", pa.timestamp("us", "UTC")), *columns]), io.BytesIO()
+
+    def drained() -> bytes:
+        data = sink.getvalue()
+        sink.seek(0)
+        sink.truncate()
+        return data
+
+    with ParquetWriter(sink, schema, compression="zstd", use_dictionary=False) as writer:
+        batches: list[pa.RecordBatch] = []
+        for stamps, table in _tables(selection):
+            arrays = [pa.array(column, from_pandas=True) for column in table]
+            batches.append(pa.record_batch([pa.array(stamps, schema.types[0]), *arrays], schema))
+            if sum(map(len, batches)) * len(table) >= PART_CELLS:
+                writer.write_table(pa.Table.from_batches(batches))
+                batches.clear()
                 yield drained()
-        yield drained()
+        writer.write_table(pa.Table.from_batches(batches, schema))
+    yield drained()

@@ -1,6 +1,7 @@
 """Read stored readings: a period, or what was measured nearest to a time."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, repeat
 
 import numpy as np
 from sqlalchemy import Connection, bindparam, select
@@ -8,7 +9,7 @@ from sqlalchemy import Connection, bindparam, select
 from app.readings.blocks import OF_STRUCTURE, contents, reaching
 from app.readings.values import Values
 from app.tables import Record, blocks
-from app.times import LATEST, SECOND
+from app.times import EARLIEST, FUTURE, LATEST, SECOND, now
 from models.structure import Structure
 
 _HEADERS = select(blocks.c.first, blocks.c.last, blocks.c.size, blocks.c.sensors).limit(
@@ -24,36 +25,29 @@ def period(
     connection: Connection, structure_id: str, structure: Structure, start: int, end: int
 ) -> Iterator[Values]:
     """Values from `start` to `end`, in order, a block at a time."""
-    while True:
+    for batch in chain([4], repeat(32)):
         query = select(blocks.c.last, blocks.c.sensors, blocks.c.data).order_by(blocks.c.first)
-        query = query.where(OF_STRUCTURE, reaching(start), blocks.c.first <= end).limit(4)
+        query = query.where(OF_STRUCTURE, reaching(start), blocks.c.first <= end).limit(batch)
         rows = connection.execute(query, {"id": structure_id}).all()
-        if not rows:
-            return
         for row in rows:
             values = Values.unpack(row.sensors, row.data).resolved(structure)
-            yield values[(start <= values.times) & (values.times <= end)]
+            yield values[slice(*values.times.searchsorted([start, end + 1]))]
+        if len(rows) < batch:
+            return
         start = rows[-1].last + 1
 
 
-def page(
-    connection: Connection,
-    structure_id: str,
-    structure: Structure,
-    start: int,
-    end: int,
-    rows: int,
-    size: int,
-) -> tuple[Values, int | None]:
+def page(values: Iterable[Values], rows: int, size: int) -> tuple[Values, int | None]:
     """At most `rows` instants and about `size` values, and the time of the next if there is one."""
     parts, found, total = [], 0, 0
-    for part in period(connection, structure_id, structure, start, end):
+    for part in values:
         parts.append(part)
         found, total = found + len(part.instants()) - 1, total + len(part)
         if found > rows or total > size:
-            values = Values.join(parts)
-            cut = values.instants()[min(rows, found - 1)]
-            return values[:cut], int(values.times[cut])
+            joined = Values.join(parts)
+            starts = joined.instants()
+            cut = starts[min(rows, found - 1, int(starts.searchsorted(size)))]
+            return joined[:cut], int(joined.times[cut])
     return Values.join(parts), None
 
 
@@ -77,6 +71,7 @@ def nearest(
     reach: Mapping[str, int],
     *,
     any_one: bool = False,
+    since: int = EARLIEST,
     until: int = LATEST,
 ) -> dict[str, tuple[int, float]]:
     """Each sensor's time and value nearest to `time`, if it is within that sensor's `reach`.
@@ -88,12 +83,12 @@ def nearest(
         for block in headers(connection, structure_id, time, later):
             distance = max(block.first - time, time - block.last, 0)
             wanted = {name for name, limit in reach.items() if limit >= distance}
-            if not wanted or block.first > until:
+            if not wanted or block.first > until or block.last < since:
                 break
             if wanted.isdisjoint(map(structure.id_of, block.sensors)):
                 continue
             [values] = contents(connection, structure_id, block.first, block.first)
-            values = values[values.times <= until].resolved(structure)
+            values = values[(since <= values.times) & (values.times <= until)].resolved(structure)
             names, gaps = values.names, abs(values.times - time)
             by_gap = gaps.argsort(kind="stable")
             for entry in by_gap[np.unique(values.sensors[by_gap], return_index=True)[1]]:
@@ -125,3 +120,10 @@ def fresh(
 ) -> dict[str, float]:
     found = nearest(connection, structure_id, structure, time, reaches(structure))
     return {name: value for name, (_, value) in found.items()}
+
+
+def latest_time(connection: Connection, structure_id: str) -> int | None:
+    """Of any reading, leaving out those from a clock that has jumped ahead."""
+    parameters = {"id": structure_id, "time": now() + FUTURE, "limit": 1}
+    row = connection.execute(_EARLIER, parameters).first()
+    return None if row is None else int(row.last if row.last <= now() + FUTURE else row.first)

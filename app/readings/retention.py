@@ -35,10 +35,16 @@ def retire(connection: Connection, structure_id: str, structure: Structure) -> i
     return len(rows)
 
 
+def last_retired(connection: Connection, structure_id: str) -> int:
+    """Before all times if nothing has been retired."""
+    last: int | None = connection.scalar(_LAST_RETIRED, {"id": structure_id})
+    return times.EARLIEST - 1 if last is None else last
+
+
 def horizon(connection: Connection, structure_id: str, values: Values) -> int | None:
     """The last retired time, if some of these values are no later: they could be counted twice."""
     earliest = int(values.times.min())
     if earliest > times.now() - times.DAY:  # Nothing is retired so soon.
         return None
-    last: int | None = connection.scalar(_LAST_RETIRED, {"id": structure_id})
-    return last if last is not None and earliest <= last else None
+    last = last_retired(connection, structure_id)
+    return last if earliest <= last else None

@@ -1,7 +1,7 @@
 from datetime import datetime
 from importlib.util import find_spec
 from itertools import pairwise
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from fastapi import APIRouter, Query, Request, Response
@@ -9,9 +9,11 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
 from app import times
+from app.database import Database
+from app.periods import digests, virtual
 from app.problems import Invalid, Unsupported
-from app.readings import blocks, queries, series
-from app.readings.export import Export
+from app.readings import blocks, export, queries, series
+from app.readings.selection import Selection
 from app.structures import store as structures
 from app.times import Time
 from app.web import Db, StructureId, comma_separated, fast_json
@@ -21,6 +23,11 @@ router = APIRouter(prefix="/structures/{id}", tags=["readings"])
 MAX_PAGE_VALUES = 300_000
 MAX_POINTS = 10_000
 MAX_SERIES_ROWS = 500_000
+_TOO_MANY_ROWS = f"that is over {MAX_SERIES_ROWS} rows; ask for fewer sensors or points"
+Sensors = Annotated[
+    list[str] | None, comma_separated, Query(description="Real or virtual. Absent: all real ones.")
+]
+Points = Annotated[int, Query(ge=1, le=MAX_POINTS, description="For each sensor, at most.")]
 
 
 class Reading(BaseModel):
@@ -41,6 +48,10 @@ class Interval(BaseModel):
     mean: float
     max: float
     count: int
+    std: float | None = None
+    """For a virtual sensor: the mean, and the extremes of the 95% band."""
+    low: float | None = None
+    high: float | None = None
 
 
 @router.get("/readings", response_model=Page)
@@ -51,13 +62,21 @@ def read_readings(
     start: Time | None = None,
     end: Time | None = None,
     limit: Annotated[int, Query(ge=1, le=100_000, description="Rows in a page.")] = 10_000,
+    sensors: Sensors = None,
 ) -> Response:
-    """From `start` to `end`, both included, oldest first and exactly as posted."""
-    with database.read() as connection:
-        structure, period = structures.get(connection, structure_id), times.period(start, end)
-        values, resume = queries.page(
-            connection, structure_id, structure, *period, limit, MAX_PAGE_VALUES
-        )
+    """From `start` to `end`, both included, oldest first and exactly as posted.
+
+    A virtual sensor is in SI, with its standard deviation as `NAME_std`.
+    """
+    period = times.period(start, end)
+    if sensors is None:
+        with database.read() as connection:
+            structure = structures.get(connection, structure_id)
+            stored = queries.period(connection, structure_id, structure, *period)
+            values, resume = queries.page(stored, limit, MAX_PAGE_VALUES)
+    else:
+        selection = Selection(database, structure_id, sensors, period)
+        values, resume = queries.page(selection.values(), limit, MAX_PAGE_VALUES)
     names, numbers = (
         np.array(values.names, object)[values.sensors].tolist(),
         values.numbers.tolist(),
@@ -84,7 +103,39 @@ def delete_readings(
     """Every value from `start` to `end`, both included."""
     with database.write() as connection:
         structures.get(connection, structure_id, lock=True)
+        connection.execute(digests.forgetting(structure_id, *times.period(start, end)))
         return {"deleted": blocks.remove(connection, structure_id, *times.period(start, end))}
+
+
+def _real_series(
+    database: Database,
+    structure_id: str,
+    wanted: list[str] | None,
+    first: int,
+    last: int,
+    interval: int,
+) -> list[dict[str, Any]]:
+    with database.read() as connection:
+        structure = structures.get(connection, structure_id)
+        names, records = series.downsample(
+            connection, structure_id, structure, first, last, interval
+        )
+    if wanted is not None:
+        records = records[np.isin(names, wanted)[records["sensor"]]]
+    if len(records) > MAX_SERIES_ROWS:
+        raise Invalid(_TOO_MANY_ROWS)
+    texts = {time: times.to_text(time) for time in np.unique(records["time"]).tolist()}
+    return [
+        {
+            "time": texts[time],
+            "sensor": names[k],
+            "min": low,
+            "mean": total / count,
+            "max": high,
+            "count": count,
+        }
+        for time, k, count, total, low, high in records.tolist()
+    ]
 
 
 @router.get("/series", response_model=list[Interval])
@@ -93,40 +144,24 @@ def read_series(
     structure_id: StructureId,
     start: Time,
     end: Time,
-    sensors: Annotated[list[str] | None, comma_separated, Query(description="Absent: all.")] = None,
-    points: Annotated[
-        int, Query(ge=1, le=MAX_POINTS, description="For each sensor, at most.")
-    ] = 1000,
+    sensors: Sensors = None,
+    points: Points = 1000,
 ) -> Response:
     """Minimum, mean and maximum over round intervals, as flat rows. Times may be epoch ms."""
     first, last = times.period(start, end)
     interval = series.interval_for((last - first) / points)
-    with database.read() as connection:
-        structure = structures.get(connection, structure_id)
-        names, records = series.downsample(
-            connection, structure_id, structure, first, last, interval
-        )
-    if sensors is not None:
-        for name in sensors:
-            if not structure.sensor_named(name) and name not in names:
-                raise Invalid(f"sensors: the structure has no sensor {name!r}")
-        records = records[np.isin(names, [*map(structure.id_of, sensors)])[records["sensor"]]]
-    if len(records) > MAX_SERIES_ROWS:
-        raise Invalid(f"that is over {MAX_SERIES_ROWS} rows; ask for fewer sensors or points")
-    texts = {time: times.to_text(time) for time in np.unique(records["time"]).tolist()}
-    return fast_json(
-        [
-            {
-                "time": texts[time],
-                "sensor": names[k],
-                "min": low,
-                "mean": total / count,
-                "max": high,
-                "count": count,
-            }
-            for time, k, count, total, low, high in records.tolist()
-        ]
+    selection = sensors and Selection(
+        database, structure_id, sensors, (times.EARLIEST, times.LATEST)
     )
+    if selection and len(selection.virtual) * points > MAX_SERIES_ROWS:
+        raise Invalid(_TOO_MANY_ROWS)
+    rows = []
+    if not selection or selection.real:
+        wanted = selection.real if selection else None
+        rows += _real_series(database, structure_id, wanted, first, last, interval)
+    if selection and selection.replay:
+        rows += virtual.series(selection.replay, selection.virtual, first, last, interval)
+    return fast_json(rows)
 
 
 @router.get("/export", response_class=StreamingResponse)
@@ -136,17 +171,16 @@ def export_readings(
     start: Time | None = None,
     end: Time | None = None,
     form: Annotated[Literal["csv", "parquet"], Query(alias="format")] = "csv",
+    sensors: Sensors = None,
 ) -> StreamingResponse:
     """Every reading of a period, streamed, with a column for each sensor."""
     if form == "parquet" and find_spec("pyarrow") is None:
         raise Unsupported("Parquet needs pyarrow; install spansense's files extra")
-    export = Export(
-        database, structure_id, structures.read(database, structure_id), *times.period(start, end)
-    )
+    selection = Selection(database, structure_id, sensors, times.period(start, end))
     content, kind = (
-        (export.csv(), "text/csv")
+        (export.as_csv(selection), "text/csv")
         if form == "csv"
-        else (export.parquet(), "application/vnd.apache.parquet")
+        else (export.as_parquet(selection), "application/vnd.apache.parquet")
     )
     name = {"Content-Disposition": f'attachment; filename="{structure_id}.{form}"'}
     return StreamingResponse(content, headers=name, media_type=kind)

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, select
 from app.loads import store as loads
 from app.readings import queries
 from app.readings.blocks import OF_STRUCTURE, contents, reaching
+from app.readings.stretches import nearest_known
 from app.readings.values import Values
 from app.tables import blocks
 from app.times import EARLIEST, LATEST
@@ -20,11 +21,8 @@ MAX_VALUES = 2_000_000
 
 
 def _nearest_in(values: Values, name: str, times: Array, reach: int) -> Array:
-    if name not in values.names:
-        return np.full(len(times), np.nan)
-    own = values[values.sensors == values.names.index(name)]
-    closest = np.searchsorted(own.times[:-1] + np.diff(own.times) // 2, times)
-    return np.where(abs(own.times[closest] - times) <= reach, own.numbers[closest], np.nan)
+    own = values[values.sensors == (values.names.index(name) if name in values.names else -1)]
+    return nearest_known(own.times, own.numbers, times, reach)
 
 
 def sample(

@@ -49,7 +49,8 @@ class Values:
         if any(each[1:] != (1, 0) for each in found):
             factors, shifts = np.array([each[1:] for each in found])[self.sensors].T
             numbers = numbers * factors + shifts
-        return Values.join([Values([each[0] for each in found], self.times, self.sensors, numbers)])
+        values = Values([each[0] for each in found], self.times, self.sensors, numbers)
+        return values if len(set(values.names)) == len(found) else Values.join([values])
 
     def compact(self) -> "Values":
         """Without the names that no entry has."""
@@ -71,6 +72,24 @@ class Values:
         """Where each new time begins, followed by the length. The times must be in order."""
         changes = np.flatnonzero(self.times[1:] != self.times[:-1]) + 1
         return np.concatenate([[0], changes, [len(self)]]) if len(self) else np.zeros(1, np.intp)
+
+    def table(self, names: Sequence[str]) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+        """The times, which must be in order, and these sensors' numbers [sensor, time], or NaN."""
+        starts, places = self.instants(), {name: row for row, name in enumerate(names)}
+        count = len(starts) - 1
+        offsets = np.array([places.get(name, len(names)) * count for name in self.names], np.intp)
+        table = np.full((len(names) + 1, count), np.nan)
+        table.ravel()[offsets.take(self.sensors) + np.arange(count).repeat(np.diff(starts))] = (
+            self.numbers
+        )
+        return self.times[starts[:-1]], table[:-1]
+
+    def by_sensor(self) -> dict[str, "Values"]:
+        order = self.sensors.argsort(kind="stable")
+        ends = np.bincount(self.sensors, minlength=len(self.names)).cumsum()
+        return {
+            name: self[own] for name, own in zip(self.names, np.split(order, ends), strict=False)
+        }
 
     def split(self, size: int) -> Iterator["Values"]:
         """Even parts of about `size` or fewer that keep each instant whole."""

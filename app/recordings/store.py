@@ -9,6 +9,7 @@ import numpy as np
 import zstandard
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, tuple_, update
 
+from app.alarms import arrivals
 from app.problems import Invalid, NotFound
 from app.recordings.schemas import Posted
 from app.tables import Record, recordings
@@ -64,6 +65,8 @@ def add(connection: Connection, structure_id: str, recording_id: str, posted: Po
         "data": zstandard.compress(signals, 1),
     }
     connection.execute(insert(recordings), vars(posted) | row)
+    if posted.label is None:
+        arrivals.note_recording(connection, structure_id, posted.start)
     return True
 
 

@@ -2,14 +2,17 @@
 
 from functools import lru_cache
 
+from pydantic import ValidationError
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
 from app.database import Transactions
-from app.problems import NotFound
+from app.problems import Invalid, NotFound
 from app.tables import structures
 from models.structure import Structure
 
+KEPT = "sensor_history", "virtual_sensors", "checks", "limits"
+"""A description that leaves these out keeps the stored ones."""
 _DESCRIPTION = select(structures.c.description).where(structures.c.id == bindparam("id"))
 _LOCKED_DESCRIPTION = _DESCRIPTION.with_for_update(key_share=True)
 
@@ -38,6 +41,15 @@ def every(connection: Connection) -> dict[str, Structure]:
     return {row.id: parse(row.description) for row in rows}
 
 
+def amended(structure: Structure, **parts: object) -> Structure:
+    """With these parts in place of its own, provided that they fit the rest."""
+    given = {name: getattr(structure, name) for name in structure.model_fields_set}
+    try:
+        return Structure.model_validate(given | parts)
+    except ValidationError as error:
+        raise Invalid(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+
+
 def put(connection: Connection, structure_id: str, structure: Structure) -> bool:
     """Whether the structure is new."""
     description = structure.model_dump_json(exclude_unset=True)
@@ -46,10 +58,10 @@ def put(connection: Connection, structure_id: str, structure: Structure) -> bool
             row = {"id": structure_id, "description": description, "last_version": 0}
             connection.execute(insert(structures), row)
     except IntegrityError:
-        history = get(connection, structure_id, lock=True).sensor_history
-        if history and "sensor_history" not in structure.model_fields_set:
-            kept = structure.model_copy(update={"sensor_history": history})
-            description = kept.model_dump_json(exclude_unset=True)
+        stored = get(connection, structure_id, lock=True)
+        left_out = set(KEPT) - structure.model_fields_set
+        if kept := {name: getattr(stored, name) for name in left_out if getattr(stored, name)}:
+            description = amended(structure, **kept).model_dump_json(exclude_unset=True)
         replace = update(structures).where(structures.c.id == structure_id)
         connection.execute(replace.values(description=description))
         return False

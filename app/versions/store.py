@@ -34,6 +34,13 @@ def live(connection: Connection, structure_id: str, task: str) -> Record | None:
     return connection.execute(_LIVE, {"id": structure_id, "task": task}).first()
 
 
+def live_fingerprints(connection: Connection) -> dict[tuple[str, str], str]:
+    """By structure and task."""
+    query = select(versions.c.structure, versions.c.task, versions.c.fingerprint)
+    rows = connection.execute(query.join_from(promotions, versions).order_by(promotions.c.id))
+    return {(row.structure, row.task): row.fingerprint for row in rows}
+
+
 def answering(connection: Connection, structure_id: str, structure: Structure, task: str) -> Record:
     """The live version, provided that it was trained for the structure as it is now described."""
     version = live(connection, structure_id, task)

@@ -47,6 +47,12 @@ class Instants:
         """At most `count` of them, evenly."""
         return self[evenly(len(self), count)]
 
+    def columns(self, sensors: list[str]) -> Array:
+        """[sensor, instant]."""
+        if sensors == self.sensors:
+            return self.readings.T
+        return self.readings.T[[self.sensors.index(sensor) for sensor in sensors]]
+
     def row(self, index: int) -> dict[str, float]:
         pairs = zip(self.sensors, self.readings[index].tolist(), strict=True)
         return {sensor: value for sensor, value in pairs if value == value}

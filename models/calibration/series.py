@@ -7,7 +7,7 @@ import numpy as np
 
 from models.arrays import Array
 from models.calibration.history import Instants
-from models.field.gauging import is_possible
+from models.field.gauging import in_si
 from models.field.temperature import mean_and_difference
 from models.sensors import Calibration, Sensor
 from models.structure import Structure
@@ -30,13 +30,7 @@ class Series:
         """The weather is NaN where thermometers that usually report did not."""
 
         def converted(sensor: Sensor) -> tuple[Array, Array]:
-            calibrations = structure.calibrations_of(sensor)
-            periods = np.searchsorted(
-                np.array([c.since for c in calibrations[1:]]), instants.times, "right"
-            )
-            gains, offsets = np.array([(c.gain, c.offset) for c in calibrations])[periods].T
-            values = gains * (instants.readings[:, instants.sensors.index(sensor.id)] - offsets)
-            return np.where(is_possible(sensor, values), values, np.nan), periods
+            return in_si(structure, sensor, instants.times, instants.columns([sensor.id])[0])
 
         shape = len(structure.gauges), 2, len(instants)
         values, periods = np.reshape([converted(s) for s in structure.gauges], shape).transpose(

@@ -98,9 +98,9 @@ def stiffness_sizes(plate: Plate) -> Array:
     return np.array([STIFFNESS, *[LOCAL_STIFFNESS] * (WAVES * len(plate.spans))])
 
 
-def stiffness_shapes(plate: Plate, u: Array) -> Array:
+def stiffness_shapes(plate: Plate, u: Array, *, slope: bool = False) -> Array:
     """[doubt, position]: the fractional change of stiffness at `u`. The overall one comes first."""
-    return np.asarray(stiffness_sizes(plate)[:, None] * profile_shapes(plate, u))
+    return np.asarray(stiffness_sizes(plate)[:, None] * profile_shapes(plate, u, slope=slope))
 
 
 def stiffness_forces(network: Network, shape: Array, curvature: float) -> Array:

@@ -3,20 +3,19 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from threading import Lock
 
 import numpy as np
-from cachetools import LRUCache
 
 from models.arrays import Array
 from models.errors import ModelError
 from models.field.explanations import Explanation, KnownLoad, Shapes, UnknownLoad
 from models.field.gauging import Gauges, Sample
+from models.field.influence import Influence, influence_of
 from models.field.model import FieldModel
 from models.field.temperature import Temperature
 from models.loads import Load
-from models.plate.profile import modulus
-from models.plate.quantities import MOMENTS, PRINCIPAL_MOMENTS, Quantity, is_moment, probes
+from models.plate.combinations import combine
+from models.plate.quantities import Quantity, is_force
 from models.structure import Structure
 
 MIN_WITNESSES = 5
@@ -25,6 +24,12 @@ MOST_FAULTY = 0.15
 """The share of sensors that may be overruled at once. Beyond it the readings just fit badly."""
 POOR_FIT = 3.0
 """The noise factor from which the answer warns."""
+
+
+def may_overrule(remaining: int, overruled: int) -> bool:
+    return remaining > MIN_WITNESSES and overruled + 1 <= max(
+        MOST_FAULTY * (remaining + overruled), 1
+    )
 
 
 @dataclass(frozen=True)
@@ -52,51 +57,23 @@ class Hidden:
     load_scale: float
 
 
-@dataclass(frozen=True)
-class _Influence:
-    """Some quantities at fixed points, ready for any instant."""
-
-    shapes: Array
-    """[quantity, point, shape]."""
-    remainder: Array
-    """[quantity, quantity, point]: covariance of the shapes left out of the sum."""
-
-
-_influences: LRUCache[object, _Influence] = LRUCache(
-    48 * 2**20, lambda influence: influence.shapes.nbytes + influence.remainder.nbytes + 2**16
-)
-"""Dashboards ask for the same points again and again. Shared by all structures, and bounded."""
-_lock = Lock()
-
-
-def _principal(quantity: Quantity, moments: Array) -> Array:
-    """Weights [moment, point] that resolve the moments in a principal direction."""
-    sign = 1 if quantity == "moment_max" else -1
-    angle = np.arctan2(2 * moments[2], moments[0] - moments[1])
-    cos, sin = sign * np.cos(angle), sign * np.sin(angle)
-    return np.array([(1 + cos) / 2, (1 - cos) / 2, sin])
-
-
-def _field(quantity: Quantity, influence: _Influence, why: Explanation) -> tuple[Array, Array]:
-    coefficients = why.moments if is_moment(quantity) else why.geometry
-    shapes, remainder = influence.shapes[0], influence.remainder[0, 0]
-    if quantity in PRINCIPAL_MOMENTS:
-        weights = _principal(quantity, influence.shapes @ coefficients.mean)
-        shapes = np.einsum("qp,qps->ps", weights, influence.shapes)
-        remainder = np.einsum("qp,qrp,rp->p", weights, influence.remainder, weights)
+def _field(influence: Influence, why: Explanation) -> tuple[Array, Array]:
+    coefficients = why.forces if is_force(influence.quantity) else why.geometry
+    parts = influence.shapes @ coefficients.mean
+    shapes, remainder = influence.linearised(parts, slice(None))
     spread = shapes.astype(np.float32) @ coefficients.root.astype(np.float32)
-    variance = np.einsum("ps,ps->p", spread, spread, dtype=float) + why.remainder * abs(remainder)
-    return shapes @ coefficients.mean, np.sqrt(variance)
+    variance = np.einsum("ps,ps->p", spread, spread, dtype=float) + why.remainder * remainder
+    return combine(influence.quantity, parts), np.sqrt(variance)
 
 
 class Estimator:
     """A trained model with the structure's sensors as they are declared today."""
 
     def __init__(self, model: FieldModel, structure: Structure) -> None:
-        self._structure, self._profile = structure, model.network.profile
+        self._structure, self._network = structure, model.network
         self.plate = model.network.plate
         self.gauges = gauges = Gauges(model, structure)
-        self._unknown = UnknownLoad(model, gauges)
+        self.unknown = UnknownLoad(model, gauges)
         self._known = lru_cache(4)(lambda load, heat: KnownLoad(model, gauges, load, heat))
         self._identity = object()
 
@@ -117,18 +94,17 @@ class Estimator:
                 "cannot tell: the load is unknown and no deflection, strain or tilt sensor has a "
                 "usable reading" + (f" ({'; '.join(reasons[:5])})" if reasons else "")
             )
-        return self._unknown, sample
+        return self.unknown, sample
 
     @staticmethod
     def _screened(shapes: Shapes, sample: Sample) -> tuple[Sample, dict[int, tuple[float, float]]]:
         """Without the gauges that the others overrule; and the error of each, with its std."""
         faults: dict[int, tuple[float, float]] = {}
-        most = max(MOST_FAULTY * len(sample.indices), 1)
-        while len(sample.indices) > MIN_WITNESSES and len(faults) + 1 <= most:
-            check = shapes.cross_check(sample)
-            worst = int(check.log_fault_odds.argmax())
-            if check.log_fault_odds[worst] <= 0:
+        while may_overrule(len(sample.indices), len(faults)):
+            odds = shapes.fault_odds(sample)
+            if odds.max() <= 0:
                 break
+            check, worst = shapes.cross_check(sample), int(odds.argmax())
             faults[sample.indices[worst]] = check.errors[worst], check.stds[worst]
             sample = sample.without(worst)
         return sample, faults
@@ -146,10 +122,10 @@ class Estimator:
         shapes, sample = self._situation(readings, time, load)
         sample, faults = self._screened(shapes, sample)
         why, sensors = shapes.explain(sample), self.gauges.sensors
-        place = (self._identity, load and (load, sample.heat), points.tobytes(), depth)
+        owner = self._identity, load and (load, sample.heat)
         fields = {
-            quantity: _field(quantity, self._influence(shapes, quantity, points, depth, place), why)
-            for quantity in quantities
+            q: _field(influence_of(self._network, shapes, q, points, depth, owner), why)
+            for q in quantities
         }
         suspects = {
             sensors[k].id: f"it is {error / sensors[k].gain:+.3g} {sensors[k].unit} "
@@ -195,21 +171,7 @@ class Estimator:
             np.nan if load else shapes.explain(sample).remainder ** 0.5,
         )
 
-    def _influence(
-        self, shapes: Shapes, quantity: Quantity, points: Array, depth: float | None, place: object
-    ) -> _Influence:
-        parts = MOMENTS if quantity in PRINCIPAL_MOMENTS else (quantity,)
-        with _lock:
-            if (cached := _influences.get((place, parts))) is not None:
-                return cached
-        moment = is_moment(quantity)
-        pairs = [shapes.at(probes(self.plate, part, points, depth=depth), moment) for part in parts]
-        inside, outside = map(np.stack, zip(*pairs, strict=True))
-        if moment:
-            factor = modulus(self.plate, self._profile, self.plate.to_uy(points)[0])[:, None]
-            inside, outside = inside * factor, outside * factor
-        influence = _Influence(inside, np.einsum("qps,rps->qrp", outside, outside))
-        if _influences.getsizeof(influence) <= _influences.maxsize:
-            with _lock:
-                _influences[place, parts] = influence
-        return influence
+    def influence(self, quantity: Quantity, points: Array, depth: float | None = None) -> Influence:
+        """Under an unknown load."""
+        owner = self._identity, None
+        return influence_of(self._network, self.unknown, quantity, points, depth, owner)

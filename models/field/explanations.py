@@ -17,7 +17,8 @@ from models.field.model import FieldModel
 from models.field.posterior import Conditioner, CrossCheck, Gaussian, Posterior, average
 from models.field.temperature import Temperature
 from models.loads import Load
-from models.plate.quantities import Probes
+from models.network.cuts import Cuts
+from models.plate.quantities import Probes, Quantity
 
 LOAD_SCALES = np.geomspace(0.1, 1e7, 41)
 """Typical pressure of the unknown load, Pa."""
@@ -29,6 +30,7 @@ DOUBT_ODDS = np.array([0.85, 0.1, 0.04, 0.01])
 SURPRISES = [(1, 1), (4, 1), (1, 8)]
 SURPRISE_ODDS = np.array([0.8, 0.1, 0.1])
 """...or in one respect alone: factors on the doubts about stiffness and about support movement."""
+CONDITIONER_BYTES = 24 * 2**20
 SHARED_GAIN = 0.015
 """Error common to all sensors, such as that of the section's depth."""
 
@@ -37,8 +39,8 @@ SHARED_GAIN = 0.015
 class Explanation:
     geometry: Gaussian
     """Coefficients for deflections, strains and tilts."""
-    moments: Gaussian
-    """Coefficients for moments, which depend on the modulus too."""
+    forces: Gaussian
+    """Coefficients for moments and forces, which depend on the modulus too."""
     remainder: float
     """Multiplies the variance of the shapes that are left out of the sum."""
     noise_factor: float
@@ -48,8 +50,14 @@ class Shapes(Protocol):
     readings: Array
     """[gauge, shape]."""
 
-    def at(self, probes: Probes, moment: bool) -> tuple[Array, Array]:
+    def at(self, probes: Probes, force: bool) -> tuple[Array, Array]:
         """[probe, shape] for the shapes in the sum, and for those left out of it."""
+
+    def through(self, quantity: Quantity, points: Array) -> tuple[Array, Array]:
+        """The same for one of `CUT_FORCES`."""
+
+    def fault_odds(self, sample: Sample) -> Array:
+        """[gauge of the sample]: logarithms."""
 
     def explain(self, sample: Sample) -> Explanation: ...
 
@@ -71,19 +79,33 @@ def _conditioned(conditioner: Conditioner, unexplained: Array, heat: Temperature
 class UnknownLoad:
     def __init__(self, model: FieldModel, gauges: Gauges) -> None:
         self._model, self._gauges = model, gauges
-        self.readings = self.at(gauges.probes, moment=False)[0]
-        self._conditioner = lru_cache(32)(self._make_conditioner)
+        self.readings = self.at(gauges.probes, force=False)[0]
+        size = 8 * (len(gauges.sensors) + 1) * (3 * len(gauges.sensors) + 2000)
+        self.conditioner = lru_cache(max(CONDITIONER_BYTES // size, 4))(self._make_conditioner)
         # Readings cannot tell a stiffer structure from a lighter load, but its moments differ.
         plate = model.network.plate
         shapes = doubts.stiffness_shapes(plate, np.linspace(0, plate.length, 200))
-        self._stiffness_doubt = np.linalg.norm(shapes.T @ model.doubts[: len(shapes)]) / 200**0.5
+        self.stiffness_doubt = float(
+            np.linalg.norm(shapes.T @ model.doubts[: len(shapes)]) / 200**0.5
+        )
 
-    def at(self, probes: Probes, moment: bool) -> tuple[Array, Array]:
+    def at(self, probes: Probes, force: bool) -> tuple[Array, Array]:
         model = self._model
         values = model.coarse.measure(probes, model.shapes).astype(float)
         values[:, 0] += probes.thermal * model.coarse.plate.thermal_curvature(1)
-        seen = 1 + len(model.gauges)
+        return self._split(values)
+
+    def _split(self, values: Array) -> tuple[Array, Array]:
+        seen = 1 + len(self._model.gauges)
         return values[:, :seen].copy(), values[:, seen:]
+
+    def through(self, quantity: Quantity, points: Array) -> tuple[Array, Array]:
+        """A load does next to no work of its own: the lift is a sliver wherever it is not flat."""
+        network = self._model.coarse
+        cuts = Cuts.of(network, quantity, points)
+        values = -cuts.bending(self._model.shapes)
+        values[:, :1] += cuts.work(network.forces(Load(temperature_difference=1))[:, None])
+        return self._split(values)
 
     def _make_conditioner(
         self, indices: tuple[int, ...], noise: tuple[float, ...], thermal_std: float
@@ -102,10 +124,15 @@ class UnknownLoad:
         )
 
     def _prepared(self, sample: Sample) -> tuple[Conditioner, Array]:
-        conditioner = self._conditioner(sample.indices, sample.noise, sample.heat.correctable_std)
+        conditioner = self.conditioner(sample.indices, sample.noise, sample.heat.correctable_std)
         return conditioner, sample.values - self.readings[
             sample.indices, 0
         ] * sample.heat.difference
+
+    def fault_odds(self, sample: Sample) -> Array:
+        conditioner, unexplained = self._prepared(sample)
+        odds = conditioner.weigh(unexplained[:, None]).fault_odds()[1]
+        return np.asarray(odds.max(axis=0, initial=-np.inf))
 
     def cross_check(self, sample: Sample) -> CrossCheck:
         conditioner, unexplained = self._prepared(sample)
@@ -118,7 +145,7 @@ class UnknownLoad:
         moments = Gaussian(shape.mean * softening, shape.root * softening)
         return Explanation(
             _widened(shape, SHARED_GAIN),
-            _widened(moments, float(self._stiffness_doubt)),
+            _widened(moments, self.stiffness_doubt),
             posterior.mean_square_scale,
             posterior.noise_factor,
         )
@@ -131,17 +158,16 @@ class KnownLoad:
         self._model, self._gauges, self._difference = model, gauges, heat.difference
         plate, coarse = model.network.plate, model.coarse
         self._softening = softening = plate.material.softening(heat.mean)
-        loads = (
+        self._loads = (
             Load(temperature_difference=1),
             load.model_copy(update={"temperature_difference": 0}),
         )
-        self._fine, rough = (
-            network.respond(
-                np.stack([network.forces(each, softening) for each in loads], axis=1),
-                softening=softening,
-            )
+        self._forces = [
+            np.stack([network.forces(each, softening) for each in self._loads], axis=1)
             for network in (model.network, coarse)
-        )
+        ]
+        self._fine = model.network.respond(self._forces[0], softening=softening)
+        rough = coarse.respond(self._forces[1], softening=softening)
         drawn = np.array([[heat.difference, 1]]) @ rough
         curvature = plate.thermal_curvature(heat.difference)
         waves = softening * doubts.stiffness_forces(coarse, drawn[:, 0], curvature)[:, 1:]
@@ -152,22 +178,39 @@ class KnownLoad:
             softening=softening,
             tolerance=2e-3,  # These are first-order doubts, not values.
         )
-        self._fixity = 2 + waves.shape[1]
+        self._waves, self._fixity = waves, 2 + waves.shape[1]
         self._moves = self._fixity + np.flatnonzero([cause.imposed.any() for cause in causes[1:]])
         self._rough = np.concatenate([drawn, changes], axis=1)
-        self.readings = self.at(gauges.probes, moment=False)[0]
+        self.readings = self.at(gauges.probes, force=False)[0]
 
-    def at(self, probes: Probes, moment: bool) -> tuple[Array, Array]:
+    def at(self, probes: Probes, force: bool) -> tuple[Array, Array]:
         plate = self._model.network.plate
         fine = self._model.network.measure(probes, self._fine)
         rough = self._model.coarse.measure(probes, self._rough)
         own_error = fine @ [[self._difference], [1]] - rough[:, :1]
         fine[:, 0] += probes.thermal * plate.thermal_curvature(1)
         changes = rough[:, 1:]
-        if moment:
+        if force:
             waves = doubts.stiffness_shapes(plate, probes.u)[1:].T
             changes[:, : waves.shape[1]] += waves * (fine @ [[self._difference], [1]])
+        if probes.lever is not None:
+            slopes = doubts.stiffness_shapes(plate, probes.u, slope=True)[1:].T
+            lever = self.at(probes.lever, force=False)[0][:, :2] @ [[self._difference], [1]]
+            changes[:, : slopes.shape[1]] += slopes * lever
         return np.hstack([fine, changes]), own_error
+
+    def through(self, quantity: Quantity, points: Array) -> tuple[Array, Array]:
+        model, softening, drawn = self._model, self._softening, [[self._difference], [1]]
+        exact, coarse = (Cuts.of(each, quantity, points) for each in (model.network, model.coarse))
+        carried = np.outer(exact.carried(self._loads[1]), [0, 1])
+        fine = (exact.work(self._forces[0]) - carried) / softening - exact.bending(self._fine)
+        rough = -coarse.bending(self._rough)
+        rough[:, :1] += (coarse.work(self._forces[1]) - carried) @ drawn / softening
+        rough[:, 1 : self._fixity - 1] += coarse.work(self._waves) / softening
+        return np.hstack([fine, rough[:, 1:]]), fine @ drawn - rough[:, :1]
+
+    def fault_odds(self, sample: Sample) -> Array:
+        return self.cross_check(sample).log_fault_odds
 
     def _prepared(
         self, sample: Sample, surprise: tuple[int, int]
@@ -194,7 +237,9 @@ class KnownLoad:
         """By whichever surprise fits best."""
         prepared = (self._prepared(sample, surprise) for surprise in SURPRISES)
         checks = [conditioner.cross_check(unexplained) for conditioner, unexplained, _ in prepared]
-        return checks[np.argmax(np.log(SURPRISE_ODDS) + [check.log_evidence for check in checks])]
+        return checks[
+            np.argmax(np.log(SURPRISE_ODDS) + [check.log_evidence[0] for check in checks])
+        ]
 
     def _posterior(self, sample: Sample, surprise: tuple[int, int]) -> Posterior:
         conditioner, unexplained, spread = self._prepared(sample, surprise)

@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from itertools import pairwise
+from time import time_ns
 
 import numpy as np
 
-from models.arrays import Array, Tensor
+from models.arrays import Array
 from models.field import doubts
 from models.field.model import FieldModel, Learnt, gauge_of
 from models.field.temperature import PLAUSIBLE, Temperature
@@ -18,10 +21,20 @@ UNKNOWN_WEATHER = 8.0
 """K. A gauge that cannot be corrected for temperature is taken to be this far out."""
 
 
-def is_possible(sensor: Sensor, value: Tensor) -> Tensor:
-    if sensor.quantity == "temperature":
-        return (PLAUSIBLE[0] <= value) & (value <= PLAUSIBLE[1])
-    return abs(value) <= IMPOSSIBLE[sensor.quantity]
+def _possible_range(sensor: Sensor) -> tuple[float, float]:
+    size = IMPOSSIBLE.get(sensor.quantity, np.inf)
+    return PLAUSIBLE if sensor.quantity == "temperature" else (-size, size)
+
+
+def in_si(
+    structure: Structure, sensor: Sensor, times: Array, readings: Array
+) -> tuple[Array, Array]:
+    """One sensor's readings, with NaN for impossible ones; and which calibration held for each."""
+    calibrations, (low, high) = structure.calibrations_of(sensor), _possible_range(sensor)
+    periods = np.searchsorted(np.array([c.since for c in calibrations[1:]]), times, "right")
+    gains, offsets = np.array([(c.gain, c.offset) for c in calibrations])[periods].T
+    values = gains * (readings - offsets)
+    return np.where((low <= values) & (values <= high), values, np.nan), periods
 
 
 @dataclass(frozen=True)
@@ -48,6 +61,35 @@ class Sample:
         )
 
 
+@dataclass(frozen=True)
+class Corrections:
+    """What holds between two changes of calibration. Each array is [sensor, 1] unless it says."""
+
+    gain: Array
+    offset: Array
+    knots: Array
+    """[knot]: the times between which every gauge's zero is linear."""
+    response: Array
+    """[gauge, cause]: the false signal of warmth, of the gradient, and at each knot."""
+    learnt_gain: Array
+    noise: Array
+    """[gauge, whether a thermometer reported]."""
+    uncorrected: Array
+    """Like `noise`: the learnt zero and temperature response cannot be applied."""
+
+
+@dataclass(frozen=True)
+class Samples:
+    """The usable readings of instants under the same `corrections`, in SI."""
+
+    values: Array
+    """[gauge, instant]. NaN where there is none."""
+    heat: Temperature
+    thermometers: Array
+    """[thermometer, instant]: whether it was used."""
+    corrections: Corrections
+
+
 class Gauges:
     """The sensors that a model can use, as they are declared today."""
 
@@ -56,7 +98,15 @@ class Gauges:
         self.sensors = [s for s in structure.gauges if gauge_of(s) == model.gauges.get(s.id)]
         self.probes = sensor_probes(plate, self.sensors)
         self._learnt = [model.learnt.get(s.id, []) for s in self.sensors]
-        self._declared_noise = [sensor.si_noise for sensor in self.sensors]
+        self._inputs = self.sensors + structure.thermometers
+        self.inputs = [sensor.id for sensor in self._inputs]
+        """The gauges, then the thermometers."""
+        self._possible = np.reshape([_possible_range(s) for s in self._inputs], (-1, 2)).T[
+            ..., None
+        ]
+        changes = (c.since for s in self._inputs for c in structure.calibrations_of(s)[1:])
+        self._changes = np.unique(np.array(list(changes), np.int64))
+        self._corrections = lru_cache(16)(self._corrections_since)
         self.gain_error = np.array(
             [
                 periods[-1].gain_error if periods else doubts.GAIN[sensor.quantity]
@@ -82,43 +132,78 @@ class Gauges:
             if self._learnt[index] and self.learnt(index, calibrations[sensor.id]) is None
         }
 
+    def _corrections_since(self, time: int) -> Corrections:
+        in_force = self._structure.calibrations(time)
+        declared = [in_force[name] for name in self.inputs]
+        learnt = [self.learnt(k, declared[k]) for k in range(len(self.sensors))]
+        knots = np.unique([k for each in learnt if each for k in each.knots] or [0.0])
+        response, gains = np.zeros((len(learnt), 2 + len(knots))), np.ones((len(learnt), 1))
+        noise, unsure = np.zeros((2, len(learnt), 2))
+        for k, (sensor, own) in enumerate(zip(self.sensors, learnt, strict=True)):
+            noise[k] = sensor.si_noise
+            if own is not None:
+                response[k] = own.warming, own.gradient, *np.interp(knots, own.knots, own.zeros)
+                gains[k], noise[k] = own.gain, own.noise
+            if self._learnt[k]:
+                unsure[k, : 1 if own else 2] = (
+                    UNKNOWN_WEATHER * (own or self._learnt[k][-1]).warming
+                )
+        gain, offset = np.reshape([(c.gain, c.offset) for c in declared], (-1, 2)).T[..., None]
+        return Corrections(
+            gain, offset, knots, response, gains, np.hypot(noise, unsure), unsure != 0
+        )
+
+    def stretches(self, times: Array) -> list[slice]:
+        """These ascending times, cut wherever a calibration changes."""
+        cuts = np.unique([0, *np.searchsorted(times, self._changes), len(times)])
+        return [slice(*pair) for pair in pairwise(cuts.tolist())]
+
+    def samples(self, times: Array, readings: Array) -> Samples:
+        """From readings [input, instant] of one of `stretches`, in each sensor's own unit."""
+        since = self._changes[self._changes <= times[0]].max(initial=-(2**62))
+        own, plate, count = (
+            self._corrections(int(since)),
+            self._model.network.plate,
+            len(self.sensors),
+        )
+        values = readings - own.offset
+        values *= own.gain
+        values[(values < self._possible[0]) | (values > self._possible[1])] = np.nan
+        values, degrees = values[:count], values[count:]
+        thermometers = self._structure.thermometers
+        heat = Temperature.of(plate, thermometers, degrees.T, self._model.gradient_error)
+        if self._model.learnt:
+            place = np.interp(times, own.knots, np.arange(len(own.knots)))
+            near = np.arange(int(place[0]), int(np.ceil(place[-1])) + 1)
+            hats = (1 - abs(place - near[:, None])).clip(0)
+            warmer = heat.mean - plate.material.reference_temperature
+            values -= own.response[:, [0, 1, *(2 + near)]] @ np.vstack(
+                [warmer, heat.difference, hats]
+            )
+            values /= own.learnt_gain
+        return Samples(values, heat, np.isfinite(degrees), own)
+
     def sample(self, readings: Mapping[str, float], time: int | None) -> Sample:
         """`readings` are by sensor id, in each sensor's own unit. No `time` means now."""
-        structure, calibrations = self._structure, self._structure.calibrations(time)
-        unused, values = dict(self.untrained), {}
-        for sensor in self.sensors + structure.thermometers:
-            if sensor.id not in readings:
-                unused[sensor.id] = "no fresh reading"
-            elif is_possible(sensor, value := calibrations[sensor.id].to_si(readings[sensor.id])):
-                values[sensor.id] = value
-            else:
-                unused[sensor.id] = (
-                    f"{readings[sensor.id]:g} {sensor.unit} is not physically possible"
-                )
-        thermometers = {s: values[s.id] for s in structure.thermometers if s.id in values}
-        plate = self._model.network.plate
-        heat = Temperature.of(plate, thermometers, self._model.gradient_error)
-        warmer = heat.mean - plate.material.reference_temperature
-        indices, corrected, noise, uncorrected = [], [], [], []
-        for index, sensor in enumerate(self.sensors):
-            if sensor.id not in values:
-                continue
-            value, std = values[sensor.id], self._declared_noise[index]
-            if self._learnt[index]:
-                learnt = self.learnt(index, calibrations[sensor.id])
-                if learnt is not None:
-                    value, std = (
-                        learnt.corrected(value, time, warmer, heat.difference),
-                        learnt.noise,
-                    )
-                warming = (learnt or self._learnt[index][-1]).warming
-                if warming and not (learnt and thermometers):
-                    std = float(np.hypot(std, UNKNOWN_WEATHER * warming))
-                    uncorrected.append(sensor.id)
-            indices.append(index)
-            corrected.append(value)
-            noise.append(std)
-        used = [sensor.id for sensor in thermometers]
+        column = np.array([readings.get(name, np.nan) for name in self.inputs], float)[:, None]
+        one = self.samples(np.array([time_ns() // 1000 if time is None else time]), column)
+        usable, warm = np.isfinite(one.values[:, 0]), one.thermometers[:, 0]
+        unused = dict(self.untrained)
+        for k in np.flatnonzero(~np.concatenate([usable, warm])):
+            sensor = self._inputs[k]
+            unused[sensor.id] = (
+                f"{readings[sensor.id]:g} {sensor.unit} is not physically possible"
+                if sensor.id in readings
+                else "no fresh reading"
+            )
+        weather = int(warm.any())
+        unsure = usable & one.corrections.uncorrected[:, weather]
         return Sample(
-            tuple(indices), np.array(corrected), tuple(noise), heat, used, unused, uncorrected
+            tuple(np.flatnonzero(usable).tolist()),
+            one.values[usable, 0],
+            tuple(one.corrections.noise[usable, weather].tolist()),
+            one.heat[0],
+            [self.inputs[len(usable) + k] for k in np.flatnonzero(warm)],
+            unused,
+            [self.inputs[k] for k in np.flatnonzero(unsure)],
         )

@@ -33,10 +33,6 @@ class Learnt:
     gradient: float = 0
     """For each kelvin of difference, beyond what the structure does."""
 
-    def corrected(self, value: float, time: int | None, warmer: float, difference: float) -> float:
-        zero = self.zeros[-1] if time is None else np.interp(time, self.knots, self.zeros)
-        return float(value - zero - self.warming * warmer - self.gradient * difference) / self.gain
-
 
 @dataclass(frozen=True, eq=False)
 class FieldModel:

@@ -1,10 +1,11 @@
 """Gaussian conditioning in which the size of the prior and of the noise are themselves in doubt."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from models.arrays import Array
+from models.arrays import Array, Tensor
 
 NOISE_FACTORS = np.array([1, 2, 4, 8, 16, 32, 128, 512, 4096])
 """Sensors may be this much noisier than declared..."""
@@ -15,6 +16,12 @@ FAULT_SIZE = 30
 """Prior odds that a reading is faulty, and the typical size of its error over the noise."""
 HEAVY_LOAD = 2e4
 """The scale of heavy traffic, Pa."""
+NEGLIGIBLE = 16
+"""Log evidence this far below the best changes nothing in single precision."""
+ODD, LONELY = 10, 0.3
+"""A gauge stands out by the square of its misfit, or by its share of a poor fit."""
+CHECKED = 96
+"""Readings cross-checked together, which keeps their hypotheses in the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +47,7 @@ class CrossCheck:
     errors: Array
     stds: Array
     log_fault_odds: Array
-    log_evidence: float
+    log_evidence: Array
 
 
 def average(posteriors: list[Posterior], odds: Array) -> Posterior:
@@ -106,28 +113,56 @@ class Conditioner:
         self._precisions = 1 / variances
         self._log_odds = np.log(np.outer(NOISE_ODDS, odds).ravel()) - np.log(variances).sum(1) / 2
         self._gains = self._scale2[:, None] * sizes * self._precisions
-        self._noise = noise
+        self._noise, self._misfits = noise, (-self._precisions / 2).astype(np.float32)
         self._hidden_variances = 1 / (self._precisions @ self._project**2)
         self._hidden_log_widths = np.log(2 * np.pi * self._hidden_variances) / 2
         self._variances = (scale * factor)[:, None] ** 2 * self._precisions
 
-    def cross_check(self, readings: Array) -> CrossCheck:
-        """Leave-one-out in closed form. Scale and noise are judged without the sensor too."""
-        projected = self._project @ readings
-        evidence = self._log_odds - self._precisions @ projected**2 / 2
-        pulls = self._precisions * projected @ self._project
-        errors = pulls * self._hidden_variances
-        without = evidence[:, None] + pulls * errors / 2 + self._hidden_log_widths
+    def weigh(self, readings: Array) -> "Weighed":
+        """Many instants at once, from readings [sensor, instant]."""
+        projected = (self._project @ readings).astype(np.float32)
+        evidence = self._misfits @ projected**2
+        evidence += self._log_odds.astype(np.float32)[:, None]
+        evidence -= evidence.max(axis=0)
+        likely = np.flatnonzero(evidence.max(axis=1) > -NEGLIGIBLE)
+        weights = evidence[likely]
+        np.exp(np.maximum(weights, -40, out=weights), out=weights)
+        weights /= weights.sum(axis=0)
+        return Weighed(self, readings, projected, likely, weights)
+
+    def cross_check(self, readings: Array, sensors: Array | None = None) -> CrossCheck:
+        """Leave-one-out in closed form. Scale and noise are judged without the sensor too.
+
+        For every sensor of one instant, or for one of `sensors` in each column of `readings`.
+        """
+        hidden = slice(None) if sensors is None else sensors
+        projected = self._project @ readings.reshape(len(readings), -1)
+        evidence = self._precisions @ (projected**2 / -2)
+        evidence += self._log_odds[:, None]
+        best = evidence.max(axis=0)
+        evidence -= best
+        # Hiding a sensor can favour a tighter hypothesis by any amount, but a looser one by little.
+        likely = evidence.max(axis=1) > -NEGLIGIBLE
+        sound = np.log(np.exp(np.maximum(evidence[likely], -50)).sum(axis=0))
+        tight = (self._factor <= self._factor[likely].max()) & (
+            self._scale2 <= self._scale2[likely].max()
+        )
+        variances = self._hidden_variances[tight][:, hidden]
+        pulls = self._precisions[tight] @ (projected * self._project[:, hidden])
+        errors = pulls * variances
+        without = evidence[tight] + pulls * errors / 2 + self._hidden_log_widths[tight][:, hidden]
         top = without.max(axis=0)
         weights = np.exp(np.maximum(without - top, -50))
         total = weights.sum(axis=0)
         mean = np.einsum("hs,hs->s", weights, errors) / total
-        square = np.einsum("hs,hs->s", weights, errors**2 + self._hidden_variances) / total
-        width = FAULT_SIZE * self._noise
-        density = FAULT_ODDS / (np.pi * width * (1 + (mean / width) ** 2))
-        sound = np.logaddexp.reduce(evidence[evidence > evidence.max() - 25])
-        std = np.sqrt(np.maximum(square - mean**2, self._noise**2))
-        return CrossCheck(mean, std, top + np.log(total * density) - sound, sound)
+        square = np.einsum("hs,hs->s", weights, errors**2 + variances) / total
+        noise = self._noise[hidden]
+        density = FAULT_ODDS / (np.pi * FAULT_SIZE * noise * (1 + (mean / FAULT_SIZE / noise) ** 2))
+        std = np.sqrt(np.maximum(square - mean**2, noise**2))
+        return CrossCheck(mean, std, top + np.log(total * density) - sound, best + sound)
+
+    def _hidden_scale2(self, scale2: Tensor) -> Tensor:
+        return np.maximum(scale2, np.minimum(scale2 / self._visibility, HEAVY_LOAD**2))
 
     def __call__(self, readings: Array, other_thermal_std: float) -> Posterior:
         """`other_thermal_std` is a further error of the gradient, which only widens the answer."""
@@ -147,10 +182,9 @@ class Conditioner:
             return coefficients
 
         gradient = np.eye(1, len(self._seen))[0]
-        hidden_scale2 = max(scale2, min(scale2 / self._visibility, HEAVY_LOAD**2))
         root = [
             self._seen @ np.linalg.cholesky(covariance),
-            self._missed * hidden_scale2**0.5,
+            self._missed * self._hidden_scale2(scale2) ** 0.5,
             gradient * self._thermal_std,  # Noisy gauges do not make thermometers noisy.
             (gradient - estimate(self._thermal)) * other_thermal_std,
         ]
@@ -158,3 +192,77 @@ class Conditioner:
         return Posterior(
             coefficients, scale2, np.exp(weights @ np.log(self._factor[likely])), total
         )
+
+
+@dataclass(frozen=True)
+class Weighed:
+    """What calling a `Conditioner` gives, for many instants and without forming covariances."""
+
+    of: Conditioner
+    readings: Array
+    projected: Array
+    likely: Array
+    """The hypotheses that matter to some instant."""
+    weights: Array
+    """[likely hypothesis, instant]."""
+
+    def _table(self, table: Array) -> Array:
+        return np.asarray(table[self.likely], np.float32)
+
+    def _average(self, table: Array) -> Array:
+        return np.asarray(self._table(table).T @ self.weights)
+
+    def __getitem__(self, instants: Array) -> "Weighed":
+        readings, projected, weights = (
+            each.take(instants, axis=1) for each in (self.readings, self.projected, self.weights)
+        )
+        return Weighed(self.of, readings, projected, self.likely, weights)
+
+    def fault_odds(self) -> tuple[Array, Array]:
+        """The instants at which a sensor stands out, and their log fault odds [instant, sensor].
+
+        Only the sensors that stand out are checked, which spares nearly all of the work.
+        """
+        project, precisions = (
+            self.of._project.astype(np.float32),
+            self._average(self.of._precisions),
+        )
+        pulls = precisions * self.projected
+        squares = (project.T @ pulls) ** 2 / ((project**2).T @ precisions)
+        is_poor = self._average(self.of._factor > 1) > 0.2
+        share = LONELY * np.einsum("kn,kn->n", pulls, self.projected)
+        limit, worst = np.where(is_poor, share.clip(max=ODD), ODD), squares.max(axis=0)
+        odd = np.flatnonzero(worst > limit)
+        rows, sensors = np.nonzero((squares[:, odd] > np.maximum(limit, worst / 2)[odd]).T)
+        odds = np.full((len(odd), len(project)), -np.inf)
+        for start in range(0, len(rows), CHECKED):
+            row, sensor = rows[start : start + CHECKED], sensors[start : start + CHECKED]
+            odds[row, sensor] = self.of.cross_check(
+                self.readings[:, odd[row]], sensor
+            ).log_fault_odds
+        return odd, odds
+
+    @cached_property
+    def _gain(self) -> Array:
+        return self._average(self.of._gains)
+
+    def mean(self) -> Array:
+        """[coefficient, instant]."""
+        mean: Array = self.of._seen.astype(np.float32) @ (self._gain * self.projected)
+        mean[0] += self.of._thermal_gain @ self.readings
+        return mean
+
+    def variance(self, rows: Array, remainder: Array, other_thermal_std: Array) -> Array:
+        """[instant], of `rows · coefficients`. `rows` is [instant, coefficient], or one for all."""
+        of, gradient = self.of, rows[:, 0]
+        seen = (of._seen.T @ rows.T).astype(np.float32)
+        rivals = self._table(of._gains) @ (seen * self.projected)
+        rivals -= np.einsum("hn,hn->n", self.weights, rivals)
+        scatter = np.einsum("hn,hn,hn->n", self.weights, rivals, rivals)
+        within = (self._average(of._variances) * seen**2).sum(axis=0)
+        scale2 = self._average(of._scale2)
+        missed = ((rows @ of._missed) ** 2).sum(axis=1) * of._hidden_scale2(scale2)
+        corrected = (self._gain * seen).T @ (of._project @ of._thermal).astype(np.float32)
+        uncorrected = gradient * (1 - of._thermal_gain @ of._thermal) - corrected
+        thermal = (gradient * of._thermal_std) ** 2 + (uncorrected * other_thermal_std) ** 2
+        return np.asarray(scatter + within + missed + thermal + remainder * scale2)

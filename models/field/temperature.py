@@ -1,13 +1,12 @@
 """The structure's temperature and gradient, from its thermometers."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from models.arrays import Array
+from models.arrays import Array, Tensor
 from models.plate.description import Plate
 from models.sensors import Sensor
 
@@ -17,11 +16,15 @@ UNKNOWN_DIFFERENCE = 6.0
 """Standard deviation of the gradient, K, when only one of two faces reports."""
 
 
+def _faces(thermometers: Sequence[Sensor]) -> Array:
+    """[thermometer, (top, bottom, any)]."""
+    faces = [[s.face == "top", s.face == "bottom", True] for s in thermometers]
+    return np.array(faces, float).reshape(-1, 3)
+
+
 def mean_and_difference(thermometers: Sequence[Sensor], degrees: Array) -> tuple[Array, Array]:
     """From readings […, thermometer]. NaN marks a missing reading, and what cannot be told."""
-    faces = np.array(
-        [[s.face == "top", s.face == "bottom", True] for s in thermometers], float
-    ).reshape(-1, 3)
+    faces = _faces(thermometers)
     with np.errstate(invalid="ignore"):
         top, bottom, overall = np.moveaxis(
             np.nan_to_num(degrees) @ faces / (np.isfinite(degrees) @ faces), -1, 0
@@ -31,35 +34,44 @@ def mean_and_difference(thermometers: Sequence[Sensor], degrees: Array) -> tuple
 
 @dataclass(frozen=True)
 class Temperature:
-    mean: float
-    difference: float
+    """Of one instant, or with arrays of many."""
+
+    mean: Tensor
+    difference: Tensor
     """Top minus bottom, K."""
-    difference_std: float
+    difference_std: Tensor
 
     @classmethod
-    def of(cls, plate: Plate, readings: Mapping[Sensor, float], gradient_error: float) -> Self:
-        """From thermometers' readings in °C."""
-        if not readings:
-            return cls(plate.material.reference_temperature, 0, 0)
-        mean, difference = map(
-            float, mean_and_difference([*readings], np.array([*readings.values()]))
+    def of(
+        cls, plate: Plate, thermometers: Sequence[Sensor], degrees: Array, gradient_error: float
+    ) -> Self:
+        """From readings [instant, thermometer] in °C, with NaN for the missing ones."""
+        mean, difference = mean_and_difference(thermometers, degrees)
+        faces, reported = _faces(thermometers)[:, :2], np.isfinite(degrees)
+        counts = reported @ faces
+        squares = reported @ (faces.T * [sensor.si_noise**2 for sensor in thermometers]).T
+        noise = (squares / counts.clip(1) ** 2) @ np.ones(2)
+        std = np.sqrt(noise + (gradient_error * difference) ** 2)
+        return cls(
+            np.nan_to_num(mean, nan=plate.material.reference_temperature),
+            np.nan_to_num(difference),
+            np.where(np.isnan(std), UNKNOWN_DIFFERENCE * (counts @ np.ones(2) > 0), std),
         )
-        faces = [sensor.face for sensor in readings]
-        if math.isnan(difference):
-            return cls(mean, 0, UNKNOWN_DIFFERENCE if any(faces) else 0)
-        noise = [sensor.si_noise / faces.count(sensor.face) for sensor in readings if sensor.face]
-        return cls(mean, difference, math.hypot(*noise, gradient_error * difference))
+
+    def __getitem__(self, instants: Tensor) -> "Temperature":
+        return Temperature(*(part[instants] for part in vars(self).values()))
 
     @property
-    def correctable_std(self) -> float:
+    def correctable_std(self) -> Tensor:
         """The part of `difference_std` that the other sensors may correct.
 
         A correction that was not needed costs about as much as one that was missed, and declared
         noise is usually an upper bound, so this is half. It is rounded to a power of two so that
         nearby instants share their algebra.
         """
-        return self.difference_std and 2.0 ** round(math.log2(self.difference_std / 2))
+        with np.errstate(divide="ignore"):
+            return np.exp2(np.round(np.log2(self.difference_std / 2)))
 
     @property
-    def remaining_std(self) -> float:
-        return math.sqrt(self.difference_std**2 - self.correctable_std**2)
+    def remaining_std(self) -> Tensor:
+        return np.sqrt(self.difference_std**2 - self.correctable_std**2)

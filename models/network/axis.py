@@ -21,21 +21,25 @@ _ENVELOPE = [0, 0, 1, -2, 1]  # ξ²(1 − ξ)²: no value and no slope at eithe
 _CUBICS = [[1, 0, -3, 2, 0], [0, 1, -2, 1, 0], [0, 0, 3, -2, 0], [0, 0, -1, 1, 0]]
 
 
-def _polynomials(coefficients: list[list[int]], xi: Array) -> Array:
+def _polynomials(coefficients: list[list[int]], xi: Array, orders: int) -> Array:
     """[derivative, point, polynomial]."""
     return np.stack(
-        [polyval(xi, polyder(np.transpose(coefficients), order)).T for order in range(3)]
+        [polyval(xi, polyder(np.transpose(coefficients), order)).T for order in range(orders)]
     )
 
 
-def _neurons(xi: Array, centres: Tensor, slopes: Tensor, xp: Namespace) -> Tensor:
+def _neurons(xi: Array, centres: Tensor, slopes: Tensor, xp: Namespace, orders: int = 3) -> Tensor:
     """envelope · tanh(slope · (ξ − centre)), and a bias: [derivative, point, neuron]."""
-    e0, e1, e2 = envelope = _polynomials([_ENVELOPE], xi)
+    envelope = _polynomials([_ENVELOPE], xi, orders)
+    e0, e1, e2 = envelope[:3]
     t0 = xp.tanh(slopes * (xp.asarray(xi[:, None]) - centres))
     t1 = slopes * (1 - t0 * t0)
     t2 = -2 * slopes * t0 * t1
-    layer = xp.stack([t0 * e0, t0 * e1 + t1 * e0, t0 * e2 + 2 * t1 * e1 + t2 * e0])
-    return xp.concatenate([layer, xp.asarray(envelope)], axis=2)
+    layer = [t0 * e0, t0 * e1 + t1 * e0, t0 * e2 + 2 * t1 * e1 + t2 * e0]
+    if orders == 4:
+        t3 = -2 * slopes * (t1 * t1 + t0 * t2)
+        layer.append(t0 * envelope[3] + 3 * (t1 * e2 + t2 * e1) + t3 * e0)
+    return xp.concatenate([xp.stack(layer), xp.asarray(envelope)], axis=2)
 
 
 def _rule(centres: Array) -> tuple[Array, Array]:
@@ -77,11 +81,11 @@ class Panel:
     def size(self) -> int:
         return int(self.mixing.shape[1]) + 4
 
-    def features(self, xi: Array, length: float, xp: Namespace = np) -> Tensor:
+    def features(self, xi: Array, length: float, xp: Namespace = np, orders: int = 3) -> Tensor:
         """[derivative by length, point, feature]."""
-        ends = xp.asarray(_polynomials(_CUBICS, xi) * [1, length, 1, length])
-        inner = _neurons(xi, self.centres, self.slopes, xp) @ xp.asarray(self.mixing)
-        scale = length ** -np.arange(3.0)[:, None, None]
+        ends = xp.asarray(_polynomials(_CUBICS, xi, orders) * [1, length, 1, length])
+        inner = _neurons(xi, self.centres, self.slopes, xp, orders) @ xp.asarray(self.mixing)
+        scale = length ** -np.arange(float(orders))[:, None, None]
         return xp.concatenate([ends[..., :2], inner, ends[..., 2:]], axis=2) * scale
 
 
@@ -129,20 +133,24 @@ class Axis:
     def panel_of(self, positions: Array) -> np.typing.NDArray[np.intp]:
         return np.searchsorted(self.lines[1:-1], positions, side="right")
 
-    def local_features(self, panel: int, positions: Array) -> Array:
+    def local_features(self, panel: int, positions: Array, orders: int = 3) -> Array:
         """The features in `columns(panel)`, at positions inside that panel."""
         start, end = self.lines[panel : panel + 2]
         return np.asarray(
-            self.panels[panel].features((positions - start) / (end - start), end - start)
+            self.panels[panel].features(
+                (positions - start) / (end - start), end - start, np, orders
+            )
         )
 
-    def features(self, positions: Array) -> Array:
+    def features(self, positions: Array, orders: int = 3) -> Array:
         """[derivative, position, feature]."""
-        features = np.zeros((3, len(positions), self.size))
+        features = np.zeros((orders, len(positions), self.size))
         panels = self.panel_of(positions)
         for panel in np.unique(panels):
             inside = panels == panel
-            features[:, inside, self.columns(panel)] = self.local_features(panel, positions[inside])
+            features[:, inside, self.columns(panel)] = self.local_features(
+                panel, positions[inside], orders
+            )
         return features
 
     def tabulate(self, xp: Namespace = np) -> Table:

@@ -157,13 +157,14 @@ class Network:
     def measure(self, probes: Probes, weights: Array) -> Array:
         """[probe, load] of the shapes `weights`, in their precision and without thermal terms."""
         values = np.empty((len(probes.u), weights.shape[1]), weights.dtype)
-        panels = self.along.panel_of(probes.u)
+        panels, orders = self.along.panel_of(probes.u), probes.weights.shape[1]
         for panel in np.unique(panels):
             local = weights[self.along.columns(panel)].transpose(0, 2, 1)
             local = local.reshape(-1, weights.shape[1])
             inside = np.flatnonzero(panels == panel)
-            along = self.along.local_features(panel, probes.u[inside]).transpose(1, 2, 0)
-            across = probes.weights[inside] @ self.across.features(probes.y[inside]).swapaxes(0, 1)
+            along = self.along.local_features(panel, probes.u[inside], orders).transpose(1, 2, 0)
+            across = self.across.features(probes.y[inside], orders).swapaxes(0, 1)
+            across = probes.weights[inside] @ across
             along, across = along.astype(weights.dtype, order="C"), across.astype(weights.dtype)
             for start in range(0, len(inside), _BATCH):
                 batch = slice(start, start + _BATCH)

@@ -8,13 +8,18 @@ from models.plate.description import Plate
 WAVES = 4
 
 
-def profile_shapes(plate: Plate, u: Array) -> Array:
-    """[shape, position]: a constant, then for each span its cosine waves."""
+def profile_shapes(plate: Plate, u: Array, *, slope: bool = False) -> Array:
+    """[shape, position]: a constant, then for each span its cosine waves. Or their slopes."""
     span = np.searchsorted(plate.u_lines[1:-1], u, side="right")
     xi = (u - plate.u_lines[span]) / np.array(plate.spans)[span]
     inside = span == np.arange(len(plate.spans))[:, None, None]
-    waves = inside * np.cos(np.pi * np.arange(WAVES)[:, None] * xi)
-    return np.vstack([np.ones(len(u)), waves.reshape(len(plate.spans) * WAVES, len(u))])
+    turns = np.pi * np.arange(WAVES)[:, None]
+    waves = inside * (
+        -turns * np.sin(turns * xi) / np.array(plate.spans)[span] if slope else np.cos(turns * xi)
+    )
+    return np.vstack(
+        [np.full(len(u), float(not slope)), waves.reshape(len(plate.spans) * WAVES, len(u))]
+    )
 
 
 def modulus(plate: Plate, profile: Array | None, u: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Every linear quantity as a combination of derivatives of the deflection."""
+"""The quantities, and the local ones as combinations of derivatives of the deflection."""
 
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -17,24 +17,39 @@ Quantity: TypeAlias = Literal[
     "moment_xy",
     "moment_max",
     "moment_min",
+    "wood_armer_x_bottom",
+    "wood_armer_y_bottom",
+    "wood_armer_x_top",
+    "wood_armer_y_top",
     "girder_moment",
+    "shear_x",
+    "shear_y",
+    "girder_shear",
+    "section_shear",
+    "reaction",
+    "total_load",
     "strain_x",
     "strain_y",
     "tilt_x",
     "tilt_y",
 ]
 MOMENTS: tuple[Quantity, ...] = ("moment_x", "moment_y", "moment_xy")
-PRINCIPAL_MOMENTS: tuple[Quantity, ...] = ("moment_max", "moment_min")
-_UNITS = {"deflection": "m", "moment": "N·m/m", "girder": "N·m", "strain": "m/m", "tilt": "rad"}
+CUT_FORCES: tuple[Quantity, ...] = ("section_shear", "reaction", "total_load")
+"""Forces through a whole line, which come from virtual work and not from derivatives."""
+_SHEARS: tuple[Quantity, ...] = ("shear_x", "shear_y", "girder_shear")
+_GEOMETRY = {"deflection": "m", "strain": "m/m", "tilt": "rad"}
+_FORCES = {"shear_x": "N/m", "shear_y": "N/m", "girder_shear": "N", "girder_moment": "N·m"}
 
 
 def unit_of(quantity: Quantity) -> str:
-    return _UNITS[quantity.partition("_")[0]]
+    if not is_force(quantity):
+        return _GEOMETRY[quantity.partition("_")[0]]
+    return "N" if quantity in CUT_FORCES else _FORCES.get(quantity, "N·m/m")
 
 
-def is_moment(quantity: Quantity) -> bool:
-    """Moments scale with the modulus; the other quantities are pure geometry."""
-    return "moment" in quantity
+def is_force(quantity: Quantity) -> bool:
+    """Moments and forces scale with the modulus; the other quantities are pure geometry."""
+    return quantity.partition("_")[0] not in _GEOMETRY
 
 
 def derivatives(plate: Plate) -> dict[str, Array]:
@@ -58,12 +73,17 @@ class Probes:
     y: Array
     weights: Array
     thermal: Array
+    lever: "Probes | None" = None
+    """For a shear: the moment that adds to it where the modulus slopes along `u`."""
 
     @classmethod
     def join(cls, parts: list["Probes"]) -> "Probes":
         empty = cls(np.empty(0), np.empty(0), np.empty((0, 3, 3)), np.empty(0))
-        columns = zip(*(vars(part).values() for part in [empty, *parts]), strict=True)
-        return cls(*map(np.concatenate, columns))
+        u, y, weights, thermal = (
+            np.concatenate([getattr(part, name) for part in [empty, *parts]])
+            for name in ("u", "y", "weights", "thermal")
+        )
+        return cls(u, y, weights, thermal)
 
 
 def probes(
@@ -75,6 +95,8 @@ def probes(
     compensated: bool = False,
 ) -> Probes:
     """Measure a quantity at points. Strains are `depth` below the neutral plane (the soffit)."""
+    if quantity in _SHEARS:
+        return _shear(plate, quantity, points)
     u, y = plate.to_uy(points)
     w, nu = derivatives(plate), plate.material.poisson_ratio
     kind, _, direction = quantity.partition("_")
@@ -99,8 +121,24 @@ def probes(
     return Probes(u, y, factor[:, None, None] * weights, factor * thermal)
 
 
+def _shear(plate: Plate, quantity: Quantity, points: Array) -> Probes:
+    """The divergence of the moments."""
+    if quantity == "girder_shear":
+        by_x = probes(plate, "girder_moment", points)
+        by_y = Probes(by_x.u, by_x.y, 0 * by_x.weights, 0 * by_x.thermal)
+    else:
+        names = ("moment_x", "moment_xy") if quantity == "shear_x" else ("moment_xy", "moment_y")
+        by_x, by_y = (probes(plate, MOMENTS[MOMENTS.index(name)], points) for name in names)
+    t = plate.tan_skew
+    lever = Probes(by_x.u, by_x.y, by_x.weights - t * by_y.weights, by_x.thermal - t * by_y.thermal)
+    weights = np.zeros((len(points), 4, 4))
+    weights[:, 1:, :3] += lever.weights
+    weights[:, :3, 1:] += by_y.weights
+    return Probes(lever.u, lever.y, weights, np.zeros(len(points)), lever)
+
+
 def _girder_stiffness(plate: Plate, points: Array) -> Array:
     on = abs(points[:, 1:] - [girder.y for girder in plate.girders]) <= EDGE_TOLERANCE
     for x, y in points[~on.any(axis=1)][:1]:
-        raise ModelError(f"point ({x:g}, {y:g}) is not on a girder, so it has no girder_moment")
+        raise ModelError(f"point ({x:g}, {y:g}) is not on a girder, as a girder's forces need")
     return np.asarray(on @ [girder.bending_stiffness for girder in plate.girders])

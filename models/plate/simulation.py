@@ -1,8 +1,13 @@
 """What a plate's sensors would read, by finite elements."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
-from models.plate.elements import Solution
+from models.arrays import Array
+from models.loads import Load, Patch, TrafficLoad
+from models.plate.elements import FiniteElements, Solution
+from models.plate.traffic import TRACK, WHEEL, Lorry
 from models.sensors import Sensor
 from models.structure import Structure
 
@@ -34,3 +39,40 @@ def simulate_readings(
         for sensor in structure.sensors
         if sensor.quantity != "acceleration"
     }
+
+
+class InfluenceLines:
+    """What the gauges and thermometers read while lorries roll along the lanes, without bounce."""
+
+    def __init__(self, structure: Structure, element_size: float = 0.8) -> None:
+        assert isinstance(structure.load, TrafficLoad)
+        plate, self.sensors = structure.plate, structure.gauges + structure.thermometers
+        elements, self._length = FiniteElements(plate, element_size, 3), plate.length
+        self._stations = np.linspace(0, plate.length, round(2.5 * plate.length) + 1)
+
+        def under(load: Load) -> list[float]:
+            solution = elements.solve(load)
+            return [_true_value(sensor, solution) for sensor in self.sensors]
+
+        def axle(u: float, lane: float) -> Load:
+            wheels = plate.to_xy(np.array([u]), lane + np.array([-TRACK / 2, TRACK / 2]))
+            return Load(patches=tuple(Patch(x=x, y=y, size=WHEEL, force=0.5) for x, y in wheels))
+
+        self._still = np.array(under(Load()))
+        lines = [[under(axle(u, lane)) for u in self._stations] for lane in structure.load.lanes]
+        self._lines = np.array(lines) - self._still
+
+    def readings(self, times: Array, lorries: Iterable[Lorry], rng: np.random.Generator) -> Array:
+        """[instant, sensor] at ascending times in seconds, with noise and in each sensor's unit."""
+        noise, gain, offset = np.transpose([(s.si_noise, s.gain, s.offset) for s in self.sensors])
+        values = rng.normal(self._still, noise, (len(times), len(noise)))
+        for lorry in lorries:
+            line = self._lines[lorry.lane][:: -1 if lorry.lane % 2 else 1]
+            for behind, weight in lorry.axles:
+                first = lorry.arrives + behind / lorry.speed
+                on = slice(*np.searchsorted(times, [first, first + self._length / lorry.speed]))
+                place = (times[on] - first) * lorry.speed / self._stations[1]
+                station = place.astype(int).clip(0, len(line) - 2)
+                share = (place - station)[:, None]
+                values[on] += weight * ((1 - share) * line[station] + share * line[station + 1])
+        return np.asarray(values / gain + offset)

@@ -1,5 +1,7 @@
 """Simulated lorries, for the demo and for checking estimates against a known truth."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from models.loads import Load, Patch
@@ -34,3 +36,29 @@ def random_traffic(plate: Plate, lanes: tuple[float, ...], rng: np.random.Genera
                     if 0 < y < plate.width and 0 < x - y * plate.tan_skew < plate.length
                 ]
     return Load(patches=tuple(patches))
+
+
+@dataclass(frozen=True)
+class Lorry:
+    arrives: float
+    """When its first axle reaches the deck, s. Odd lanes run against `x`."""
+    lane: int
+    axles: tuple[tuple[float, float], ...]
+    speed: float = 20
+
+    @property
+    def weight(self) -> float:
+        return sum(weight for _, weight in self.axles)
+
+
+def random_lorries(
+    seconds: float, headway: float, lanes: int, rng: np.random.Generator
+) -> list[Lorry]:
+    """Part-laden, `headway` seconds apart on average and never closer than half of that."""
+    arrivals = np.cumsum(headway * (1 + rng.exponential(size=int(2 * seconds / headway) + 1)) / 2)
+    lorries = []
+    for time in arrivals[arrivals < seconds].tolist():
+        laden, axles = rng.uniform(0.4, 1.1), LORRIES[rng.integers(len(LORRIES))]
+        weighed = tuple((behind, laden * weight) for behind, weight in axles)
+        lorries.append(Lorry(time, int(rng.integers(lanes)), weighed, rng.uniform(15, 25)))
+    return lorries

@@ -1,0 +1,1 @@
+"""Alarms: watching what arrives, the timeline, and delivery."""

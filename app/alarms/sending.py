@@ -1,0 +1,79 @@
+"""One notice, as a webhook signed after the Standard Webhooks specification, or as mail."""
+
+import hmac
+import smtplib
+import ssl
+import time
+from base64 import b64decode, b64encode
+from email.message import EmailMessage
+from email.utils import formatdate
+
+import httpx
+
+from app.alarms.schemas import Notice
+from app.problems import Invalid
+from app.settings import Settings
+
+TIMEOUT = 8
+SECRET_PREFIX = "whsec_"
+
+
+def require_allowed(settings: Settings, url: str) -> None:
+    """By the parser that will make the request, so that the two cannot disagree."""
+    try:
+        address = httpx.URL(url)
+    except httpx.InvalidURL as error:
+        raise Invalid(f"url: {error}") from None
+    if address.scheme not in ("http", "https"):
+        raise Invalid("url: a webhook is an http or https address")
+    port = address.port or {"http": 80, "https": 443}[address.scheme]
+    allowed = {host.lower() for host in settings.webhook_hosts}
+    if not allowed & {address.host, f"{address.host}:{port}"}:
+        raise Invalid(f"url: {address.host!r} is not among the service's SPANSENSE_WEBHOOK_HOSTS")
+
+
+def webhook(settings: Settings, url: str, secret: str, message_id: str, body: str) -> None:
+    """A redirect is a failure: it could lead to a host that is not allowed."""
+    require_allowed(settings, url)
+    timestamp, key = str(int(time.time())), b64decode(secret.removeprefix(SECRET_PREFIX))
+    signature = hmac.digest(key, f"{message_id}.{timestamp}.{body}".encode(), "sha256")
+    headers = {
+        "content-type": "application/json",
+        "webhook-id": message_id,
+        "webhook-timestamp": timestamp,
+        "webhook-signature": f"v1,{b64encode(signature).decode()}",
+    }
+    with httpx.stream("POST", url, content=body, headers=headers, timeout=TIMEOUT) as response:
+        if not response.is_success:
+            raise ConnectionError(f"it answered {response.status_code}")
+
+
+def _letter(notice: Notice) -> tuple[str, str]:
+    if notice.event is None or notice.alarm is None:
+        return "spansense: a test", "Alarms will reach this address."
+    event, alarm = notice.event, notice.alarm
+    subject = f"{alarm.structure}: {alarm.level} alarm {event.event}: {alarm.name}"
+    by = f"\n\n{event.event.capitalize()} by {event.by}: {event.note}" if event.by else ""
+    return " ".join(
+        subject.split()
+    ), f"{alarm.message}{by}\n\nAlarm {alarm.id}, {event.time:%Y-%m-%d %H:%M:%S} UTC"
+
+
+def mail(settings: Settings, address: str, message_id: str, body: str) -> None:
+    if settings.smtp_host is None:
+        raise Invalid("the service has no SPANSENSE_SMTP_HOST")
+    message, (subject, text) = EmailMessage(), _letter(Notice.model_validate_json(body))
+    message["From"], message["To"], message["Subject"] = settings.mail_from, address, subject
+    message["Date"], message["Message-ID"] = formatdate(), f"<{message_id}@spansense>"
+    message.set_content(text)
+    server, context = (settings.smtp_host, settings.smtp_port), ssl.create_default_context()
+    with (
+        smtplib.SMTP_SSL(*server, timeout=TIMEOUT, context=context)
+        if settings.smtp_security == "tls"
+        else smtplib.SMTP(*server, timeout=TIMEOUT)
+    ) as smtp:
+        if settings.smtp_security == "starttls":
+            smtp.starttls(context=context)
+        if settings.smtp_user:
+            smtp.login(settings.smtp_user, settings.smtp_password.get_secret_value())
+        smtp.send_message(message)

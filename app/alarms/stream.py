@@ -1,0 +1,111 @@
+"""Server-sent events for live dashboards. They come from the database, so any process has all."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+import orjson
+from fastapi import APIRouter, Header, Query
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
+from sqlalchemy import func, select
+
+from app import times
+from app.alarms.schemas import Event
+from app.database import Database
+from app.jobs import store as jobs
+from app.jobs.routes import Job
+from app.readings import queries
+from app.recordings import store as recordings
+from app.structures import store as structures
+from app.tables import alarm_events
+from app.web import MAX_NUMBER, Caller, Db, StructureId
+
+router = APIRouter(tags=["alarms"])
+
+PERIOD = 0.25
+LOOK_BACK = 200
+"""Events of different structures can be committed out of order by this many."""
+Seconds = Annotated[
+    float,
+    Query(ge=0, le=600, description="Then it ends, and the client connects again with its key."),
+]
+LastEventId = Annotated[int | None, Header(ge=0, le=MAX_NUMBER)]
+
+
+class _Feed:
+    def __init__(
+        self, database: Database, among: list[str] | None, after: int | None, single: bool
+    ) -> None:
+        self._database, self._among, self._single = database, among, single
+        self._floor, self._sent, self._states = after, set[int](), dict[str, object]()
+
+    def _changed(self, event: str, name: str, data: object) -> bytes:
+        """An event, unless it would repeat the last one of that name."""
+        if self._states.get(name) == data:
+            return b""
+        self._states[name] = data
+        return b"event: %b\ndata: %b\n\n" % (event.encode(), orjson.dumps(data))
+
+    def poll(self) -> bytes:
+        with self._database.read() as connection:
+            news = b""
+            if self._floor is None:
+                self._floor = connection.scalar(select(func.max(alarm_events.c.id))) or 0
+                news = b"id: %d\n\n" % self._floor
+            self._floor = floor = max(self._floor, max(self._sent, default=0) - LOOK_BACK)
+            self._sent = {number for number in self._sent if number > floor}
+            query = select(alarm_events).where(
+                alarm_events.c.id > floor, alarm_events.c.id.not_in(self._sent)
+            )
+            if self._among is not None:
+                query = query.where(alarm_events.c.structure.in_(self._among))
+            for row in connection.execute(query.order_by(alarm_events.c.id).limit(LOOK_BACK)):
+                self._sent.add(row.id)
+                news += b"id: %d\nevent: alarm\ndata: %b\n\n" % (
+                    row.id,
+                    Event.of(row).model_dump_json().encode(),
+                )
+            for name in self._among or () if self._single else ():
+                if (latest := queries.latest_time(connection, name)) is not None:
+                    news += self._changed("readings", "readings", {"time": times.to_text(latest)})
+                for row in recordings.latest(connection, name, 1):
+                    data = {"id": row.id, "start": times.to_text(row.start)}
+                    news += self._changed("recording", "recording", data)
+                for row in reversed(jobs.recent(connection, 5, structure=name)):
+                    news += self._changed("job", row.id, Job.of(row).model_dump(exclude={"result"}))
+        return news
+
+
+def _stream(feed: _Feed, seconds: float) -> StreamingResponse:
+    async def events() -> AsyncIterator[bytes]:
+        end = time.monotonic() + seconds
+        yield b"retry: 500\n\n" + await run_in_threadpool(feed.poll)
+        while time.monotonic() < end:
+            await asyncio.sleep(PERIOD)
+            if news := await run_in_threadpool(feed.poll):
+                yield news
+
+    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+    return StreamingResponse(events(), media_type="text/event-stream", headers=headers)
+
+
+@router.get("/events", response_class=StreamingResponse)
+def stream_events(
+    database: Db, key: Caller, seconds: Seconds = 50, last_event_id: LastEventId = None
+) -> StreamingResponse:
+    """`alarm` for each event on the timelines of the key's structures."""
+    return _stream(_Feed(database, key.structures, last_event_id, single=False), seconds)
+
+
+@router.get("/structures/{id}/events", response_class=StreamingResponse)
+def stream_structure_events(
+    database: Db,
+    structure_id: StructureId,
+    seconds: Seconds = 50,
+    last_event_id: LastEventId = None,
+) -> StreamingResponse:
+    """`alarm`; and `readings`, `recording` and `job`, at first and whenever the latest changes."""
+    structures.read(database, structure_id)
+    return _stream(_Feed(database, [structure_id], last_event_id, single=True), seconds)

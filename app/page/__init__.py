@@ -1,0 +1,1 @@
+"""The dashboard: static files that use the API as any client would."""

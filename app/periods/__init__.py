@@ -1,0 +1,1 @@
+"""Virtual sensors, envelopes, crossings, utilisation, fatigue and the monthly report."""

@@ -1,0 +1,155 @@
+"""Summaries as clients get them."""
+
+from datetime import datetime
+from typing import Self
+
+import numpy as np
+from pydantic import BaseModel
+from scipy.special import ndtr
+
+from app.periods.virtual import BAND
+from app.times import SECOND, to_datetime
+from models.periods import utilisation
+from models.periods.crossings import Crossings, Events
+from models.periods.description import Check, Detail
+from models.periods.envelope import Envelope, Extremes
+from models.periods.fatigue import miner_sum, stress_factor
+from models.periods.rainflow import Cycles, Rainflow
+from models.plate.quantities import Quantity, unit_of
+
+LISTED_GAPS = 100
+
+
+class Peak(BaseModel):
+    quantity: Quantity
+    unit: str
+    value: float
+    std: float
+    x: float
+    y: float
+    time: datetime
+
+    @classmethod
+    def of(cls, envelope: Envelope, value: float, std: float, point: float, time: int) -> Self:
+        (x, y), quantity = envelope.points[int(point)], envelope.quantity
+        when = to_datetime(int(time))
+        return cls(
+            quantity=quantity, unit=unit_of(quantity), value=value, std=std, x=x, y=y, time=when
+        )
+
+    @classmethod
+    def among(cls, envelope: Envelope, extremes: Extremes, at: tuple[int, int]) -> Self:
+        return cls.of(envelope, extremes.value[at], extremes.std[at], at[1], extremes.time[at])
+
+
+class Range(BaseModel):
+    min: Peak
+    max: Peak
+
+    @classmethod
+    def of(cls, envelope: Envelope, extremes: Extremes) -> Self:
+        lowest, highest = int(extremes.value[0].argmin()), int(extremes.value[1].argmax())
+        return cls(
+            min=Peak.among(envelope, extremes, (0, lowest)),
+            max=Peak.among(envelope, extremes, (1, highest)),
+        )
+
+
+class Utilisation(BaseModel):
+    utilisation: float
+    std: float
+    """From the measured effect alone: the entered values are taken as exact."""
+    probability_over_one: float
+    measured: Peak
+
+    @classmethod
+    def of(cls, check: Check, envelope: Envelope, extremes: Extremes) -> Self:
+        value, std, at = utilisation.worst(check, extremes)
+        over, peak = ndtr((value - 1) / max(std, 1e-12)), Peak.among(envelope, extremes, at)
+        return cls(utilisation=value, std=std, probability_over_one=over, measured=peak)
+
+
+class Crossing(BaseModel):
+    start: datetime
+    end: datetime
+    samples: int
+    """With only a few, the peaks were probably missed."""
+    total_load: Peak
+    """The most that was on the deck at once."""
+    deflection: Peak
+    sagging: Peak
+    hogging: Peak
+
+    @classmethod
+    def of(cls, crossings: Crossings, events: Events, index: int) -> Self:
+        peaks = {
+            name: Peak.of(envelope, value, std, point, time)
+            for (name, (envelope, _)), (value, std, point), time in zip(
+                crossings.peaks.items(), events.peaks[index], events.times[index], strict=True
+            )
+        }
+        start, end = (to_datetime(int(each[index])) for each in (events.start, events.end))
+        return cls(start=start, end=end, samples=events.samples[index], **peaks)
+
+
+class Gap(BaseModel):
+    start: datetime
+    end: datetime
+
+
+class Bin(BaseModel):
+    range: float
+    """Of the quantity, in SI."""
+    count: float
+
+
+class Fatigue(BaseModel):
+    damage: float | None
+    """Miner's sum over the covered time alone. Absent, with a `reason`, if it cannot be told."""
+    low: float | None = None
+    high: float | None = None
+    """With every range at an end of its 95% band."""
+    reason: str | None = None
+    detail: Detail | None
+    cycles: list[Bin] = []
+    covered_seconds: float
+    """Sampled fast enough to catch a lorry."""
+    gap_seconds: float
+    gaps: list[Gap]
+    """The 100 longest, in order of time."""
+
+    @classmethod
+    def of(
+        cls,
+        rainflow: Rainflow,
+        cycles: Cycles,
+        quantity: Quantity,
+        detail: Detail | None,
+        period: tuple[int, int],
+    ) -> Self:
+        gaps = np.concatenate([period[:1], cycles.runs.ravel(), period[1:]]).reshape(-1, 2)
+        gaps = gaps[np.diff(gaps)[:, 0] > rainflow.longest_step]
+        longest = gaps[np.sort(np.argsort(-np.diff(gaps)[:, 0])[:LISTED_GAPS])].tolist()
+        answer = cls(
+            damage=None,
+            detail=detail,
+            covered_seconds=np.diff(cycles.runs).sum() / SECOND,
+            gap_seconds=np.diff(gaps).sum() / SECOND,
+            gaps=[Gap(start=to_datetime(start), end=to_datetime(end)) for start, end in longest],
+        )
+        if 2 * cycles.fast_steps < cycles.instants:
+            answer.reason = (
+                "the readings are too slow to catch a lorry: on these spans that needs "
+                f"{SECOND / rainflow.longest_step:.2g} Hz or more"
+            )
+            return answer
+        counts, sizes, stds = cycles.with_residue().T
+        answer.cycles = [Bin(range=size, count=n) for size, n in zip(sizes, counts, strict=True)]
+        if detail is None:
+            answer.reason = "no S–N curve was chosen: give the detail's strength"
+        else:
+            factor = stress_factor(detail, quantity)
+            answer.low, answer.damage, answer.high = (
+                miner_sum(detail, counts, factor * (sizes + z * stds)) for z in (-BAND, 0, BAND)
+            )
+        return answer

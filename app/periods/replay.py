@@ -1,0 +1,77 @@
+"""A structure's stored readings, replayed through its field model."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self, TypeVar
+
+import numpy as np
+
+from app.database import Database
+from app.fields.estimators import estimator_of
+from app.loads import store as loads
+from app.readings import queries, stretches
+from app.readings.stretches import Period
+from app.structures import store as structures
+from app.times import to_micros
+from app.versions.ready import Ready
+from models.arrays import Array
+from models.field.batch import Batch
+from models.field.estimator import Estimator
+from models.periods.description import VirtualSensor
+
+KNOWN_INSTANTS = 10
+"""A stored load that covers more is replayed as unknown: each instant would need its own solve."""
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Replay:
+    database: Database
+    id: str
+    version: Ready[Estimator]
+
+    @classmethod
+    def of(cls, database: Database, structure_id: str, number: int | None = None) -> Self:
+        with database.read() as connection:
+            structure = structures.get(connection, structure_id)
+            return cls(
+                database, structure_id, estimator_of(connection, structure_id, structure, number)
+            )
+
+    def stretches(self, start: int, end: int) -> list[Period]:
+        with self.database.read() as connection:
+            return stretches.cut(stretches.outline(connection, self.id, start, end), start, end)
+
+    def batch(self, period: Period) -> Batch:
+        with self.database.read() as connection:
+            where = connection, self.id, self.version.structure
+            instants = stretches.instants(*where, list(queries.period(*where, *period)))
+        return Batch(self.version.model, instants)
+
+    def each(self, work: Callable[[Batch], T], periods: Sequence[Period]) -> Iterator[T | None]:
+        """None for a stretch in which no gauge was read."""
+
+        def of(period: Period) -> T | None:
+            batch = self.batch(period)
+            return work(batch) if len(batch) else None
+
+        return stretches.side_by_side(of, periods)
+
+    def history(self, sensor: VirtualSensor, batch: Batch) -> Array:
+        """[(value, std), instant], as if each instant had been asked for singly."""
+        estimator, times, quantity = self.version.model, batch.times, sensor.quantity
+        history = np.array(
+            batch.estimates(estimator.influence(quantity, sensor.point, sensor.depth), 0)
+        )
+        with self.database.read() as connection:
+            known = loads.in_period(connection, self.id, int(times[0]), int(times[-1]))
+        for load in known:
+            bounds = to_micros(load.time), to_micros(load.end or load.time) + 1
+            covered = range(*np.searchsorted(times, bounds))
+            for row in covered if len(covered) <= KNOWN_INSTANTS else ():
+                readings, time = batch.instants.row(row), int(times[row])
+                one = estimator.estimate(
+                    sensor.point, [quantity], readings, load, sensor.depth, time
+                )
+                history[:, row] = np.ravel(one.fields[quantity])
+        return history

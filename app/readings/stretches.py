@@ -1,0 +1,105 @@
+"""Every instant of a period, a bounded stretch at a time."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeAlias, TypeVar
+
+import numpy as np
+from sqlalchemy import Connection, func, select
+
+from app.readings import queries
+from app.readings.blocks import OF_STRUCTURE, reaching
+from app.readings.values import Values
+from app.tables import blocks
+from models.arrays import Array
+from models.calibration.history import Instants
+from models.structure import Structure
+
+STRETCH_VALUES = 1_000_000
+THREADS = min(os.cpu_count() or 1, 4)
+Period: TypeAlias = tuple[int, int]
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+def outline(connection: Connection, structure_id: str, start: int, end: int) -> Array:
+    """[block, (first, last, values, bytes)] of the blocks that a period touches."""
+    query = select(blocks.c.first, blocks.c.last, blocks.c.size, func.length(blocks.c.data))
+    query = query.where(OF_STRUCTURE, reaching(start), blocks.c.first <= end).order_by("first")
+    rows = connection.execute(query, {"id": structure_id})
+    return np.array([tuple(row) for row in rows], np.int64).reshape(-1, 4)
+
+
+def cut(headers: Array, start: int, end: int) -> list[Period]:
+    """The parts of a period that have readings, from its `outline`."""
+    headers = headers[(headers[:, 1] >= start) & (headers[:, 0] <= end)]
+    if start > end or not len(headers):
+        return []
+    turns = np.flatnonzero(np.diff(headers[:, 2].cumsum() // STRETCH_VALUES)) + 1
+    return [
+        (max(int(part[0, 0]), start), min(int(part[-1, 1]), end))
+        for part in np.split(headers, turns)
+    ]
+
+
+def side_by_side(work: Callable[[T], U], items: Sequence[T]) -> Iterator[U]:
+    """`map` on several cores, never far ahead of its reader."""
+    with ThreadPoolExecutor(THREADS) as pool:
+        running: deque[Future[U]] = deque()
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > THREADS:
+                yield running.popleft().result()
+        yield from (each.result() for each in running)
+
+
+def tabulate(parts: Sequence[Values], names: list[str]) -> tuple[Array, Array]:
+    """The times, and these sensors' readings [sensor, time]."""
+    tables = [part.table(names) for part in [Values.join([]), *parts]]
+    return np.concatenate([t for t, _ in tables]), np.hstack([table for _, table in tables])
+
+
+def nearest_known(known: Array, numbers: Array, times: Array, reach: int) -> Array:
+    """For each time the number at the nearest `known` time within reach, and else NaN."""
+    if not len(known):
+        return np.full(len(times), np.nan)
+    closest = np.searchsorted(known[:-1] + np.diff(known) // 2, times)
+    return np.where(abs(known[closest] - times) <= reach, numbers[closest], np.nan)
+
+
+def instants(
+    connection: Connection, structure_id: str, structure: Structure, parts: Sequence[Values]
+) -> Instants:
+    """Those at which a gauge was read in these consecutive parts, each with its fresh readings."""
+    reach, where = queries.reaches(structure), (connection, structure_id, structure)
+    names = list(reach)
+    times, table = tabulate(parts, names)
+    absent = np.isnan(table)
+    measured = ~absent[: len(structure.gauges)].all(axis=0)
+    if measured.any() and absent.any():
+        first, last = int(times[0]) - 1, int(times[-1]) + 1
+        early, late = ({k: reach[k] for k in np.array(names)[absent[:, at]]} for at in (0, -1))
+        before = queries.nearest(*where, first, early, until=first)
+        after = queries.nearest(*where, last, late, since=last)
+        for row in np.flatnonzero(absent.any(axis=1)):
+            name, wanted = names[row], np.flatnonzero(absent[row])
+            own = np.flatnonzero(
+                ~absent[row] & np.convolve(absent[row], [1, 0, 1])[1:-1].astype(bool)
+            )
+            known, numbers = times[own], table[row, own]
+            if name in before:
+                known, numbers = (
+                    np.append(before[name][0], known),
+                    np.append(before[name][1], numbers),
+                )
+            if name in after:
+                known, numbers = (
+                    np.append(known, after[name][0]),
+                    np.append(numbers, after[name][1]),
+                )
+            table[row, wanted] = nearest_known(known, numbers, times[wanted], reach[name])
+    if not measured.all():
+        times, table = times[measured], table.compress(measured, axis=1)
+    return Instants(names, times, table.T, [None] * len(times))

@@ -1,0 +1,46 @@
+"""Virtual sensors, checks and limits, one at a time. They are also fields of the description."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Path
+
+from app.problems import NotFound
+from app.structures import store
+from app.web import Db, StructureId
+from models.alarms.description import Limit
+from models.periods.description import Check, VirtualSensor
+from models.schema import Description, Name
+
+router = APIRouter(prefix="/structures/{id}", tags=["structures"])
+
+PartName = Annotated[Name, Path()]
+
+
+def _add_routes(field: str, kind: type[Description], shown: str | None = None) -> None:
+    path = "/" + field.replace("_", "-")
+
+    @router.get(path, name=f"list_{field}", response_model=dict[str, kind])  # type: ignore[valid-type]
+    def every(database: Db, structure_id: StructureId) -> object:
+        return getattr(store.read(database, structure_id), shown or field)
+
+    @router.put(path + "/{name}", name=f"set_one_of_{field}", response_model=kind)
+    def put(database: Db, structure_id: StructureId, name: PartName, part: kind) -> object:  # type: ignore[valid-type]
+        with database.write() as connection:
+            structure = store.get(connection, structure_id, lock=True)
+            parts = getattr(structure, field) | {name: part}
+            store.put(connection, structure_id, store.amended(structure, **{field: parts}))
+        return part
+
+    @router.delete(path + "/{name}", name=f"delete_one_of_{field}", status_code=204)
+    def remove(database: Db, structure_id: StructureId, name: PartName) -> None:
+        with database.write() as connection:
+            structure = store.get(connection, structure_id, lock=True)
+            parts = dict(getattr(structure, field))
+            if parts.pop(name, None) is None:
+                raise NotFound(f"{name!r} is not among the structure's {field}")
+            store.put(connection, structure_id, store.amended(structure, **{field: parts}))
+
+
+_add_routes("virtual_sensors", VirtualSensor)
+_add_routes("checks", Check)
+_add_routes("limits", Limit, shown="limits_in_force")

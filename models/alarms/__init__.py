@@ -1,0 +1,1 @@
+"""When a run of uncertain values deserves an alarm."""

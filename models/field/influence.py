@@ -1,0 +1,85 @@
+"""What each shape contributes to a quantity at fixed points, ready for any instant."""
+
+from dataclasses import dataclass
+from threading import Lock
+
+import numpy as np
+from cachetools import LRUCache
+
+from models.arrays import Array
+from models.field.explanations import Shapes
+from models.network.network import Network
+from models.plate.combinations import combine, parts_of, sensitivities
+from models.plate.profile import modulus, profile_shapes
+from models.plate.quantities import CUT_FORCES, Quantity, is_force, probes
+
+
+@dataclass(frozen=True)
+class Influence:
+    quantity: Quantity
+    shapes: Array
+    """[part, point, shape], for each of the quantity's linear parts."""
+    remainder: Array
+    """[part, part, point]: covariance of the shapes left out of the sum."""
+
+    def linearised(self, parts: Array, points: Array | slice) -> tuple[Array, Array]:
+        """Influence [case, shape] and remainder [case], where the parts have these values."""
+        shapes, remainder = self.shapes[:, points], self.remainder[..., points]
+        if len(parts) == 1:
+            return shapes[0], abs(remainder[0, 0])
+        weights = sensitivities(self.quantity, parts)
+        left_out = (weights[:, None] * remainder * weights).sum(axis=(0, 1))
+        return (weights[..., None] * shapes).sum(axis=0), abs(left_out)
+
+    def values(self, coefficients: Array) -> Array:
+        """[point, …] in the precision of the coefficients [shape, …]."""
+        return combine(
+            self.quantity, self.shapes.astype(coefficients.dtype, copy=False) @ coefficients
+        )
+
+
+_kept: LRUCache[object, tuple[Array, Array]] = LRUCache(
+    48 * 2**20, lambda arrays: arrays[0].nbytes + arrays[1].nbytes + 2**16
+)
+"""Dashboards ask for the same points again and again. Shared by all structures, and bounded."""
+_lock = Lock()
+
+
+def _linear(
+    network: Network, shapes: Shapes, quantity: Quantity, points: Array, depth: float | None
+) -> tuple[Array, Array]:
+    if quantity in CUT_FORCES:
+        return shapes.through(quantity, points)
+    plate, profile, force = network.plate, network.profile, is_force(quantity)
+    where = probes(plate, quantity, points, depth=depth)
+    inside, outside = shapes.at(where, force)
+    if profile is None or not force:
+        return inside, outside
+    if where.lever is not None:
+        slope = (profile @ profile_shapes(plate, where.u, slope=True))[:, None]
+        within, without = shapes.at(where.lever, force)
+        inside, outside = inside + slope * within, outside + slope * without
+    factor = modulus(plate, profile, where.u)[:, None]
+    return inside * factor, outside * factor
+
+
+def influence_of(
+    network: Network,
+    shapes: Shapes,
+    quantity: Quantity,
+    points: Array,
+    depth: float | None,
+    owner: object,
+) -> Influence:
+    """`owner` stands for the shapes in the cache."""
+    key = owner, parts_of(quantity), points.tobytes(), depth
+    with _lock:
+        arrays = _kept.get(key)
+    if arrays is None:
+        pairs = [_linear(network, shapes, part, points, depth) for part in parts_of(quantity)]
+        inside, outside = map(np.stack, zip(*pairs, strict=True))
+        arrays = inside, np.einsum("qps,rps->qrp", outside, outside)
+        if _kept.getsizeof(arrays) <= _kept.maxsize:
+            with _lock:
+                _kept[key] = arrays
+    return Influence(quantity, *arrays)

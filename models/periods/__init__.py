@@ -1,0 +1,1 @@
+"""What happened over a period: envelopes, crossings, utilisation and fatigue."""

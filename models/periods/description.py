@@ -1,0 +1,115 @@
+"""What the engineer wants followed over time: virtual sensors, and checks of utilisation."""
+
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from models.arrays import Array
+from models.network.cuts import supports_at
+from models.plate import places
+from models.plate.description import Plate
+from models.plate.quantities import CUT_FORCES, Quantity, is_force, probes
+from models.schema import Description, Interval, Rectangle
+
+Depth = Annotated[float, Field(ge=-100, le=100)]
+Factor = Annotated[float, Field(ge=0.5, le=5)]
+Effect = Annotated[float, Field(ge=-1e13, le=1e13)]
+
+
+class Detail(Description):
+    """A fatigue detail: its S–N curve, and how the quantity becomes its stress."""
+
+    curve: Literal["steel", "reinforcement"] = "steel"
+    """The shape of EN 1993-1-9, or of EN 1992-1-1 for bars."""
+    strength: float = Field(ge=1e6, le=2e9)
+    """Pa: the detail category at 2·10⁶ cycles for steel, or the range at 10⁶ for bars."""
+    stress_factor: float | None = Field(default=None, gt=0, le=1e13)
+    """Pa for each SI unit of the quantity. Absent, for a strain: the steel's modulus."""
+    partial_factor: Factor = 1
+    """On the stress ranges."""
+    slope: float | None = Field(default=None, ge=1, le=30)
+    second_slope: float | None = Field(default=None, ge=1, le=30)
+    """In place of the curve's own slopes, before and after its knee."""
+
+
+class VirtualSensor(Description):
+    quantity: Quantity
+    x: float
+    y: float
+    depth: Depth | None = None
+    """Of a strain, below the neutral plane. Absent: the soffit."""
+    fatigue: Detail | None = None
+
+    @property
+    def point(self) -> Array:
+        return np.array([[self.x, self.y]])
+
+    def require_on(self, plate: Plate) -> None:
+        if self.quantity in CUT_FORCES:
+            supports_at(plate, self.quantity, self.point)
+        elif self.quantity.startswith(("girder", "strain")):
+            probes(plate, self.quantity, self.point, depth=self.depth)
+        else:
+            plate.require_on(self.point)
+
+
+class Factors(Description):
+    """Partial factors. None has a default: they are the engineer's to choose."""
+
+    permanent: Factor
+    variable: Factor
+    resistance: Factor
+
+
+class Check(Description):
+    """`(γG·permanent + γQ·measured) / (capacity / γM)`, at the worst point of a part."""
+
+    quantity: Quantity
+    x: Interval | None = None
+    y: Interval | None = None
+    """The region. Absent: the whole length or width."""
+    girder: float | None = None
+    """`y` of the girder, for a girder's moment or shear."""
+    capacity: Effect | tuple[Effect, Effect]
+    """Signed like the quantity, or a negative and a positive one. For a shear, one is for both."""
+    permanent: Effect
+    """The effect of all that the sensors do not see: self-weight, surfacing and prestress."""
+    factors: Factors
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if not is_force(self.quantity) or self.quantity in ("reaction", "total_load"):
+            raise ValueError(f"a check is on a moment or a shear, not on {self.quantity}")
+        if self.quantity.startswith("girder") != (self.girder is not None):
+            raise ValueError("give girder, its y, for girder_moment and girder_shear and no other")
+        if isinstance(self.capacity, tuple) and not self.capacity[0] < 0 < self.capacity[1]:
+            raise ValueError("a pair of capacities is a negative one and then a positive one")
+        if abs(self.capacities).min() < 1:
+            raise ValueError("a capacity is in N and m, and cannot be 0")
+        sign = {"top": -1, "bottom": 1}.get(self.quantity.rpartition("_")[2], 0)
+        if (sign * self.capacities).min() < 0:
+            raise ValueError("a capacity for top bars is negative, and for bottom bars positive")
+        return self
+
+    @property
+    def capacities(self) -> Array:
+        given = np.atleast_1d(self.capacity)
+        return (
+            np.array([-given[0], given[0]])
+            if "shear" in self.quantity and len(given) == 1
+            else given
+        )
+
+    def points(self, plate: Plate) -> Array:
+        everywhere = (-1e9, 1e9)
+        region = Rectangle(x=self.x or everywhere, y=self.y or everywhere)
+        return places.within(plate, region, self.girder)
+
+    def utilisation(self, measured: Array) -> tuple[Array, Array]:
+        """With how much it changes for each unit of the measured effect."""
+        factors = self.factors
+        effect = factors.permanent * self.permanent + factors.variable * measured
+        inverse = factors.resistance / self.capacities
+        governing = np.where(effect >= 0, inverse.max(), inverse.min())
+        return effect * governing, factors.variable * abs(governing)
