@@ -75,7 +75,7 @@ class Crossing(BaseModel):
     samples: int
     """With only a few, the peaks were probably missed."""
     total_load: Peak
-    """The most that was on the deck at once."""
+    """What was on the deck in the middle of it. A lorry longer than the deck weighs more."""
     deflection: Peak
     sagging: Peak
     hogging: Peak

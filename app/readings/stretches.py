@@ -17,7 +17,7 @@ from models.arrays import Array
 from models.calibration.history import Instants
 from models.structure import Structure
 
-STRETCH_VALUES = 1_000_000
+STRETCH_VALUES = 2_000_000
 THREADS = min(os.cpu_count() or 1, 4)
 Period: TypeAlias = tuple[int, int]
 T = TypeVar("T")
@@ -85,9 +85,8 @@ def instants(
         after = queries.nearest(*where, last, late, since=last)
         for row in np.flatnonzero(absent.any(axis=1)):
             name, wanted = names[row], np.flatnonzero(absent[row])
-            own = np.flatnonzero(
-                ~absent[row] & np.convolve(absent[row], [1, 0, 1])[1:-1].astype(bool)
-            )
+            edges = np.flatnonzero(absent[row, 1:] != absent[row, :-1])
+            own = edges + absent[row, edges]  # The readings on either side of each gap.
             known, numbers = times[own], table[row, own]
             if name in before:
                 known, numbers = (

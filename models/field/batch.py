@@ -6,6 +6,7 @@ Instants that have the same gauges and weather share their algebra, which is the
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,10 +17,10 @@ from models.field.explanations import SHARED_GAIN
 from models.field.gauging import Samples
 from models.field.influence import Influence
 from models.field.posterior import Weighed
-from models.plate.combinations import combine
+from models.plate.combinations import combine, sensitivities
 from models.plate.quantities import is_force
 
-PIECE = 2048
+PIECE = 4096
 """Instants weighed together, which keeps their hypotheses in the processor's cache."""
 
 
@@ -29,13 +30,23 @@ class _Piece:
     weighed: Weighed
 
 
-def _alike(samples: Samples) -> Iterator[Array]:
-    """The instants that have the same gauges, noise and doubt about the gradient."""
-    usable = np.packbits(np.isfinite(samples.values), axis=0)
-    keys = np.vstack([usable, samples.thermometers.any(axis=0), samples.heat.correctable_std])
-    order = np.lexsort(keys)
-    changes = np.diff(keys[:, order]).any(axis=0)
-    return iter(np.split(order, np.flatnonzero(changes) + 1))
+def _alike(samples: Samples) -> list[Array]:
+    """The instants that have the same gauges, noise and doubt about the gradient.
+
+    Each group runs from quiet to loud, so that a piece of it has few likely hypotheses.
+    """
+    usable = np.isfinite(samples.values)
+    doubt = np.frexp(samples.heat.correctable_std)
+    weather = [samples.thermometers.any(axis=0), doubt[0] > 0, doubt[1]]
+    keys = np.vstack([*np.packbits(usable[~usable.all(axis=1)].T, axis=1).T, *weather]).astype(
+        np.uint8
+    )
+    loudness = np.zeros(usable.shape[1])
+    for values, noise in zip(samples.values, samples.corrections.noise[:, 0], strict=True):
+        np.fmax(loudness, abs(values) / noise, out=loudness)
+    order = np.lexsort([np.frexp(loudness.clip(8))[1].astype(np.uint8), *keys])
+    changes = np.diff(keys.take(order, axis=1)).any(axis=0)
+    return np.split(order, np.flatnonzero(changes) + 1)
 
 
 class Batch:
@@ -45,18 +56,21 @@ class Batch:
         self.estimator, self.instants, gauges = estimator, instants, estimator.gauges
         readings, count = instants.columns(gauges.inputs), len(instants)
         self._pieces: list[_Piece] = []
-        self._softening, self._remaining_std = np.zeros((2, count), np.float32)
-        self._mean = np.zeros((estimator.unknown.readings.shape[1], count), np.float32)
+        self._weather = np.zeros((3, count), np.float32)
+        """The softening, the gradient, and the doubt about it that gauges may not correct."""
         self.witnesses = np.zeros(count, int)
         """[instant]: how many gauges were used."""
         for stretch in gauges.stretches(instants.times):
             samples = gauges.samples(instants.times[stretch], readings[:, stretch])
-            self._softening[stretch] = estimator.plate.material.softening(samples.heat.mean)
-            self._remaining_std[stretch] = samples.heat.remaining_std
+            softening = estimator.plate.material.softening(samples.heat.mean)
+            self._weather[:, stretch] = (
+                softening,
+                samples.heat.difference,
+                samples.heat.remaining_std,
+            )
             samples.values[:] -= estimator.unknown.readings[:, :1] * samples.heat.difference
             for group in _alike(samples):
                 self._explain(samples, group, stretch.start)
-            self._mean[0, stretch] += samples.heat.difference
         if not self.witnesses.all():
             self._keep(self.witnesses > 0)
         self.times = self.instants.times
@@ -64,9 +78,8 @@ class Batch:
     def _keep(self, kept: Array) -> None:
         places = np.cumsum(kept) - 1
         self._pieces = [_Piece(places[piece.instants], piece.weighed) for piece in self._pieces]
-        self.instants, self._mean = self.instants[kept], self._mean[:, kept]
-        self.witnesses, self._softening = self.witnesses[kept], self._softening[kept]
-        self._remaining_std = self._remaining_std[kept]
+        self.instants, self.witnesses = self.instants[kept], self.witnesses[kept]
+        self._weather = self._weather[:, kept]
 
     def _explain(self, samples: Samples, group: Array, offset: int) -> None:
         """An instant at which a gauge is overruled goes round again without it."""
@@ -85,7 +98,6 @@ class Batch:
                 for chosen in np.split(members, range(PIECE, len(members), PIECE)):
                     weighed = conditioner.weigh(samples.values.take(chosen, axis=1)[rows])
                     self._pieces.append(_Piece(offset + chosen, weighed))
-                    self._mean[:, offset + chosen] = weighed.mean()
                     self.witnesses[offset + chosen] = len(rows)
                     for gauge, instants in _overruled(weighed) if may else ():
                         again[indices[:gauge] + indices[gauge + 1 :]].append(chosen[instants])
@@ -94,9 +106,20 @@ class Batch:
     def __len__(self) -> int:
         return len(self.times)
 
+    def _sums(self, rows: Array) -> Array:
+        """[row, instant] of `rows · coefficients`."""
+        sums = np.empty((len(rows), len(self)), np.float32)
+        for piece in self._pieces:
+            sums[:, piece.instants] = piece.weighed.mean(rows)
+        return np.asarray(sums + rows[:, :1].astype(np.float32) * self._weather[1])
+
+    @cached_property
+    def _mean(self) -> Array:
+        return self._sums(np.eye(self.estimator.unknown.readings.shape[1]))
+
     def coefficients(self, influence: Influence) -> Array:
         """[shape, instant], for `influence.values`."""
-        return self._mean * self._softening if is_force(influence.quantity) else self._mean
+        return self._mean * self._weather[0] if is_force(influence.quantity) else self._mean
 
     def values(self, influence: Influence) -> Array:
         """[point, instant]."""
@@ -106,21 +129,23 @@ class Batch:
         self, influence: Influence, points: Array | int, instants: Array | None = None
     ) -> tuple[Array, Array]:
         """Value and std of pairs of a point and an instant, or of one point at every instant."""
-        chosen = slice(None) if instants is None else instants
-        mean, scale = self._mean[:, chosen], np.ones(1, np.float32)
-        doubt, points = SHARED_GAIN, np.atleast_1d(points)
-        if is_force(influence.quantity):
-            scale, doubt = self._softening[chosen], self.estimator.unknown.stiffness_doubt
-        shapes = influence.shapes[:, points].astype(np.float32)
-        parts = shapes[:, 0] @ mean if len(points) == 1 else np.einsum("qns,sn->qn", shapes, mean)
+        points, is_scaled = np.atleast_1d(points), is_force(influence.quantity)
+        shapes = influence.shapes[:, points]
+        parts = (
+            self._sums(shapes[:, 0])
+            if instants is None
+            else np.einsum("qns,sn->qn", shapes, self._mean[:, instants])
+        )
         rows, remainder = influence.linearised(parts, points)
         variance = np.empty(parts.shape[1])
         for cases, weighed, at in self._by_piece(instants):
             own = cases if len(rows) > 1 else slice(None)
-            variance[cases] = weighed.variance(rows[own], remainder[own], self._remaining_std[at])
-        linear = parts[0] if len(parts) == 1 else np.einsum("ns,sn->n", rows, mean)
-        value = combine(influence.quantity, parts) * scale
-        return value.astype(float), np.sqrt(variance + (doubt * linear) ** 2) * scale
+            variance[cases] = weighed.variance(rows[own], remainder[own], self._weather[2, at])
+        doubt = self.estimator.unknown.stiffness_doubt if is_scaled else SHARED_GAIN
+        linear = (sensitivities(influence.quantity, parts) * parts).sum(axis=0)
+        scale = self._weather[0, slice(None) if instants is None else instants] if is_scaled else 1
+        value = combine(influence.quantity, parts).astype(float)
+        return value * scale, np.sqrt(variance + (doubt * linear) ** 2) * scale
 
     def _by_piece(self, instants: Array | None) -> Iterator[tuple[Array, Weighed, Array]]:
         """Places in `instants`, with their weighing and themselves. Later pieces overrule."""

@@ -30,7 +30,7 @@ DOUBT_ODDS = np.array([0.85, 0.1, 0.04, 0.01])
 SURPRISES = [(1, 1), (4, 1), (1, 8)]
 SURPRISE_ODDS = np.array([0.8, 0.1, 0.1])
 """...or in one respect alone: factors on the doubts about stiffness and about support movement."""
-CONDITIONER_BYTES = 24 * 2**20
+CONDITIONER_BYTES = 48 * 2**20
 SHARED_GAIN = 0.015
 """Error common to all sensors, such as that of the section's depth."""
 
@@ -80,7 +80,7 @@ class UnknownLoad:
     def __init__(self, model: FieldModel, gauges: Gauges) -> None:
         self._model, self._gauges = model, gauges
         self.readings = self.at(gauges.probes, force=False)[0]
-        size = 8 * (len(gauges.sensors) + 1) * (3 * len(gauges.sensors) + 2000)
+        size = 8 * (len(gauges.sensors) + 1) * (3 * len(gauges.sensors) + 1300)
         self.conditioner = lru_cache(max(CONDITIONER_BYTES // size, 4))(self._make_conditioner)
         # Readings cannot tell a stiffer structure from a lighter load, but its moments differ.
         plate = model.network.plate

@@ -20,7 +20,7 @@ NEGLIGIBLE = 16
 """Log evidence this far below the best changes nothing in single precision."""
 ODD, LONELY = 10, 0.3
 """A gauge stands out by the square of its misfit, or by its share of a poor fit."""
-CHECKED = 96
+CHECKED = 256
 """Readings cross-checked together, which keeps their hypotheses in the processor's cache."""
 
 
@@ -111,24 +111,29 @@ class Conditioner:
         self._scale2, self._factor = scale**2, factor
         variances = np.outer(scale, sizes) ** 2 + factor[:, None] ** 2
         self._precisions = 1 / variances
-        self._log_odds = np.log(np.outer(NOISE_ODDS, odds).ravel()) - np.log(variances).sum(1) / 2
+        self._log_odds = np.log(np.outer(NOISE_ODDS, odds).ravel()) - np.log(variances) @ np.full(
+            count, 0.5
+        )
         self._gains = self._scale2[:, None] * sizes * self._precisions
-        self._noise, self._misfits = noise, (-self._precisions / 2).astype(np.float32)
-        self._hidden_variances = 1 / (self._precisions @ self._project**2)
-        self._hidden_log_widths = np.log(2 * np.pi * self._hidden_variances) / 2
+        self._evidence = np.column_stack([self._log_odds, -self._precisions / 2]).astype(np.float32)
+        self._noise = noise
         self._variances = (scale * factor)[:, None] ** 2 * self._precisions
 
     def weigh(self, readings: Array) -> "Weighed":
         """Many instants at once, from readings [sensor, instant]."""
         projected = (self._project @ readings).astype(np.float32)
-        evidence = self._misfits @ projected**2
-        evidence += self._log_odds.astype(np.float32)[:, None]
+        squares = np.ones((len(projected) + 1, projected.shape[1]), np.float32)
+        np.square(projected, out=squares[1:])
+        # A misfit only lowers the evidence, so the declared noise alone rules out most of the rest.
+        least = (self._evidence[self._factor == 1][::2] @ squares).max(axis=0).min()
+        possible = np.flatnonzero(self._log_odds > least - NEGLIGIBLE)
+        evidence = self._evidence[possible] @ squares
         evidence -= evidence.max(axis=0)
-        likely = np.flatnonzero(evidence.max(axis=1) > -NEGLIGIBLE)
+        likely = evidence.max(axis=1) > -NEGLIGIBLE
         weights = evidence[likely]
-        np.exp(np.maximum(weights, -40, out=weights), out=weights)
-        weights /= weights.sum(axis=0)
-        return Weighed(self, readings, projected, likely, weights)
+        np.exp(weights.clip(-40, 0, out=weights), out=weights)
+        weights *= 1 / (np.ones(len(weights), np.float32) @ weights)
+        return Weighed(self, readings, projected, possible[likely], weights)
 
     def cross_check(self, readings: Array, sensors: Array | None = None) -> CrossCheck:
         """Leave-one-out in closed form. Scale and noise are judged without the sensor too.
@@ -147,10 +152,10 @@ class Conditioner:
         tight = (self._factor <= self._factor[likely].max()) & (
             self._scale2 <= self._scale2[likely].max()
         )
-        variances = self._hidden_variances[tight][:, hidden]
+        variances = (1 / (self._precisions[tight] @ self._project**2))[:, hidden]
         pulls = self._precisions[tight] @ (projected * self._project[:, hidden])
         errors = pulls * variances
-        without = evidence[tight] + pulls * errors / 2 + self._hidden_log_widths[tight][:, hidden]
+        without = evidence[tight] + pulls * errors / 2 + np.log(2 * np.pi * variances) / 2
         top = without.max(axis=0)
         weights = np.exp(np.maximum(without - top, -50))
         total = weights.sum(axis=0)
@@ -246,23 +251,27 @@ class Weighed:
     def _gain(self) -> Array:
         return self._average(self.of._gains)
 
-    def mean(self) -> Array:
-        """[coefficient, instant]."""
-        mean: Array = self.of._seen.astype(np.float32) @ (self._gain * self.projected)
-        mean[0] += self.of._thermal_gain @ self.readings
+    def mean(self, rows: Array) -> Array:
+        """[row, instant] of `rows · coefficients`."""
+        mean: Array = (rows @ self.of._seen).astype(np.float32) @ (self._gain * self.projected)
+        mean += rows[:, :1] * (self.of._thermal_gain @ self.readings)
         return mean
 
     def variance(self, rows: Array, remainder: Array, other_thermal_std: Array) -> Array:
         """[instant], of `rows · coefficients`. `rows` is [instant, coefficient], or one for all."""
         of, gradient = self.of, rows[:, 0]
         seen = (of._seen.T @ rows.T).astype(np.float32)
-        rivals = self._table(of._gains) @ (seen * self.projected)
+        gains, thermal = self._table(of._gains), (of._project @ of._thermal).astype(np.float32)
+        if len(rows) == 1:  # The same products, in the order that is quicker.
+            rivals, corrected = gains * seen.T @ self.projected, seen[:, 0] * thermal @ self._gain
+        else:
+            rivals, corrected = gains @ (seen * self.projected), thermal @ (seen * self._gain)
         rivals -= np.einsum("hn,hn->n", self.weights, rivals)
-        scatter = np.einsum("hn,hn,hn->n", self.weights, rivals, rivals)
-        within = (self._average(of._variances) * seen**2).sum(axis=0)
+        np.square(rivals, out=rivals)
+        rivals += self._table(of._variances) @ seen**2
+        among_seen = np.einsum("hn,hn->n", self.weights, rivals)
         scale2 = self._average(of._scale2)
         missed = ((rows @ of._missed) ** 2).sum(axis=1) * of._hidden_scale2(scale2)
-        corrected = (self._gain * seen).T @ (of._project @ of._thermal).astype(np.float32)
         uncorrected = gradient * (1 - of._thermal_gain @ of._thermal) - corrected
-        thermal = (gradient * of._thermal_std) ** 2 + (uncorrected * other_thermal_std) ** 2
-        return np.asarray(scatter + within + missed + thermal + remainder * scale2)
+        heat = (gradient * of._thermal_std) ** 2 + (uncorrected * other_thermal_std) ** 2
+        return np.asarray(among_seen + missed + heat + remainder * scale2)

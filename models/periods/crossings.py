@@ -29,11 +29,16 @@ class Events:
     """[event, peak]."""
 
 
-def _best(values: Array, starts: Array) -> Array:
-    """The index of the largest value in each run."""
-    largest = np.repeat(np.maximum.reduceat(values, starts), np.diff(starts, append=len(values)))
-    found = np.flatnonzero(values == largest)
-    return np.asarray(found[np.searchsorted(found, starts)])
+def _ranked(values: Array, starts: Array, *, plateau: bool) -> Array:
+    """The index of each run's largest value, or the upper quartile of those above half of it.
+
+    The estimate of a load wavers as the lorry passes the gauges, so its peak is too high,
+    and its median too low by the time that some axles spend near a support.
+    """
+    runs = np.arange(len(starts)).repeat(np.diff(starts, append=len(values)))
+    order = np.lexsort((-values, runs))
+    high = np.add.reduceat(values > values[order[starts]][runs] / 2, starts) if plateau else 1
+    return np.asarray(order[starts + (high - 1) // 4])
 
 
 class Crossings:
@@ -63,7 +68,8 @@ class Crossings:
             influence = envelope.influence
             coefficients = sign * batch.coefficients(influence)[:, loaded]
             parts = np.split(coefficients, range(AT_ONCE, len(loaded), AT_ONCE), axis=1)
-            best = _best(np.concatenate([influence.values(p).max(axis=0) for p in parts]), starts)
+            largest = np.concatenate([influence.values(part).max(axis=0) for part in parts])
+            best = _ranked(largest, starts, plateau=envelope.quantity == "total_load")
             parts = np.split(coefficients[:, best], range(AT_ONCE, len(best), AT_ONCE), axis=1)
             points = np.concatenate([influence.values(part).argmax(axis=0) for part in parts])
             peaks[:, k] = np.transpose([*batch.estimates(influence, points, loaded[best]), points])

@@ -1,0 +1,213 @@
+"""Histories, envelopes, alarms and a healthy month, through HTTP."""
+
+import json
+import time
+from functools import partial
+
+import numpy as np
+
+from app.demo.damage import as_body
+from app.times import DAY, SECOND, to_text
+from benchmarks.harness import chosen, installation, medians, peak_memory, report, timed
+from benchmarks.speed import anywhere
+from models.plate.simulation import InfluenceLines
+from models.plate.traffic import random_lorries
+from models.structure import Structure
+from tests import as_built, histories, streams
+from tests.conftest import Bridge
+from tests.servers import eventually
+from tests.streams import FACTORS, START
+
+MIDSPAN = {"mid": {"quantity": "moment_x", "x": 20.8, "y": 3.1}}
+
+
+def replay(api, hook):
+    """A million instants at 10 Hz. A tenth lack one to three sensors, in outages of 17 minutes."""
+    bridge, rng = (
+        Bridge(api, streams.description(virtual_sensors=MIDSPAN)),
+        np.random.default_rng(0),
+    )
+    bridge.train()
+    times, table, _ = streams.traffic(100_000)
+    for first in rng.integers(len(times), size=10):
+        table[first : first + 10_000, rng.integers(table.shape[1], size=rng.integers(1, 4))] = (
+            np.nan
+        )
+    streams.post(bridge, times, table)
+    time.sleep(10)
+    period = {"sensors": "mid", "start": to_text(START), "end": to_text(int(times[-1]))}
+
+    def get(path, **params):
+        return lambda: api.http.get(bridge.path + path, params=params).raise_for_status()
+
+    asks = [
+        get("/series", **period),
+        get("/export", format="parquet", **period),
+        get("/export", **period),
+    ]
+    for name, seconds in zip(
+        ("downsampled", "as Parquet", "as CSV"), medians(asks, 3), strict=True
+    ):
+        report(f"a virtual sensor over a million instants, {name}, s", seconds, 2)
+    worst = 0
+    for moment in map(to_text, rng.choice(times, 300).tolist()):
+        [row] = bridge.stored(sensors="mid", start=moment, end=moment)
+        one = bridge.call("POST", "/field", json={"points": [[20.8, 3.1]], "time": moment})[
+            "fields"
+        ]["moment_x"]
+        gaps = np.subtract([*row["values"].values()], one["value"] + one["std"])
+        worst = max(worst, abs(gaps).max() / one["std"][0])
+    report("its largest difference from 300 single answers, in std", worst, 0.01)
+
+    points = anywhere(Structure(**streams.description()).plate, 1000)
+    question = {"points": points, "quantities": ["moment_x"], "end": to_text(START + DAY - 1)}
+    readings, influence = np.nan_to_num(table[:864_000, :26]), rng.normal(size=(26, 1000))
+
+    def bare(kind):
+        left, right, out = (
+            readings.astype(kind),
+            influence.astype(kind),
+            np.empty((864, 1000), kind),
+        )
+        return lambda: [np.matmul(part, right, out=out) for part in np.split(left, 1000)]
+
+    ask = partial(bridge.call, "POST", "/envelope", json=question)
+    ours, double, single = medians([ask, bare(np.float64), bare(np.float32)], 3)
+    report("envelope of 1,000 points over a day at 10 Hz, s", ours, 60)
+    report("the same over the bare products in double precision, on one core", ours / double, 3)
+    report("the same over those in single precision", ours / single)
+    for name, ask in [
+        ("crossings", get("/crossings")),
+        ("rainflow", get("/fatigue", sensor="mid")),
+        ("monthly report", get("/report", month="2026-01")),
+    ]:
+        report(f"{name} of the million instants, s", timed(ask))
+    report("API peak memory, MB", peak_memory(api, worker=False))
+
+
+def latency(api, hook):
+    limits = {"mid": {"sensor": "mid", "critical": 1.3e5, "hold": 1}}
+    bridge, delays = Bridge(api, streams.description(virtual_sensors=MIDSPAN, limits=limits)), []
+    bridge.train()
+    for k in range(20):
+        times, table, _ = streams.traffic(
+            6, lorries=[streams.lorry(0.5, 3.5)], start=START + 6 * k * SECOND
+        )
+        hook.calls.clear()
+        sent = time.monotonic()
+        streams.post(bridge, times, table)
+        eventually(lambda: len(hook.calls) == 2)
+        delays.append(hook.calls[0][0] - sent)
+        time.sleep(np.random.default_rng(k).uniform(0, 0.3))
+    report("from an overload's readings to the webhook, median s", np.median(delays))
+    report("the longest of 20, s", max(delays), 2)
+
+
+def weights(api, hook):
+    """On bridges other than the demo's."""
+    for girders in (False, True):
+        description, rng = histories.bridge(girders=girders), np.random.default_rng(3)
+        bridge, lines = Bridge(api, description), InfluenceLines(Structure(**description))
+        bridge.train()
+        seconds, lorries = np.arange(20_000) / 10, random_lorries(1990, 20, 2, rng)
+        ids, table = [s.id for s in lines.sensors], lines.readings(seconds, lorries, rng).tolist()
+        rows = [
+            {"time": to_text(START + k * SECOND // 10), "values": dict(zip(ids, row, strict=True))}
+            for k, row in enumerate(table)
+        ]
+        bridge.call("POST", "/readings", json=rows)
+        found = bridge.call("GET", "/crossings", params={"limit": 1000})["crossings"][::-1]
+        name = "girder bridge" if girders else "slab bridge"
+        report(f"{name}: crossings found for each lorry", len(found) / len(lorries))
+        value, std = (np.array([each["total_load"][k] for each in found]) for k in ("value", "std"))
+        truth = np.array([lorry.weight for lorry in lorries])
+        report(f"{name}: median error of the total load", np.median(abs(value / truth - 1)))
+        report(f"{name}: its mean error", np.mean(value / truth - 1))
+        report(f"{name}: inside the 95% band", np.mean(abs(value - truth) < 1.96 * std))
+
+
+def month(api, hook):
+    """A bridge unlike its drawings, with spikes and lost rows. Limits are 1.3 times its traffic."""
+    description, rng = histories.bridge(), np.random.default_rng(5)
+    zones = {f"z{x}": {"x": [x, x + 3], "y": [0, 9.5]} for x in (4, 10, 19)}
+    description["damage"] = {"zones": zones, "sample_rate": 64, "duration": 90}
+    description["sensors"] += [
+        {
+            "id": f"A{x}-{y}",
+            "quantity": "acceleration",
+            "x": x,
+            "y": y,
+            "unit": "m/s^2",
+            "noise": 3e-4,
+        }
+        for x in (4, 8, 17, 23)
+        for y in (0.5, 9)
+    ]
+    real, shaken, bridge = (
+        histories.RealBridge(description),
+        as_built.AsBuilt(description),
+        Bridge(api, description),
+    )
+    real.post_history(bridge, 0, 14)
+    real.post_load_test(bridge, 14)
+    recordings = [each for each, _ in shaken.recordings("healthy", 60 + 360)]
+    bridge.post_recordings(shaken.structure, recordings[:60], day=-60)
+    for task in ("field", "damage"):
+        bridge.train(task)
+    usual = bridge.call("GET", "/report", params={"month": "2026-01"})["effects"]["fields"][
+        "moment_x"
+    ]["max"]
+    capacity = (1.35 * 2e5 + 1.5 * 1.3 * usual["value"]) * 1.15 / 0.9
+    table = real.rows(np.arange(14 * 144) / 144, 0)[0]
+    highest = table.max(axis=0) + 0.3 * np.ptp(table, axis=0)
+    limits = {s.id: {"sensor": s.id, "critical": highest[k]} for k, s in enumerate(real.gauges)}
+    watched = {
+        "virtual_sensors": {"worst": {k: usual[k] for k in ("quantity", "x", "y")}},
+        "checks": {
+            "sagging": {
+                "quantity": "moment_x",
+                "capacity": capacity,
+                "permanent": 2e5,
+                "factors": FACTORS,
+            }
+        },
+        "limits": limits | {"worst": {"sensor": "worst", "critical": 1.3 * usual["value"]}},
+    }
+    bridge.call("PUT", json=description | watched)
+
+    def spoil(times, table):
+        spikes = rng.random(table[:, :-2].shape) < 2e-4
+        table[:, :-2] += spikes * rng.normal(0, 1000, spikes.shape) * real.noise
+        table[rng.random(len(table)) < 0.01] = np.nan
+
+    for day in range(15, 45):
+        real.post_history(bridge, day, day + 1, per_day=1440, spoil=spoil)
+        for k in range(12):
+            body = as_body(
+                shaken.structure,
+                recordings[60 + 12 * (day - 15) + k],
+                START + day * DAY + k * DAY // 12,
+            )
+            bridge.call("POST", "/recordings", json=body)
+    time.sleep(10)
+    alarms = bridge.call("GET", "/alarms")
+    for level, most in (("critical", 0), ("warning", 2)):
+        report(
+            f"a healthy month: {level} alarms", sum(each["level"] == level for each in alarms), most
+        )
+    for each in alarms:
+        print(each["level"], each["message"])
+
+
+def main():
+    with (
+        streams.receiver() as hook,
+        installation(webhook_hosts=json.dumps(["127.0.0.1"])) as (api, _),
+    ):
+        api.call("POST", "/recipients", json={"url": hook.url})
+        for study in chosen("replay", "latency", "weights", "month"):
+            globals()[study](api, hook)
+
+
+if __name__ == "__main__":
+    main()
