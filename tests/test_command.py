@@ -47,10 +47,13 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     install = [sys.executable, "-m", "pip", "install", "--no-deps", "--target", target]
     subprocess.run([*install, *tmp_path.glob("*.whl")], check=True)
     environment = os.environ | {"PYTHONPATH": str(target), "COLUMNS": "120"}
-    demo = [sys.executable, target / "bin" / "spansense", "demo"]
+    demo = [sys.executable, target / "bin" / "spansense", "demo", "--linger=0"]
     output = subprocess.check_output(demo, env=environment, cwd=tmp_path, text=True, timeout=600)
     assert (target / "app" / "migrations" / "env.py").exists()
     assert "truth inside the 95% band" in output
     assert re.search(r"span-2-left, 25% +span-2-left", output)
-    for picture in ("spansense-demo.png", "spansense-demo-damage.png"):
-        assert (tmp_path / picture).read_bytes().startswith(b"\x89PNG")
+    assert re.findall(r"A \w+ alarm: [a-zA-Z ]+ reached", output) == [
+        "A critical alarm: The probability of damage reached"
+    ]
+    assert (tmp_path / "spansense-demo.png").read_bytes().startswith(b"\x89PNG")
+    assert (target / "app" / "page" / "static" / "views" / "live.js").exists()

@@ -1,6 +1,7 @@
 """The commands that run the service, and the entry point."""
 
 import os
+import signal
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -41,12 +42,18 @@ def worker(data: Data = DATA) -> None:
 @commands.command()
 def demo(
     picture: Annotated[Path, typer.Option(help="Where to draw.")] = Path("spansense-demo.png"),
-    keep: Annotated[bool, typer.Option(help="Leave the service running to explore it.")] = False,
+    linger: Annotated[
+        float | None,
+        typer.Option(help="Seconds after the alarm. Default: no end on a terminal, else 60."),
+    ] = None,
 ) -> None:
-    """Stream traffic over an example bridge, damage it, and compare the answers with the truth."""
+    """Open the page on an example bridge: traffic crosses, and then damage raises an alarm."""
     from app.demo.tour import run  # Its plotting and finite elements are slow to import.
 
-    run(picture, keep=keep)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    is_watched = sys.stdout.isatty()
+    has_screen = sys.platform != "linux" or bool({"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ))
+    run(picture, browser=has_screen, linger=60 if linger is None and not is_watched else linger)
 
 
 for group in (remote, transfer, damage, models, keys, maintenance):

@@ -1,11 +1,10 @@
 """The damage scene: a baseline, a week of sound running, and then a weakened zone."""
 
+import time
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from app import times
 from app.cli.client import Client
@@ -30,7 +29,7 @@ def as_body(structure: Structure, recording: Recording, start: int) -> dict[str,
     }
 
 
-def play(client: Client, structure_id: str, structure: Structure) -> Any:
+def play(client: Client, structure_id: str, structure: Structure) -> None:
     """The service is not told that the concrete is softer and less even than drawn."""
     study, path, total = (
         Study.of(structure),
@@ -45,8 +44,9 @@ def play(client: Client, structure_id: str, structure: Structure) -> Any:
         with progress_bar() as bar:
             for k in bar.track(days, description=stage):
                 [recording] = simulate(study, built, scenarios[k], [(region, SEVERITY)], noisy=True)
-                body = as_body(structure, recording, times.now() - (total - k) * times.DAY)
+                body = as_body(structure, recording, times.now() - (total - 1 - k) * times.DAY)
                 client.call("POST", f"{path}/recordings", json=body | {"label": label})
+                time.sleep(0 if label else 1)  # Slowly enough to be watched on the page.
 
     post(range(BASELINE), HEALTHY_REGION, "storing a healthy baseline", HEALTHY)
     train_with_bar(client, structure_id, "damage")
@@ -56,8 +56,7 @@ def play(client: Client, structure_id: str, structure: Structure) -> Any:
         (BASELINE + SOUND, DAMAGED, structure.zones.index(ZONE), f"{ZONE}, {SEVERITY:.0%}"),
     ]:
         post(range(first, first + count), region, f"recordings of a bridge that is: {truth}")
-        answer = client.call("GET", f"{path}/damage")
-        state = answer["current"]
+        state = client.call("GET", f"{path}/damage")["current"]
         probability = state["probabilities"].get(state["state"])
         severity = state["severity"] and f"{state['severity']:.0%}"
         rows.append([truth, state["state"], probability and f"{probability:.2f}", severity or None])
@@ -65,28 +64,5 @@ def play(client: Client, structure_id: str, structure: Structure) -> Any:
     show_table(
         ["truth", "diagnosis", "probability", "severity"], rows, "The state from ten recordings"
     )
-    return answer
-
-
-def draw(answer: Any, path: Path) -> None:
-    history = answer["history"][: SOUND + DAMAGED][::-1]
-    names = list(history[0]["probabilities"])
-    figure = Figure(figsize=(13, 4), layout="constrained")
-    classes, modes = figure.subplots(1, 2, width_ratios=[3, 2])
-    table = [[entry["probabilities"][name] for entry in history] for name in names]
-    days = (0.5, len(history) + 0.5, len(names) - 0.5, -0.5)
-    image = classes.imshow(table, cmap="Blues", vmin=0, vmax=1, aspect="auto", extent=days)
-    classes.axvline(SOUND + 0.5, color="darkorange", linestyle="--")
-    classes.set_yticks(range(len(names)), names)
-    classes.set(xlabel="day", xticks=range(2, len(history) + 1, 2))
-    classes.set_title(f"{ZONE} loses {SEVERITY:.0%} of its stiffness after day {SOUND}")
-    figure.colorbar(image, ax=classes, label="probability")
-    track = answer["frequencies"][0]
-    for label, part, marker in (
-        ("before", slice(-DAMAGED), "o"),
-        ("after", slice(-DAMAGED, None), "^"),
-    ):
-        modes.plot(track["temperature"][part], track["frequency"][part], marker, label=label)
-    modes.set(title="First natural frequency", xlabel="temperature (°C)", ylabel="Hz")
-    modes.legend(frameon=False)
-    figure.savefig(path, dpi=100)
+    for alarm in client.call("GET", f"{path}/alarms"):
+        console.print(f"A {alarm['level']} alarm: {alarm['message']}")

@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from app.demo.sensing import SHOWN, Snapshot
+from app.demo.sensing import GRID, SHOWN, Snapshot
 from models.structure import Structure
 
 
 def draw(structure: Structure, snapshot: Snapshot, path: Path) -> None:
-    plate, shape = structure.plate, snapshot.answer["shape"]
+    plate, shape = structure.plate, GRID
     x, y = snapshot.points.T.reshape(2, *shape)
     sensors = np.array([(s.x, s.y) for s in structure.sensors if s.senses_load]).T
     wheels = np.array([(patch.x, patch.y) for patch in snapshot.load.patches]).T

@@ -1,11 +1,10 @@
-"""The virtual-sensing scene: lorries cross, readings stream in, and fields come back."""
+"""The virtual-sensing scene: fields under unknown lorries, beside the truth."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from app import times
 from app.cli.client import Client
 from app.cli.display import progress_bar, show_table
 from models.arrays import Array
@@ -16,6 +15,7 @@ from models.plate.traffic import random_traffic
 from models.structure import Structure
 
 INSTANTS = 40
+GRID = 101, 21
 SHOWN = {"deflection": (1e3, "mm"), "moment_x": (1e-3, "kN·m/m"), "moment_y": (1e-3, "kN·m/m")}
 """The factor from SI and the unit in which each quantity is shown."""
 
@@ -38,21 +38,23 @@ class Snapshot:
         return float(np.linalg.norm(estimate - truth) / np.linalg.norm(truth))
 
 
-def stream_traffic(client: Client, structure_id: str, structure: Structure) -> list[Snapshot]:
+def compare(client: Client, structure_id: str, structure: Structure) -> list[Snapshot]:
     """The service is told the readings alone, never the load."""
     assert isinstance(structure.load, TrafficLoad)
     plate, rng = structure.plate, np.random.default_rng(2)
-    elements, start = FiniteElements(plate, 0.4), times.now() - 10 * INSTANTS * times.SECOND
-    snapshots = []
+    elements, snapshots = FiniteElements(plate, 0.4), []
+    points = plate.to_xy(
+        np.linspace(0, plate.length, GRID[0]), np.linspace(0, plate.width, GRID[1])
+    )
     with progress_bar() as bar:
-        for step in bar.track(range(INSTANTS), description="streaming readings, asking for fields"):
-            load = random_traffic(plate, structure.load.lanes, rng)
-            solution, time = elements.solve(load), times.to_text(start + 10 * step * times.SECOND)
-            row = {"time": time, "values": simulate_readings(structure, solution, rng)}
-            client.call("POST", f"/structures/{structure_id}/readings", json=[row])
-            grid = {"quantities": ",".join(SHOWN), "nx": 101, "ny": 21}
-            answer = client.call("GET", f"/structures/{structure_id}/field", params=grid)
-            points = np.array(answer["points"])
+        for _ in bar.track(range(INSTANTS), description="asking for fields"):
+            solution = elements.solve(load := random_traffic(plate, structure.load.lanes, rng))
+            question = {
+                "points": points.tolist(),
+                "quantities": list(SHOWN),
+                "readings": simulate_readings(structure, solution, rng),
+            }
+            answer = client.call("POST", f"/structures/{structure_id}/field", json=question)
             snapshots.append(Snapshot(load, points, solution.fields(points), answer))
     return snapshots
 

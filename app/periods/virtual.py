@@ -11,6 +11,7 @@ from app.times import to_text
 from models.arrays import Array
 from models.field.batch import Batch
 from models.periods.description import VirtualSensor
+from models.plate.quantities import unit_of
 
 BAND = 1.96
 
@@ -74,6 +75,7 @@ def series(
                 "mean": total / count,
                 "max": most,
                 "count": int(count),
+                "unit": unit_of(sensors[name].quantity),
                 "std": stds / count,
                 "low": low,
                 "high": high,

@@ -48,6 +48,7 @@ class Interval(BaseModel):
     mean: float
     max: float
     count: int
+    unit: str | None = None
     std: float | None = None
     """For a virtual sensor: the mean, and the extremes of the 95% band."""
     low: float | None = None

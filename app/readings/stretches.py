@@ -17,7 +17,7 @@ from models.arrays import Array
 from models.calibration.history import Instants
 from models.structure import Structure
 
-STRETCH_VALUES = 2_000_000
+STRETCH_VALUES = 1_500_000
 THREADS = min(os.cpu_count() or 1, 4)
 Period: TypeAlias = tuple[int, int]
 T = TypeVar("T")

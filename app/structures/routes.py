@@ -1,19 +1,8 @@
-from collections import defaultdict
-from datetime import datetime
-from typing import Literal
-
 from fastapi import APIRouter, Response
-from pydantic import BaseModel
-from sqlalchemy import func, select
 
-from app.alarms.store import NEEDS_ATTENTION
 from app.problems import Conflict, NotFound
-from app.readings.queries import latest_time
-from app.recordings import store as recordings
 from app.structures import store
-from app.tables import alarms
-from app.times import to_datetime
-from app.versions import store as versions
+from app.structures.overview import Overview, Summary, overviews
 from app.web import Caller, Db, StructureId
 from models.sensors import SensorEvent
 from models.structure import MAX_EVENTS, Structure
@@ -21,54 +10,19 @@ from models.structure import MAX_EVENTS, Structure
 router = APIRouter(prefix="/structures", tags=["structures"])
 
 
-class Summary(BaseModel):
-    id: str
-    name: str
-    kind: str | None
-    sensors: int
-
-
-class Overview(Summary):
-    state: Literal["critical", "warning", "no alarm", "no data"]
-    """The worst of the alarms that are open or not yet acknowledged."""
-    alarms: int
-    last_reading: datetime | None
-    models: list[str]
-    """The tasks that have a live model."""
-
-
-def _summary(structure_id: str, structure: Structure) -> Summary:
-    kind = structure.model.kind if structure.model else None
-    return Summary(id=structure_id, name=structure.name, kind=kind, sensors=len(structure.sensors))
-
-
 @router.get("")
 def list_structures(database: Db, key: Caller) -> list[Overview]:
     """Each with its state."""
-    counted = select(alarms.c.structure, alarms.c.level, func.count()).where(NEEDS_ATTENTION)
-    raised: dict[str, dict[str, int]] = defaultdict(dict)
-    listed = []
     with database.read() as connection:
-        for name, level, count in connection.execute(counted.group_by("structure", "level")):
-            raised[name][level] = count
-        live = versions.live_fingerprints(connection)
-        for name, structure in store.every(connection).items():
-            if key.covers(name):
-                latest = latest_time(connection, name)
-                has_data = latest is not None or recordings.latest(connection, name, 1)
-                state = min(raised[name], default="no alarm" if has_data else "no data")
-                overview = {
-                    "state": state,
-                    "alarms": sum(raised[name].values()),
-                    "last_reading": latest and to_datetime(latest),
-                    "models": [
-                        task
-                        for task in ("field", "damage")
-                        if live.get((name, task)) == structure.fingerprint(task)
-                    ],
-                }
-                listed.append(Overview(**dict(_summary(name, structure)) | overview))
-    return listed
+        return overviews(
+            connection, {k: s for k, s in store.every(connection).items() if key.covers(k)}
+        )
+
+
+@router.get("/{id}/state")
+def read_state(database: Db, structure_id: StructureId) -> Overview:
+    with database.read() as connection:
+        return overviews(connection, {structure_id: store.get(connection, structure_id)})[0]
 
 
 @router.put("/{id}", responses={201: {"model": Summary}})
@@ -79,7 +33,7 @@ def define_structure(
     with database.write() as connection:
         if store.put(connection, structure_id, structure):
             response.status_code = 201
-    return _summary(structure_id, structure)
+    return Summary.of(structure_id, structure)
 
 
 @router.get("/{id}", response_model_exclude_unset=True)

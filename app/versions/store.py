@@ -1,6 +1,6 @@
 """Model versions. A row is written once and never changed; promotions say which one is live."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,10 +34,11 @@ def live(connection: Connection, structure_id: str, task: str) -> Record | None:
     return connection.execute(_LIVE, {"id": structure_id, "task": task}).first()
 
 
-def live_fingerprints(connection: Connection) -> dict[tuple[str, str], str]:
+def live_fingerprints(connection: Connection, among: Collection[str]) -> dict[tuple[str, str], str]:
     """By structure and task."""
     query = select(versions.c.structure, versions.c.task, versions.c.fingerprint)
-    rows = connection.execute(query.join_from(promotions, versions).order_by(promotions.c.id))
+    query = query.join_from(promotions, versions).where(promotions.c.structure.in_(among))
+    rows = connection.execute(query.order_by(promotions.c.id))
     return {(row.structure, row.task): row.fingerprint for row in rows}
 
 

@@ -13,7 +13,7 @@ from models.plate.quantities import Quantity
 
 LIGHTEST = 30e3
 """N. Cars weigh less."""
-PAUSE = 600_000
+PAUSE = 1_000_000
 """µs. A lorry is hard to see while it is over a pier, so a shorter lull does not end a crossing."""
 AT_ONCE = 1024
 

@@ -1,0 +1,50 @@
+"""A gateway that posts ten rows a second while lorries cross."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from threading import Event, Thread
+
+import numpy as np
+
+from app import times
+from app.cli.client import Client, ServiceError
+from models.loads import TrafficLoad
+from models.plate.simulation import InfluenceLines
+from models.plate.traffic import random_lorries
+from models.structure import Structure
+
+RATE, HEADWAY, HISTORY, LOOP = 10, 6, 120, 1800
+"""Hz; and seconds between lorries, of readings from before the start, and until they repeat."""
+
+
+def _post(client: Client, structure_id: str, structure: Structure, stop: Event) -> None:
+    assert isinstance(structure.load, TrafficLoad)
+    lines, rng = InfluenceLines(structure), np.random.default_rng(1)
+    lorries = random_lorries(LOOP - 5, HEADWAY, len(structure.load.lanes), rng)
+    table = lines.readings(np.arange(LOOP * RATE) / RATE, lorries, rng).round(4)
+    ids, step = [sensor.id for sensor in lines.sensors], times.SECOND // RATE
+    first = sent = times.now() // step - HISTORY * RATE
+    while not stop.wait(0.2):
+        due = times.now() // step
+        rows = [
+            {
+                "time": times.to_text(k * step),
+                "values": dict(zip(ids, table[(k - first) % len(table)].tolist(), strict=True)),
+            }
+            for k in range(max(sent, due - HISTORY * RATE - RATE), due)
+        ]
+        with suppress(ServiceError):
+            client.call("POST", f"/structures/{structure_id}/readings", json=rows)
+            sent = due
+
+
+@contextmanager
+def flowing(client: Client, structure_id: str, structure: Structure) -> Iterator[None]:
+    stop = Event()
+    gateway = Thread(target=_post, args=(client, structure_id, structure, stop))
+    gateway.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        gateway.join()

@@ -1,0 +1,61 @@
+// Numbers in the units that engineers read, and times in the browser's zone.
+
+const SHOWN = {
+  m: [1e3, "mm"],
+  "N·m/m": [1e-3, "kN·m/m"],
+  "N·m": [1e-3, "kN·m"],
+  "N/m": [1e-3, "kN/m"],
+  N: [1e-3, "kN"],
+  "m/m": [1e6, "µm/m"],
+  rad: [1e3, "mrad"],
+};
+export const shown = (unit) => SHOWN[unit] ?? [1, unit];
+
+export const QUANTITIES = {
+  moment_x: "Moment along",
+  moment_y: "Moment across",
+  moment_xy: "Twisting moment",
+  deflection: "Deflection",
+  shear_x: "Shear along",
+  shear_y: "Shear across",
+  wood_armer_x_bottom: "Wood–Armer, bottom along",
+  wood_armer_y_bottom: "Wood–Armer, bottom across",
+  wood_armer_x_top: "Wood–Armer, top along",
+  wood_armer_y_top: "Wood–Armer, top across",
+  girder_moment: "Girder moment",
+  girder_shear: "Girder shear",
+};
+const OTHERS = { section_shear: "Shear across a section", reaction: "Support reaction" };
+export const named = (quantity) => QUANTITIES[quantity] ?? OTHERS[quantity] ?? quantity;
+
+const THREE = new Intl.NumberFormat("en", { maximumSignificantDigits: 3, signDisplay: "negative" });
+export function number(value) {
+  const isExtreme = value && (Math.abs(value) < 1e-4 || Math.abs(value) >= 1e7);
+  return (isExtreme ? value.toExponential(1) : THREE.format(value)).replaceAll("-", "−");
+}
+export const percent = (share) => `${number(Number((100 * share).toFixed(1)))}%`;
+
+/** With its 95% band, and no more digits than that allows. */
+export function measured({ value, std, unit = "" }) {
+  const [factor, name] = shown(unit), band = 1.96 * std * factor;
+  const digits = Math.min(Math.max(1 - Math.floor(Math.log10(band)), 0), 6);
+  const options = { minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay: "negative" };
+  const [centre, half] = [value * factor, band].map((x) => x.toLocaleString("en", options));
+  return `${centre.replace("-", "−")} ± ${half} ${name}`.trim();
+}
+
+export const place = ({ x, y }) => `x ${x.toFixed(1)}, y ${y.toFixed(1)} m`;
+export const iso = (ms) => new Date(ms).toISOString();
+
+const [DATE, CLOCK] = [{ dateStyle: "medium" }, { timeStyle: "medium" }].map(
+  (options) => new Intl.DateTimeFormat("en-GB", options),
+);
+export const clock = (time) => CLOCK.format(new Date(time));
+export const date = (time) => DATE.format(new Date(time));
+export const moment = (time) => `${date(time)} ${clock(time)}`;
+
+export function duration(seconds) {
+  const [size, name] = [[86400, "d"], [3600, "h"], [60, "min"]].find(([s]) => seconds >= 2 * s) ?? [1, "s"];
+  return `${Math.round(seconds / size)} ${name}`;
+}
+export const ago = (time) => `${duration(Math.max(Date.now() - new Date(time), 0) / 1000)} ago`;

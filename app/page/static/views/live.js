@@ -1,0 +1,159 @@
+// The wall display: the field now or at any time, a point's history, and what needs attention.
+
+import { every, get, post, request } from "../api.js";
+import { legend, rising, signed } from "../colours.js";
+import { coalesced, download, empty, failure, h, put, select } from "../dom.js";
+import { QUANTITIES, ago, iso, moment, named, shown } from "../format.js";
+import { geometry, plan, symbols } from "../plan.js";
+import { pointHistory } from "./history.js";
+import { sidebar } from "./sidebar.js";
+
+const PERIODS = { 120: "Last 2 minutes", 3600: "Last hour", 86400: "Last day", 604800: "Last week", 2678400: "Last month" };
+const VIEWS = { value: "Estimate", std: "Uncertainty", max: "Highest in the period", min: "Lowest in the period" };
+const STEPS = 1000;
+const largest = (values) => values.reduce((most, value) => Math.max(most, Math.abs(value)), 0);
+
+function grid(model, onGirders) {
+  const { lines, width, xy } = geometry(model), parts = Math.max(Math.round(36 / model.spans.length), 10) * 2;
+  const us = model.spans.flatMap((span, k) => Array.from({ length: parts }, (_, n) => lines[k] + (span * n) / parts));
+  const ys = onGirders
+    ? model.girders.map(({ y }) => y).sort((a, b) => a - b)
+    : Array.from({ length: 15 }, (_, n) => (width * (n + 0.5)) / 15);
+  return [...us, lines.at(-1)].flatMap((u) => ys.map((y) => xy(u, y)));
+}
+
+function withoutField(bridge) {
+  const { structure, overview, id, on } = bridge;
+  const why = structure.model?.kind !== "plate"
+    ? ["Fields need a plate model, so this structure has none. See ", h("a", { href: `#/bridge/${id}/damage` }, "Damage"), "."]
+    : overview.models.includes("field")
+      ? "No readings have arrived yet. The field appears with the first."
+      : ["There is no field model yet. An admin can train one under ", h("a", { href: `#/bridge/${id}/models` }, "Models"), "."];
+  const reopen = () => dispatchEvent(new HashChangeEvent("hashchange"));
+  if (overview.models.includes("field")) on("readings", reopen);
+  const drawing = structure.model && [plan(structure), symbols(structure)];
+  return h(".wall", h(".card.stack", drawing, empty(why)), sidebar(bridge, false));
+}
+
+export async function live(bridge) {
+  const { path, structure, overview, signal, on } = bridge, { model } = structure;
+  if (!overview.models.includes("field") || !overview.last_reading) return withoutField(bridge);
+
+  const { xy, lines, width } = geometry(model), longest = model.spans.indexOf(Math.max(...model.spans));
+  const view = {
+    quantity: "moment_x",
+    shows: "value",
+    period: 120_000,
+    latest: Date.parse(overview.last_reading),
+    end: null, // With `time`, absent while the view follows the latest readings.
+    time: null,
+    point: xy(lines[longest] + model.spans[longest] / 2, structure.load?.lanes?.[0] ?? width / 2),
+    onGirders: () => view.quantity.startsWith("girder"),
+    range: () => [(view.end ?? view.latest) - view.period, view.end ?? view.latest],
+  };
+  const history = pointHistory(bridge, view), key = h(""), notes = h(".stack"), when = h("span");
+  const drawing = plan(structure, { picked: view.point }, pick);
+  let reach = {}; // The colour scale only grows, so that a quiet deck looks quiet.
+
+  function pick([x, y]) {
+    const girder = (model.girders ?? []).map((each) => each.y).sort((a, b) => Math.abs(a - y) - Math.abs(b - y))[0];
+    view.point = view.onGirders() ? xy(x - xy(0, y)[0], girder) : [x, y];
+    drawing.show({ picked: view.point });
+    history.refresh();
+  }
+
+  async function instant(quantity) {
+    const points = grid(model, view.onGirders());
+    const [next] = view.time ? (await get(`${path}/readings`, { start: iso(view.time), limit: 1 })).readings : [];
+    const answer = await post(`${path}/field`, { points: [...points, view.point], quantities: [quantity], time: next?.time });
+    const { value, std, unit } = answer.fields[quantity];
+    history.mark({ time: answer.time, value: value.pop(), std: std.pop(), unit });
+    view.shown = answer.time;
+    const age = Date.now() - Date.parse(answer.time);
+    put(when, moment(answer.time), !view.time && age > 60_000 && h("span.muted", ` (${ago(answer.time)})`));
+    const suspects = answer.suspects.map((sensor) => `${sensor} was left out: ${answer.unused[sensor]}`);
+    return { points, unit, value, std, unused: answer.unused, remarks: [...answer.warnings, ...suspects] };
+  }
+
+  async function envelope(quantity, side) {
+    const [start, end] = view.range().map(iso);
+    const { fields } = await get(`${path}/envelope`, { quantities: quantity, start, end });
+    put(when, `${moment(start)} to ${moment(end)}`);
+    return { ...fields[quantity], ...fields[quantity][side], unused: {}, remarks: [] };
+  }
+
+  const isEnvelope = () => ["max", "min"].includes(view.shows);
+  const refresh = coalesced(async () => {
+    const { quantity, shows } = view, onGirders = view.onGirders();
+    try {
+      const found = await (isEnvelope() ? envelope(quantity, shows) : instant(quantity));
+      const values = shows === "std" ? found.std.map((std) => 1.96 * std) : found.value, name = `${quantity} ${shows}`;
+      reach[name] = Math.max(reach[name] ?? 0, largest(values), 3 * largest(found.std) * (shows === "value"));
+      const scale = (shows === "std" ? rising : signed)(reach[name]), [factor, unit] = shown(found.unit);
+      drawing.show({ field: { points: found.points, values, scale, onGirders }, unused: found.unused });
+      put(key, legend(scale, factor, `${named(quantity)}${shows === "std" ? ": half of the 95% band" : ""} (${unit})`));
+      put(notes, found.remarks.map((text) => h("p.small.muted", text)));
+    } catch (error) {
+      drawing.show({ field: null });
+      put(notes, failure(error));
+    }
+  });
+
+  const slider = h("input", { type: "range", max: STEPS, value: STEPS, "aria-label": "Time", oninput: rewind });
+  const follow = h("button", { "aria-pressed": "true", onclick: () => change({ end: null, time: null }) }, "Live");
+  function rewind() {
+    view.end ??= view.latest;
+    view.time = view.end - view.period * (1 - slider.value / STEPS);
+    follow.ariaPressed = "false";
+    refresh();
+  }
+  function change(changes) {
+    Object.assign(view, changes);
+    if (!view.time) slider.value = STEPS;
+    follow.ariaPressed = String(!view.time);
+    pick(view.point);
+    refresh();
+  }
+  async function save(form) {
+    const query = { quantities: view.quantity, time: view.shown };
+    await request("GET", `${path}/field.${form}`, { query })
+      .then(async (response) => download(await response.blob(), `${bridge.id}-${view.quantity}.${form}`))
+      .catch((error) => put(notes, failure(error)));
+  }
+  const toggle = (name, text) =>
+    h("label.small", h("input", { type: "checkbox", checked: true, onchange: ({ target }) => drawing.show({ [name]: target.checked }) }), text);
+
+  let refreshed = 0;
+  on("readings", ({ time }) => {
+    view.latest = Date.parse(time);
+    if (view.time) return;
+    const isDue = Date.now() - refreshed > view.period / 120;
+    if (isDue || !isEnvelope()) refresh();
+    if (isDue) history.refresh();
+    if (isDue) refreshed = Date.now();
+  });
+  every(30_000, signal, () => view.time || isEnvelope() || refresh());
+
+  const quantities = Object.entries(QUANTITIES).filter(([name]) => model.girders?.length || !name.startsWith("girder"));
+  return h(".wall",
+    h(".stack",
+      h("section.card.stack",
+        h(".row",
+          select("Quantity", Object.fromEntries(quantities), (quantity) => change({ quantity })),
+          select("View", VIEWS, (shows) => change({ shows })),
+          toggle("sensors", " Sensors"),
+          structure.damage?.zones && toggle("zones", " Damage zones"),
+          h(".spacer"),
+          ["png", "csv"].map((form) => h("button", { onclick: () => save(form) }, form.toUpperCase()))),
+        drawing,
+        h(".row", h(".spacer", key), symbols(structure)),
+        h(".row",
+          select("Period", PERIODS, (seconds) => {
+            reach = {};
+            change({ period: 1000 * seconds, end: null, time: null });
+          }),
+          slider, when, follow),
+        notes),
+      history.element),
+    sidebar(bridge, true, (probabilities) => drawing.show({ damage: probabilities })));
+}

@@ -1,0 +1,77 @@
+// The monthly report, laid out for paper.
+
+import { get } from "../api.js";
+import { legend, signed } from "../colours.js";
+import { card, chip, empty, h, loaded, table } from "../dom.js";
+import { duration, iso, measured, moment, named, number, percent, place, shown } from "../format.js";
+import { plan } from "../plan.js";
+import { verdict } from "./damage.js";
+
+const peak = (each) => [h("b", measured(each)), h(".small.muted", `${place(each)}, ${moment(each.time)}`)];
+const ranges = (found) => table(["", "highest", "lowest"],
+  Object.entries(found).map(([name, { min, max }]) => [named(name), peak(max), peak(min)]));
+
+function envelope({ path, structure }, start, end) {
+  const onGirders = Boolean(structure.model.girders?.length), quantity = onGirders ? "girder_moment" : "moment_x";
+  return loaded(async () => {
+    const query = { quantities: quantity, start, end: iso(Date.parse(end) - 1).replace("Z", "999Z") };
+    const { points, unit, min, max } = (await get(`${path}/envelope`, query)).fields[quantity];
+    const values = max.value.map((high, k) => (high > -min.value[k] ? high : min.value[k]));
+    const scale = signed(Math.max(...values.map(Math.abs))), [factor, name] = shown(unit);
+    return [
+      plan(structure, { field: { points, values, scale, onGirders }, zones: false, sensors: false, height: 200 }),
+      legend(scale, factor, `${named(quantity)}, the largest of either sign (${name})`),
+    ];
+  });
+}
+
+function effects({ fields, virtual_sensors, utilisation, fatigue, crossings, heaviest }) {
+  const checks = Object.entries(utilisation).map(([name, each]) =>
+    [name, h("b", measured({ value: each.utilisation, std: each.std })), percent(each.probability_over_one), peak(each.measured)]);
+  const sums = Object.entries(fatigue).map(([name, each]) => [
+    name,
+    each.reason ?? [h("b", number(each.damage)), ` (${number(each.low)} to ${number(each.high)})`],
+    duration(each.covered_seconds),
+    duration(each.gap_seconds),
+  ]);
+  const lorries = heaviest.map((each) =>
+    [moment(each.start), ...[each.total_load, each.deflection, each.sagging].map(measured), each.samples]);
+  return [
+    card("Utilisation", table(["check", "worst", "chance of over 1", "measured effect"], checks,
+      "None without the engineer's capacities, permanent effects and partial factors.")),
+    card("Worst effects", ranges(fields)),
+    Object.keys(virtual_sensors).length > 0 && card("Virtual sensors", ranges(virtual_sensors)),
+    sums.length > 0 && card("Fatigue", table(["detail", "Miner's sum for the covered time", "covered", "gaps"], sums)),
+    card(`The heaviest of ${crossings.toLocaleString("en")} crossings`,
+      table(["time", "total load", "deflection", "sagging", "samples"], lorries)),
+  ];
+}
+
+export async function report(bridge, month) {
+  const { id, path, overview, structure } = bridge;
+  const zone = { timeZone: structure.timezone ?? "UTC" };
+  month ??= new Date(overview.last_reading ?? Date.now()).toLocaleDateString("sv", zone).slice(0, 7);
+  const onchange = ({ target }) => target.value && (location.hash = `#/bridge/${id}/report/${target.value}`);
+  const body = loaded(async () => {
+    const found = await get(`${path}/report`, { month });
+    const title = new Date(`${month}-15`).toLocaleDateString("en-GB", { month: "long", year: "numeric" });
+    const raised = found.alarms.map((each) =>
+      [moment(each.start), chip(each.level), each.message, each.cleared ? "cleared" : "open", each.acknowledged ? "yes" : "no"]);
+    return [
+      h("h1", `${found.name || id}: ${title}`),
+      h("p.small.muted",
+        found.effects && `${found.effects.instants.toLocaleString("en")} instants, field model ${found.effects.model}. `,
+        "± is the 95% band. Effects are changes from the unloaded structure, without self-weight. ",
+        `Times are in ${Intl.DateTimeFormat().resolvedOptions().timeZone}. Made ${moment(Date.now())}.`),
+      found.effects
+        ? [card("Envelope", envelope(bridge, found.start, found.end)), effects(found.effects)]
+        : card("Effects", empty(found.missing.effects)),
+      card("Damage at the end of the month", found.damage ? verdict(found.damage) : empty(found.missing.damage)),
+      card("Alarms", table(["since", "level", "", "state", "acknowledged"], raised, "None was open in this month.")),
+    ];
+  });
+  return h(".stack",
+    h(".row.screen", h("input", { type: "month", value: month, "aria-label": "Month", onchange }),
+      h("button.primary", { onclick: () => print() }, "Print")),
+    body);
+}

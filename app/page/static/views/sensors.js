@@ -1,0 +1,70 @@
+// How the sensors are doing, what each is worth, and where new ones should go.
+
+import { get, post } from "../api.js";
+import { chart } from "../chart.js";
+import { bar, card, chip, download, empty, field, form, h, loaded, select, table } from "../dom.js";
+import { number, percent, place } from "../format.js";
+import { plan, symbols } from "../plan.js";
+import { watchedJobs } from "./jobs.js";
+
+function proposal(structure, { sensors, curve, existing, measure, kept }) {
+  const drawn = { ...structure, virtual_sensors: {}, sensors: (structure.sensors ?? []).filter((s) => kept.includes(s.id)) };
+  const series = [{ label: "the proposal, in its order", points: curve.map((each) => [each.sensors, 100 * each.error]) }];
+  if (existing) series.push({ kind: "dots", label: "the existing layout", points: [[existing.sensors, 100 * existing.error]] });
+  const worth = Object.entries(existing?.worth ?? {}).sort((a, b) => b[1] - a[1]);
+  const save = () => download(new Blob([JSON.stringify(sensors, null, 2)]), "proposed-sensors.json");
+  return [
+    plan(drawn, { proposed: sensors, height: 240 }),
+    h(".row", symbols({ sensors }), h(".spacer"), h("button", { onclick: save }, "Download the proposal")),
+    h(".columns",
+      chart({ series, x: { label: "sensors" }, y: { label: `${measure} (%)`, include: [0] }, height: 280 }),
+      table(["existing sensor", "without it the error grows by", ""],
+        worth.map(([name, share]) => [name, percent(share), bar(share / worth[0][1])]), "There are no such sensors yet.")),
+  ];
+}
+
+function planning(bridge) {
+  const { path, structure, isAdmin } = bridge;
+  const counted = (kind) => (structure.sensors ?? []).filter((sensor) => sensor.quantity === kind).length;
+  const kinds = { fields: ["strain", "deflection", "tilt"], damage: ["acceleration"] };
+  const inputs = Object.fromEntries(Object.values(kinds).flat().map((kind) =>
+    [kind, field(`${kind} sensors`, h("input", { type: "number", min: 0, max: 300, value: counted(kind) }))]));
+  const goals = {
+    ...(structure.model.kind === "plate" && { fields: "The least uncertain fields" }),
+    ...(structure.damage?.zones && { damage: "Telling the damage zones apart" }),
+  };
+  const goal = select("Goal", goals, offer), keep = h("input", { type: "checkbox" });
+  function offer() {
+    for (const [kind, input] of Object.entries(inputs)) input.hidden = !kinds[goal.value]?.includes(kind);
+  }
+  async function start() {
+    const budget = Object.fromEntries(kinds[goal.value].map((kind) => [kind, Number(inputs[kind].control.value)]));
+    await post(`${path}/jobs`, { task: "placement", options: { budget, keep_existing: keep.checked } });
+  }
+  const result = loaded(async () => {
+    const [job] = await get(`${path}/jobs`, { task: "placement", status: "succeeded", limit: 1 });
+    return job ? proposal(structure, job.result) : empty("No layout has been proposed yet.");
+  });
+  offer();
+  return goal.value && card("Where sensors should go",
+    isAdmin && form(".row", "Propose a layout", start,
+      field("Goal", goal), Object.values(inputs), h("label.small", keep, " In addition to the existing ones")),
+    watchedJobs(bridge, ["placement"], result.refresh),
+    result);
+}
+
+export async function sensors(bridge) {
+  const { path, structure, overview } = bridge;
+  const listed = loaded(async () => {
+    const canJudge = overview.models.includes("field") && overview.last_reading;
+    const conditions = canJudge ? (await get(`${path}/condition`)).sensors : {};
+    const rows = (structure.sensors ?? []).map((sensor) => {
+      const { status, detail } = conditions[sensor.id] ?? {};
+      const noise = sensor.noise === undefined ? sensor.unit : `${number(sensor.noise)} ${sensor.unit}`;
+      const state = status && (status === "sound" ? chip(status) : h("span.chip.warning", status));
+      return [sensor.id, sensor.quantity, place(sensor), noise, state, detail];
+    });
+    return table(["sensor", "quantity", "place", "noise", "over the last week", ""], rows, "No sensors are declared.");
+  });
+  return h(".stack", structure.model && planning(bridge), card("Sensors", listed));
+}

@@ -1,0 +1,61 @@
+"""Structures at a glance."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel
+from sqlalchemy import Connection, select
+
+from app.alarms.store import NEEDS_ATTENTION
+from app.readings.queries import latest_time
+from app.recordings import store as recordings
+from app.tables import alarms
+from app.times import to_datetime
+from app.versions import store as versions
+from models.structure import Structure
+
+
+class Summary(BaseModel):
+    id: str
+    name: str
+    kind: str | None
+    sensors: int
+
+    @staticmethod
+    def of(structure_id: str, structure: Structure) -> "Summary":
+        kind = structure.model.kind if structure.model else None
+        return Summary(
+            id=structure_id, name=structure.name, kind=kind, sensors=len(structure.sensors)
+        )
+
+
+class Overview(Summary):
+    state: Literal["critical", "warning", "no alarm", "no data"]
+    """The worst of the alarms that are open or not yet acknowledged."""
+    alarms: int
+    last_reading: datetime | None
+    models: list[str]
+    """The tasks that have a live model."""
+
+
+def overviews(connection: Connection, structures: Mapping[str, Structure]) -> list[Overview]:
+    raised: dict[str, Counter[str]] = defaultdict(Counter)
+    active = select(alarms.c.structure, alarms.c.level).where(NEEDS_ATTENTION)
+    for name, level in connection.execute(active.where(alarms.c.structure.in_(structures))):
+        raised[name][level] += 1
+    live, listed = versions.live_fingerprints(connection, list(structures)), []
+    for name, structure in structures.items():
+        latest = latest_time(connection, name)
+        has_data = latest is not None or recordings.latest(connection, name, 1)
+        overview = {
+            "state": min(raised[name], default="no alarm" if has_data else "no data"),
+            "alarms": raised[name].total(),
+            "last_reading": latest and to_datetime(latest),
+            "models": [
+                t for t in ("field", "damage") if live.get((name, t)) == structure.fingerprint(t)
+            ],
+        }
+        listed.append(Overview(**dict(Summary.of(name, structure)) | overview))
+    return listed
