@@ -13,7 +13,17 @@ from starlette.exceptions import HTTPException
 
 from models.errors import ModelError
 
-_UNION_TAGS = {"plate", "plane_stress", "traffic", "uniform", "earthquake", "springs", "list"}
+_UNION_TAGS = {
+    "field",
+    "placement",
+    "plate",
+    "plane_stress",
+    "traffic",
+    "uniform",
+    "earthquake",
+    "springs",
+    "list",
+}
 """Pydantic puts these into an error's location, but they are not fields that users wrote."""
 _MAX_ERRORS = 20
 UNAVAILABLE = (OperationalError, InterfaceError, TimeoutError)

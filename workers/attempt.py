@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from threading import Event, Thread
+from typing import Any
 
 from celery import Celery
 from sqlalchemy.exc import OperationalError
@@ -20,7 +21,8 @@ from models.training.device import device_name
 
 log = logging.getLogger(__name__)
 
-Trainer = Callable[["Attempt", Structure], Trained]
+Trainer = Callable[["Attempt", Structure], Trained | dict[str, Any]]
+"""Gives a model to publish, or the result of a job that makes none."""
 
 
 class StoppedError(Exception):
@@ -57,11 +59,15 @@ class Attempt:
         job = self.job
         with self.database.read() as connection:
             structure = structures.get(connection, job.structure)
-        fingerprint, trained = structure.fingerprint(job.task), train(self, structure)
+        trained = train(self, structure)
+        if isinstance(trained, dict):
+            with self.database.write() as connection:
+                leases.finish(connection, job, status="succeeded", progress=1, result=trained)
+            return
         trained.report["device"] = device_name()
         with self.database.write() as connection:
             current = structures.get(connection, job.structure, lock=True)
-            if current.fingerprint(job.task) != fingerprint:
+            if current.fingerprint(job.task) != structure.fingerprint(job.task):
                 raise ModelError("the structure was changed during the training; train again")
             if leases.renew(connection, job, self._lease):
                 number, objections = versions.publish(connection, job, structure, trained)

@@ -8,8 +8,11 @@ from app.versions.store import Trained
 from models import archive
 from models.calibration.history import History
 from models.field.model import FieldModel
+from models.progress import within
+from models.strong_form.description import Recipe
 from models.structure import Structure
 from models.training.field import train_field
+from models.training.strong_form import with_strong_form
 from workers.attempt import Attempt
 
 INSTANTS = 20_000
@@ -30,7 +33,13 @@ def train(attempt: Attempt, structure: Structure) -> Trained:
         )
         live = versions.live_data(*where, structure, "field")
     rival = None if live is None else archive.load(FieldModel, live)
-    model, report = train_field(structure, attempt.progress, history, rival)
+    share = 0.1 if attempt.job.method == "strong_form" else 1
+    model, report = train_field(structure, within(attempt.progress, 0, share), history, rival)
+    if attempt.job.method == "strong_form":
+        recipe, progress = Recipe(**attempt.job.options), within(attempt.progress, share, 1)
+        model, report["strong_form"] = with_strong_form(
+            model, structure, history.tests, recipe, progress
+        )
     moments = [*history.traffic.times.tolist(), *history.tests.times.tolist()]
     report["data"] |= {
         "first": times.to_text(min(moments)) if moments else None,

@@ -15,10 +15,14 @@ from app.operations.housekeeping import keep_house
 from app.operations.logs import log_as_json
 from app.settings import Settings
 from models.training.device import share_gpus
-from workers import damage, field, simulations
+from workers import damage, field, placement, simulations
 from workers.attempt import Attempt, Trainer
 
-TRAINERS: dict[str, Trainer] = {"field": field.train, "damage": damage.train}
+TRAINERS: dict[str, Trainer] = {
+    "field": field.train,
+    "damage": damage.train,
+    "placement": placement.propose,
+}
 SWEEP_SECONDS = 2
 
 

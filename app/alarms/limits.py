@@ -6,7 +6,7 @@ from app.alarms import store
 from app.alarms.schemas import LEVELS
 from app.alarms.traces import unit
 from app.tables import alarms
-from app.times import to_text
+from app.times import SECOND, to_text
 from models.alarms.description import ANY, Limit
 from models.alarms.episodes import Episode, severity
 from models.structure import Structure
@@ -19,9 +19,10 @@ def _message(limit: Limit, episode: Episode, level: str, unit: str) -> str:
         )
     else:
         subject = limit.sensor or f"The utilisation of {limit.check}"
+    when = to_text(episode.peak_time // SECOND * SECOND)
     doubt, unit = f" ± {episode.std:.2g}" * bool(episode.std), f" {unit}".rstrip()
     return (
-        f"{subject} reached {episode.peak:.4g}{doubt}{unit} at {to_text(episode.peak_time)}; "
+        f"{subject} reached {episode.peak:.4g}{doubt}{unit} at {when}; "
         f"the {level} limit is {getattr(limit, level):g}{unit}"
     )
 

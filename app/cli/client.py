@@ -54,9 +54,9 @@ class Client:
         structure_id: str,
         task: str = "field",
         on_progress: Callable[[Any], object] = bool,
-        method: str | None = None,
+        **how: object,
     ) -> Any:
-        job = self.call(
-            "POST", f"/structures/{structure_id}/jobs", json={"task": task, "method": method}
-        )
+        """`how` is the job's method and options."""
+        body = {"task": task} | {name: value for name, value in how.items() if value}
+        job = self.call("POST", f"/structures/{structure_id}/jobs", json=body)
         return self.wait(job["id"], on_progress)

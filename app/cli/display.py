@@ -27,16 +27,17 @@ def show_table(headings: Sequence[str], rows: Iterable[Iterable[object]], title:
     console.print(table)
 
 
-def train_with_bar(client: Client, structure_id: str, task: str, method: str | None = None) -> Any:
+def run_with_bar(client: Client, structure_id: str, task: str, **how: object) -> Any:
     with progress_bar() as bar:
         line = bar.add_task("waiting for a worker", total=1)
 
         def show(job: Any) -> None:
             bar.update(line, completed=job["progress"], description=job["stage"])
 
-        job = client.train(structure_id, task, show, method)
+        job = client.train(structure_id, task, show, **how)
         outcome = "waits for an admin, because:" if job["objections"] else "is live"
-        bar.update(line, completed=1, description=f"model {job['model']} {outcome}")
-    for objection in job["objections"]:
+        ended = f"model {job['model']} {outcome}" if job["model"] else "done"
+        bar.update(line, completed=1, description=ended)
+    for objection in job["objections"] or ():
         console.print(f"- {objection}")
     return job

@@ -8,7 +8,17 @@ from typing import Annotated
 
 import typer
 
-from app.cli import damage, keys, maintenance, models, remote, serving, transfer
+from app.cli import (
+    damage,
+    keys,
+    maintenance,
+    models,
+    operating,
+    planning,
+    remote,
+    serving,
+    transfer,
+)
 from app.cli.client import ServiceError
 from app.cli.maintenance import DATA, Data
 
@@ -56,7 +66,7 @@ def demo(
     run(picture, browser=has_screen, linger=60 if linger is None and not is_watched else linger)
 
 
-for group in (remote, transfer, damage, models, keys, maintenance):
+for group in (remote, transfer, damage, operating, planning, models, keys, maintenance):
     commands.add_typer(group.commands)
 
 

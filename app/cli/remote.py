@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from app.cli.client import Client
-from app.cli.display import console, show_table, train_with_bar
+from app.cli.display import console, run_with_bar, show_table
 
 commands = typer.Typer()
 
@@ -62,12 +62,21 @@ def train(
     structure: Id,
     *,
     task: Annotated[str, typer.Option(help="field or damage.")] = "field",
-    method: Annotated[str | None, typer.Option(help="For damage: modal or convolutional.")] = None,
+    method: Annotated[
+        str | None, typer.Option(help="energy or strong_form; for damage, modal or convolutional.")
+    ] = None,
+    scenario: Annotated[str | None, typer.Option(help="For strong_form: SN1 to SN5.")] = None,
     url: Url = LOCAL,
     key: Key,
 ) -> None:
     """Train a model and wait for it. The job goes on if you stop waiting."""
-    train_with_bar(Client(url, key), structure, task, method)
+    run_with_bar(
+        Client(url, key),
+        structure,
+        task,
+        method=method,
+        options=scenario and {"scenario": scenario},
+    )
 
 
 @commands.command()

@@ -8,7 +8,7 @@ import numpy as np
 
 from app import times
 from app.cli.client import Client
-from app.cli.display import console, progress_bar, show_table, train_with_bar
+from app.cli.display import console, progress_bar, run_with_bar, show_table
 from models.damage.recording import HEALTHY, Recording
 from models.simulation.campaign import HEALTHY_REGION, simulate
 from models.simulation.study import Study
@@ -49,7 +49,7 @@ def play(client: Client, structure_id: str, structure: Structure) -> None:
                 time.sleep(0 if label else 1)  # Slowly enough to be watched on the page.
 
     post(range(BASELINE), HEALTHY_REGION, "storing a healthy baseline", HEALTHY)
-    train_with_bar(client, structure_id, "damage")
+    run_with_bar(client, structure_id, "damage")
     rows = []
     for first, count, region, truth in [
         (BASELINE, SOUND, HEALTHY_REGION, HEALTHY),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from threading import Event, Thread
 
 import numpy as np
@@ -13,14 +14,17 @@ from models.plate.simulation import InfluenceLines
 from models.plate.traffic import random_lorries
 from models.structure import Structure
 
-RATE, HEADWAY, HISTORY, LOOP = 10, 6, 120, 1800
+RATE, HEADWAY, HISTORY, LOOP = 10, 8, 120, 1800
 """Hz; and seconds between lorries, of readings from before the start, and until they repeat."""
 
 
 def _post(client: Client, structure_id: str, structure: Structure, stop: Event) -> None:
     assert isinstance(structure.load, TrafficLoad)
     lines, rng = InfluenceLines(structure), np.random.default_rng(1)
-    lorries = random_lorries(LOOP - 5, HEADWAY, len(structure.load.lanes), rng)
+    lorries = [
+        replace(lorry, speed=lorry.speed / 2)  # Town traffic, which the eye can follow.
+        for lorry in random_lorries(LOOP - 10, HEADWAY, len(structure.load.lanes), rng)
+    ]
     table = lines.readings(np.arange(LOOP * RATE) / RATE, lorries, rng).round(4)
     ids, step = [sensor.id for sensor in lines.sensors], times.SECOND // RATE
     first = sent = times.now() // step - HISTORY * RATE

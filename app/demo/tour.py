@@ -8,7 +8,7 @@ from subprocess import TimeoutExpired
 from tempfile import TemporaryDirectory
 from threading import Thread
 
-from app.cli.display import console, train_with_bar
+from app.cli.display import console, run_with_bar
 from app.cli.local import local_service
 from app.demo import damage, picture, sensing
 from app.demo.gateway import flowing
@@ -23,7 +23,7 @@ def run(path: Path, *, browser: bool, linger: float | None) -> None:
     with TemporaryDirectory() as folder, local_service(Path(folder)) as service:
         service.send("PUT", "/structures/demo", BRIDGE.read_bytes(), "application/json")
         console.print(f"Training the network: {structure.name}", style="bold")
-        train_with_bar(service, "demo", "field")
+        run_with_bar(service, "demo", "field")
         with flowing(service, "demo", structure):
             page = f"{service.url}/#/bridge/demo?key={service.key}"
             console.print(f"\nTraffic is crossing. Watch it at {page}\n", soft_wrap=True)

@@ -6,11 +6,13 @@ from app.versions.ready import Ready, ready
 from models import archive
 from models.field.estimator import Estimator
 from models.field.model import FieldModel
+from models.strong_form.estimator import StrongFormEstimator
 from models.structure import Structure
 
 
 def _prepare(data: bytes, structure: Structure) -> Estimator:
-    return Estimator(archive.load(FieldModel, data), structure)
+    model = archive.load(FieldModel, data)
+    return (StrongFormEstimator if model.strong_form else Estimator)(model, structure)
 
 
 def estimator_of(

@@ -1,35 +1,22 @@
 from datetime import datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from fastapi import APIRouter, BackgroundTasks, Path, Query, Request, Response
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel
 
 from app.jobs import store
 from app.jobs.broker import RUN_JOB, wake
+from app.jobs.requests import JobRequest
 from app.structures import store as structures
 from app.tables import Record
 from app.times import to_datetime
 from app.web import Caller, Db, StructureId
-from models.damage.model import Method
-from models.schema import Description
 
 router = APIRouter(tags=["jobs"])
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 JobId = Annotated[str, Path(pattern=r"^[\w-]+$")]
 Limit = Annotated[int, Query(ge=1, le=1000)]
-
-
-class JobRequest(Description):
-    task: Literal["field", "damage"]
-    method: Method | None = None
-    """For `damage`. Absent: `modal`."""
-
-    @model_validator(mode="after")
-    def _method_fits(self) -> Self:
-        if self.method and self.task != "damage":
-            raise ValueError("only the damage task has a method")
-        return self
 
 
 class Job(BaseModel):
@@ -46,6 +33,9 @@ class Job(BaseModel):
     """The version that it made."""
     objections: list[str] | None
     """Why that version waits for an admin. Empty when it went live."""
+    options: dict[str, Any] | None
+    result: dict[str, Any] | None
+    """Of a `placement` job."""
     attempt: int
     created: datetime
     started: datetime | None
@@ -68,11 +58,12 @@ def start_job(
     structure_id: StructureId,
     body: JobRequest,
 ) -> Job:
-    """Train, or retrain. While the same job is still queued, that one is returned."""
-    method = body.method or ("modal" if body.task == "damage" else None)
+    """Train, retrain or place sensors. While the same job is still queued, that one is returned."""
     with database.write() as connection:
-        structures.get(connection, structure_id, lock=True).require_trainable(body.task)
-        job = store.queue(connection, structure_id, body.task, method)
+        method, options = body.checked(structures.get(connection, structure_id, lock=True))
+        job = store.queue(
+            connection, structure_id, body.task, method, options and options.model_dump(mode="json")
+        )
     afterwards.add_task(wake, request.app.state.broker, RUN_JOB, job.id)
     response.headers["Location"] = f"/v1/jobs/{job.id}"
     return Job.of(job)
@@ -80,12 +71,16 @@ def start_job(
 
 @router.get("/structures/{id}/jobs")
 def list_structure_jobs(
-    database: Db, structure_id: StructureId, status: Status | None = None, limit: Limit = 100
+    database: Db,
+    structure_id: StructureId,
+    status: Status | None = None,
+    task: Literal["field", "damage", "placement"] | None = None,
+    limit: Limit = 100,
 ) -> list[Job]:
     """Newest first."""
     with database.read() as connection:
         structures.get(connection, structure_id)
-        rows = store.recent(connection, limit, structure=structure_id, status=status)
+        rows = store.recent(connection, limit, structure=structure_id, status=status, task=task)
     return [Job.of(row) for row in rows]
 
 

@@ -31,5 +31,5 @@ def queue_if_due(connection: Connection, structure_id: str, task: str) -> str | 
     """The job's id. Checks again under the structure's lock, as another scheduler may be at it."""
     if is_due(connection, structure_id, structures.get(connection, structure_id, lock=True), task):
         [last] = store.recent(connection, 1, structure=structure_id, task=task)
-        return str(store.queue(connection, structure_id, task, last.method).id)
+        return str(store.queue(connection, structure_id, task, last.method, last.options).id)
     return None

@@ -31,13 +31,20 @@ def recent(
 
 
 def queue(
-    connection: Connection, structure_id: str, task: str, method: str | None = None
+    connection: Connection, structure_id: str, task: str, method: str | None, options: object
 ) -> Record:
     """A new job, or the same one if it is still waiting. The caller holds the structure's lock."""
     waiting = {"structure": structure_id, "task": task, "method": method, "status": "queued"}
     for job in recent(connection, 1, None, **waiting):
-        return job
-    fresh = {"id": uuid.uuid4().hex, "progress": 0, "attempt": 0, "created": times.now()}
+        if (job.method, job.options) == (method, options):
+            return job
+    fresh = {
+        "options": options,
+        "id": uuid.uuid4().hex,
+        "progress": 0,
+        "attempt": 0,
+        "created": times.now(),
+    }
     return connection.execute(insert(jobs).values(waiting | fresh).returning(jobs)).one()
 
 

@@ -14,6 +14,7 @@ SOFTER = {"overall": 0.025, "span": 0.04}
 LOWER_FREQUENCIES = 0.01
 LESS_ACCURATE = 0.06
 """On about a hundred simulated cases, a smaller fall can be chance."""
+APART = 0.05
 REJECTED = 0.3
 """The share of new "healthy" recordings in which the live model may find a change."""
 
@@ -63,6 +64,8 @@ def _field(new: Report, promotions: Promotions) -> list[str]:
     ]
     if new["comparison"] and new["comparison"]["worse"]:
         reasons.append("it predicts held-out readings less well than the live version")
+    if "strong_form" in new and (apart := new["strong_form"]["errors"]["moments"]) > APART:
+        reasons.append(f"its moments are {apart:.0%} from those of the default method")
     return reasons
 
 

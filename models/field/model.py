@@ -9,6 +9,7 @@ from models.arrays import Array
 from models.field import doubts
 from models.network.network import Network
 from models.sensors import Calibration, Sensor
+from models.strong_form.network import DeepNetwork
 
 
 def gauge_of(sensor: Sensor) -> str:
@@ -52,6 +53,8 @@ class FieldModel:
     """Of a measured gradient: it is not linear through the depth, nor the same everywhere."""
     load_odds: Array | None = None
     """How often each size of unknown load was seen."""
+    strong_form: DeepNetwork | None = None
+    """Answers in place of `network`, where that method was asked for."""
 
     @cached_property
     def doubts(self) -> Array:

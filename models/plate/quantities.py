@@ -121,6 +121,12 @@ def probes(
     return Probes(u, y, factor[:, None, None] * weights, factor * thermal)
 
 
+def _divergence(plate: Plate, by_x: Array, by_y: Array) -> Array:
+    """∂/∂x of the first weights plus ∂/∂y of the second."""
+    along = np.pad(by_x - plate.tan_skew * by_y, [(0, 0), (1, 0), (0, 1)])
+    return np.asarray(along + np.pad(by_y, [(0, 0), (0, 1), (1, 0)]))
+
+
 def _shear(plate: Plate, quantity: Quantity, points: Array) -> Probes:
     """The divergence of the moments."""
     if quantity == "girder_shear":
@@ -131,9 +137,7 @@ def _shear(plate: Plate, quantity: Quantity, points: Array) -> Probes:
         by_x, by_y = (probes(plate, MOMENTS[MOMENTS.index(name)], points) for name in names)
     t = plate.tan_skew
     lever = Probes(by_x.u, by_x.y, by_x.weights - t * by_y.weights, by_x.thermal - t * by_y.thermal)
-    weights = np.zeros((len(points), 4, 4))
-    weights[:, 1:, :3] += lever.weights
-    weights[:, :3, 1:] += by_y.weights
+    weights = _divergence(plate, by_x.weights, by_y.weights)
     return Probes(lever.u, lever.y, weights, np.zeros(len(points)), lever)
 
 
@@ -142,3 +146,9 @@ def _girder_stiffness(plate: Plate, points: Array) -> Array:
     for x, y in points[~on.any(axis=1)][:1]:
         raise ModelError(f"point ({x:g}, {y:g}) is not on a girder, as a girder's forces need")
     return np.asarray(on @ [girder.bending_stiffness for girder in plate.girders])
+
+
+def equilibrium(plate: Plate, points: Array) -> Probes:
+    """The pressure that the slab's shear balances: the plate's equation, in its strong form."""
+    by_x, by_y = (probes(plate, quantity, points) for quantity in _SHEARS[:2])
+    return Probes(by_x.u, by_x.y, -_divergence(plate, by_x.weights, by_y.weights), by_x.thermal)

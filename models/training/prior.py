@@ -19,6 +19,7 @@ SAMPLES = 96
 """Random loads that stand in for all those no sensor can see; as many again for the supports."""
 SUPPORT_SHARE = 0.5
 """Of the doubts about supports. In full they would be mistaken for the loads near the supports."""
+PRINCIPAL, MOST_PRINCIPAL = 100, 1500
 TOLERANCE = 1e-6
 
 
@@ -43,19 +44,21 @@ def _traffic(u: Array, y: Array, lanes: tuple[float, ...]) -> tuple[Array, Array
     return along, across / across.max() + 0.01 * _correlation(y, 1.0)
 
 
-def _load_factors(network: Network, expected: ExpectedLoad | None) -> list[Array]:
-    """`F` along and across, such that `F_u·Z·F_yᵀ` for white `Z` is a random load of about 1 Pa."""
+def _kernels(network: Network, expected: ExpectedLoad | None) -> tuple[Array, Array]:
+    """The covariance of a load of about 1 Pa at the quadrature points, along and across."""
     plate, (u, y) = network.plate, (table.points for table in network.tables)
-    kernels: tuple[Array, Array]
     match expected:
         case UniformLoad():
-            kernels = np.ones((len(u), len(u))), np.ones((len(y), len(y)))
+            return np.ones((len(u), len(u))), np.ones((len(y), len(y)))
         case TrafficLoad(lanes=lanes):
-            kernels = _traffic(u, y, lanes)
-        case _:
-            kernels = _anywhere(u, float(np.mean(plate.spans))), _anywhere(y, plate.width)
+            return _traffic(u, y, lanes)
+    return _anywhere(u, float(np.mean(plate.spans))), _anywhere(y, plate.width)
+
+
+def _load_factors(network: Network, expected: ExpectedLoad | None) -> list[Array]:
+    """`F` along and across, such that `F_u·Z·F_yᵀ` for white `Z` is such a random load."""
     factors = []
-    for table, kernel in zip(network.tables, kernels, strict=True):
+    for table, kernel in zip(network.tables, _kernels(network, expected), strict=True):
         work = table.features[0].T * table.weights
         covariance = work @ kernel @ work.T
         scale = np.linalg.norm(work, axis=1)
@@ -103,6 +106,30 @@ def _support_responses(model: FieldModel, responses: Array, rng: np.random.Gener
         imposed += size[:, None] * doubt.imposed
     responses = network.respond(forces, imposed=imposed, tolerance=TOLERANCE, xp=tnp)
     return np.asarray(responses * SUPPORT_SHARE / np.sqrt(SAMPLES))
+
+
+def principal_shapes(network: Network, expected: ExpectedLoad | None) -> Array:
+    """The same prior for any sensors at all: the responses to the load's largest components."""
+    factors, sizes = [], []
+    for factor, table in zip(_load_factors(network, expected), network.tables, strict=True):
+        # In the features' own metric, so that the components are those of the load itself.
+        mass, scale = table.products[0, 0], np.diag(table.products[0, 0])[:, None] ** -0.5
+        inner = (scale * factor).T @ np.linalg.solve(scale * mass * scale.T, scale * factor)
+        size, directions = np.linalg.eigh(inner)
+        factors.append(factor @ directions)
+        sizes.append(size)
+    products = np.outer(*sizes)
+    most = min(PRINCIPAL * (len(network.plate.spans) + 3), MOST_PRINCIPAL)
+    largest = np.argsort(-products, axis=None)[
+        : min(most, (products > 1e-6 * products.max()).sum())
+    ]
+    rows, columns = np.unravel_index(largest, products.shape)
+    forces = factors[0][:, rows, None] * factors[1][:, columns].T
+    responses = network.respond(forces, tolerance=1e-3, xp=tnp)
+    model, rng = FieldModel(network, network, np.empty(0), {}), np.random.default_rng(1)
+    return np.concatenate(
+        [responses, _support_responses(model, responses, rng)], 1, dtype=np.float32
+    )
 
 
 def with_prior(model: FieldModel, structure: Structure) -> FieldModel:

@@ -17,8 +17,12 @@ function scale(stops, low, high) {
   return { stops, low, high, colour };
 }
 
-export const signed = (largest) => scale(DIVERGING, -largest || -1, largest || 1);
-export const rising = (largest) => scale(RISING, 0, largest || 1);
+function roundedUp(size) {
+  const power = 10 ** Math.floor(Math.log10(size || 1));
+  return power * [1, 1.2, 1.6, 2, 3, 4, 6, 8, 10].find((step) => step * power >= size);
+}
+export const signed = (largest) => scale(DIVERGING, -roundedUp(largest), roundedUp(largest));
+export const rising = (largest) => scale(RISING, 0, roundedUp(largest));
 
 export function legend({ stops, low, high }, factor, title) {
   const ticks = [0, 0.25, 0.5, 0.75, 1].map((at) => h("span", number(factor * (low + at * (high - low)))));

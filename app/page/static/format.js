@@ -36,13 +36,14 @@ export function number(value) {
 export const percent = (share) => `${number(Number((100 * share).toFixed(1)))}%`;
 
 /** With its 95% band, and no more digits than that allows. */
-export function measured({ value, std, unit = "" }) {
-  const [factor, name] = shown(unit), band = 1.96 * std * factor;
+export function banded({ value, std, unit = "" }) {
+  const [factor] = shown(unit), band = 1.96 * std * factor;
   const digits = Math.min(Math.max(1 - Math.floor(Math.log10(band)), 0), 6);
   const options = { minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay: "negative" };
   const [centre, half] = [value * factor, band].map((x) => x.toLocaleString("en", options));
-  return `${centre.replace("-", "−")} ± ${half} ${name}`.trim();
+  return `${centre.replace("-", "−")} ± ${half}`;
 }
+export const measured = (each) => `${banded(each)} ${shown(each.unit ?? "")[1]}`.trim();
 
 export const place = ({ x, y }) => `x ${x.toFixed(1)}, y ${y.toFixed(1)} m`;
 export const iso = (ms) => new Date(ms).toISOString();

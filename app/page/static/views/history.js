@@ -14,7 +14,7 @@ function series(rows, factor, period) {
   const look = { colour: DISTINCT[0], gap: Math.max(5 * (steps[steps.length >> 1] ?? 0), period / 200) };
   const isThinned = rows.some((row) => row.count > 1);
   return [
-    { ...look, kind: "band", label: "95% band", points: column("low", "high") },
+    { ...look, kind: "band", colour: DISTINCT[5], opacity: 0.5, label: "95% band", points: column("low", "high") },
     isThinned && { ...look, kind: "band", opacity: 0.7, label: "lowest to highest", points: column("min", "max") },
     { ...look, label: isThinned ? "mean" : "estimate", points: column("mean") },
   ].filter(Boolean);

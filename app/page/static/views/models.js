@@ -9,13 +9,22 @@ import { watchedJobs } from "./jobs.js";
 const stateOf = (version) =>
   version.live ? "live" : version.outdated ? "outdated" : version.promotions.length ? "earlier" : "held";
 
-function fieldReport({ errors, tolerances, stiffness, stiffness_profile: profile, validation, changes, not_identified }) {
+function deepNetwork({ scenario, weights, losses, errors }) {
+  const series = Object.keys(weights).map((label, k) =>
+    ({ label, points: losses.map(([step, ...each]) => [step, Math.log10(each[k] || 1e-16)]) }));
+  return card(`The deep network, ${scenario}`,
+    losses.length > 0 && chart({ series, x: { label: "step" }, y: { label: "log₁₀ of the loss" } }),
+    h("p", `From the default method: ${percent(errors.deflection)} in deflection and ${percent(errors.moments)} in the moments.`));
+}
+
+function fieldReport({ errors, tolerances, stiffness, stiffness_profile: profile, validation, changes, not_identified, strong_form }) {
   const converged = Object.entries(errors).map(([name, error]) =>
     [name.replace("_", " "), number(error), number(tolerances[name]), bar(error / tolerances[name], 0, 1.25)]);
   const hidden = Object.entries(validation).map(([name, each]) =>
     [name, number(each.rms_error), number(each.rms_signal), percent(each.coverage), bar(each.coverage)]);
   const series = [{ points: profile.u.map((u, k) => [u, profile.value[k]]) }];
   return [
+    strong_form && deepNetwork(strong_form),
     card("Stiffness, as built over as drawn",
       chart({ series, x: { label: "along the bridge (m)" }, y: { label: "ratio", include: [0.9, 1.1] }, height: 180 }),
       table(["", "ratio", "identified"], Object.entries(stiffness).map(([name, each]) =>

@@ -2,7 +2,7 @@
 
 import { every, get } from "../api.js";
 import { bar, card, empty, h, loaded, table } from "../dom.js";
-import { clock, iso, measured } from "../format.js";
+import { banded, clock, iso, measured } from "../format.js";
 import { activeAlarms } from "./alarms.js";
 import { verdict } from "./damage.js";
 
@@ -21,8 +21,8 @@ export function sidebar(bridge, hasField, ondamage) {
   });
   const lorries = hasField && loaded(async () => {
     const { crossings } = await get(`${path}/crossings`, { ...lastHour(), limit: 4 });
-    const rows = crossings.map((each) => [clock(each.start), measured(each.total_load), measured(each.deflection)]);
-    return table(["", "load", "deflection"], rows, "None in the last hour of readings.");
+    const rows = crossings.map((each) => [clock(each.start), ...[each.total_load, each.deflection].map(banded)]);
+    return table(["", "load (kN)", "deflection (mm)"], rows, "None in the last hour of readings.");
   });
   const damage = loaded(async () => {
     if (!(await get(`${path}/state`)).models.includes("damage")) return empty("There is no damage model yet.");

@@ -1,0 +1,110 @@
+"""Client commands for alarms, and for what happened over a period."""
+
+import json
+from typing import Annotated, Any
+
+import typer
+
+from app.cli.client import Client
+from app.cli.display import console, show_table
+from app.cli.remote import LOCAL, Id, Key, Url
+
+commands = typer.Typer()
+
+
+@commands.command()
+def alarms(
+    structure: Annotated[str | None, typer.Argument(metavar="ID", help="Default: all.")] = None,
+    *,
+    past: Annotated[
+        bool, typer.Option(help="With those that are cleared and acknowledged.")
+    ] = False,
+    url: Url = LOCAL,
+    key: Key,
+) -> None:
+    """List the alarms that are open or not yet acknowledged."""
+    path = f"/structures/{structure}/alarms" if structure else "/alarms"
+    listed = Client(url, key).call("GET", path, params={"state": "all" if past else "active"})
+    for each in listed:
+        state = ("cleared" if each["cleared"] else "open") + ", acknowledged" * bool(
+            each["acknowledged"]
+        )
+        console.print(f"{each['id']}  {each['structure']}  {each['level']}  {state}", style="bold")
+        console.print(f"   {each['message']}", soft_wrap=True)
+    if not listed:
+        console.print("No alarm needs attention.")
+
+
+@commands.command()
+def acknowledge(structure: Id, alarm: int, note: str, *, url: Url = LOCAL, key: Key) -> None:
+    """Acknowledge an alarm, with a note."""
+    Client(url, key).call(
+        "POST", f"/structures/{structure}/alarms/{alarm}/acknowledge", json={"note": note}
+    )
+    console.print(f"Alarm {alarm} is acknowledged.")
+
+
+@commands.command()
+def notify(
+    address: Annotated[str, typer.Argument(help="A webhook's URL, or a mail address.")],
+    *,
+    level: Annotated[str, typer.Option(help="warning or critical: the least to send.")] = "warning",
+    structure: Annotated[
+        list[str] | None, typer.Option(help="Default: all. Repeat for more.")
+    ] = None,
+    url: Url = LOCAL,
+    key: Key,
+) -> None:
+    """Send alarms to an address, starting with a test."""
+    client, body = Client(url, key), {"url" if "://" in address else "email": address}
+    added = client.call(
+        "POST", "/recipients", json=body | {"level": level, "structures": structure}
+    )
+    client.call("POST", f"/recipients/{added['id']}/test")
+    console.print(f"Added recipient {added['id']}, and queued a test for it.")
+    if added["secret"]:
+        console.print(
+            f"Its signing secret, shown only this once: {added['secret']}", soft_wrap=True
+        )
+
+
+def _peak(peak: Any) -> str:
+    return "{value:.4g} ± {std:.2g} at ({x:.1f}, {y:.1f}), {time:.19}".format(**peak)
+
+
+@commands.command()
+def report(
+    structure: Id,
+    month: Annotated[str, typer.Argument(help="Such as 2027-01.")],
+    *,
+    as_json: Annotated[bool, typer.Option("--json", help="All of it.")] = False,
+    url: Url = LOCAL,
+    key: Key,
+) -> None:
+    """The month's worst effects, utilisation and fatigue, each ± one standard deviation."""
+    found = Client(url, key).call("GET", f"/structures/{structure}/report", params={"month": month})
+    if as_json:
+        print(json.dumps(found, indent=2, ensure_ascii=False))
+        return
+    if effects := found["effects"]:
+        ranges = [*effects["fields"].items(), *effects["virtual_sensors"].items()]
+        rows = [
+            [name, each["max"]["unit"], _peak(each["max"]), _peak(each["min"])]
+            for name, each in ranges
+        ]
+        show_table(["", "", "highest (UTC)", "lowest (UTC)"], rows)
+        for name, each in effects["utilisation"].items():
+            console.print(f"Utilisation of {name}: {each['utilisation']:.2f} ± {each['std']:.2f}")
+        for name, each in effects["fatigue"].items():
+            figure = each[
+                "reason"
+            ] or "{damage:.2g} ({low:.2g} to {high:.2g}), with {gap_seconds:,.0f} s of gaps".format(
+                **each
+            )
+            console.print(f"Fatigue of {name}: {figure}")
+        console.print(f"Crossings: {effects['crossings']:,}")
+    if found["damage"]:
+        console.print(f"Damage: {found['damage']['state']}")
+    for part, why in found["missing"].items():
+        console.print(f"{part.capitalize()}: {why}")
+    console.print(f"Alarms: {len(found['alarms'])}")

@@ -1,0 +1,60 @@
+"""The client command for planning sensors."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app.cli.client import Client
+from app.cli.display import console, run_with_bar, show_table
+from app.cli.remote import LOCAL, Id, Key, Url
+
+commands = typer.Typer()
+
+
+@commands.command()
+def place(
+    structure: Id,
+    *,
+    strain: Annotated[int, typer.Option(help="How many strain gauges.")] = 0,
+    deflection: int = 0,
+    tilt: int = 0,
+    acceleration: Annotated[
+        int, typer.Option(help="Alone: placed to separate the damage zones.")
+    ] = 0,
+    keep_existing: Annotated[bool, typer.Option(help="Add to the sensors that are there.")] = False,
+    output: Annotated[Path | None, typer.Option(help="Save the proposed sensors as JSON.")] = None,
+    url: Url = LOCAL,
+    key: Key,
+) -> None:
+    """Propose where sensors should go, and say what each existing one is worth."""
+    budget = {
+        "strain": strain,
+        "deflection": deflection,
+        "tilt": tilt,
+        "acceleration": acceleration,
+    }
+    options = {"budget": budget, "keep_existing": keep_existing}
+    found = run_with_bar(Client(url, key), structure, "placement", options=options)["result"]
+    rows = [
+        [
+            s["id"],
+            s["quantity"],
+            s.get("direction"),
+            s["x"],
+            s["y"],
+            step["sensors"],
+            f"{step['error']:.1%}",
+        ]
+        for s, step in zip(found["sensors"], found["curve"][1:], strict=True)
+    ]
+    show_table(["proposed", "quantity", "direction", "x", "y", "sensors", found["measure"]], rows)
+    if existing := found["existing"]:
+        console.print(f"The {existing['sensors']} existing sensors give {existing['error']:.1%}.")
+        worth = sorted(existing["worth"].items(), key=lambda item: -item[1])
+        show_table(
+            ["existing", "without it that grows by"], [[k, f"{share:.1%}"] for k, share in worth]
+        )
+    if output:
+        output.write_text(json.dumps(found["sensors"], indent=2))

@@ -1,0 +1,1 @@
+"""The two published studies, rerun beside the default methods."""

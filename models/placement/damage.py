@@ -1,0 +1,90 @@
+"""How well a layout of accelerometers tells the classes of damage apart by their modes."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import ndtr
+
+from models.arrays import Array
+from models.damage.spectra import USABLE
+from models.progress import Progress
+from models.sensors import Sensor
+from models.simulation.study import Study
+from models.simulation.system import Condition
+from models.structure import Structure
+
+FREQUENCY_SCATTER, SHAPE_SCATTER = 0.005, 0.01
+"""Between recordings: of a frequency, and of a shape as a share of its largest value."""
+SHAKEN = 0.2
+"""Of that, under earthquakes: one input moves every sensor, so their ratios are steady."""
+MOST_MODES = 30
+
+
+def _signatures(
+    structure: Structure, sensors: list[Sensor], progress: Progress
+) -> tuple[Array, Array, Array]:
+    """Shapes [sensor, mode], and what the least damage in each zone does to them and to the
+    frequencies, as [sensor, mode, zone] and [mode, zone]; all in units of their scatter."""
+    described = {name: getattr(structure, name) for name in ("model", "load", "damage")}
+    study = Study.of(Structure.model_construct(**described, sensors=tuple(sensors)))
+    heard = study.full.vectors()[0] < 2 * np.pi * USABLE * study.sample_rate
+    count = int(np.clip(heard.sum(), 1, MOST_MODES))
+    full = replace(study.full, count=min(count + 3, study.full.count))
+    weather = np.full(full.heat.sources.shape[1], full.material.reference_temperature)
+    angular, vectors = (each[..., :count] for each in full.vectors())
+    shapes, changes, shifts = full.sensors @ vectors, [], []
+    for zone in range(len(structure.zones)):
+        progress(zone / len(structure.zones), "simulating each zone's damage")
+        softer, moved = full.vectors(Condition(weather, zone, study.damage.severity[0]))
+        overlap = vectors.T @ (full.mass @ moved)
+        same = abs(overlap).argmax(axis=1)
+        changes.append(
+            full.sensors @ moved[:, same] * np.sign(overlap[range(count), same]) - shapes
+        )
+        shifts.append(softer[same] / angular - 1)
+    share = SHAKEN if study.source.kind == "earthquake" else 1
+    scatter = share * SHAPE_SCATTER * abs(shapes).max(axis=0).clip(1e-300)
+    return (
+        shapes / scatter,
+        np.stack(changes, 2) / scatter[:, None],
+        np.transpose(shifts) / FREQUENCY_SCATTER,
+    )
+
+
+class DamageDesign:
+    """A shape is known only up to its size, so the part of a change that scales it says nothing."""
+
+    measure = "index of confusion between the classes"
+
+    def __init__(self, structure: Structure, sensors: list[Sensor], progress: Progress) -> None:
+        self._shapes, self._changes, shifts = _signatures(structure, sensors, progress)
+        self._products = shifts.T @ shifts
+        self._own = self._changes.swapaxes(1, 2) @ self._changes
+        self._along, self._sizes = np.zeros(shifts.shape), np.full(len(shifts), 1e-9)
+
+    def _errors(self, rows: list[int] | slice, sign: int) -> Array:
+        shapes, changes = self._shapes[rows], self._changes[rows]
+        along = self._along + sign * shapes[..., None] * changes
+        scaling = along / np.sqrt((self._sizes + sign * shapes**2).clip(1e-9))[..., None]
+        products = self._products + sign * self._own[rows] - scaling.swapaxes(1, 2) @ scaling
+        strengths = np.diagonal(products, axis1=1, axis2=2).clip(1e-12)
+        # Each zone against every severity of each other zone, and against the healthy state.
+        squares = strengths[..., None] - products.clip(0) ** 2 / strengths[:, None]
+        zones = np.arange(strengths.shape[1])
+        squares[:, zones, zones] = strengths
+        confusions = ndtr(-np.sqrt(squares.clip(0)) / 2).sum(axis=2)
+        return np.asarray((confusions / (1 + confusions)).mean(axis=1).clip(1e-300))
+
+    def error(self) -> float:
+        return float(self._errors([0], 0)[0])
+
+    def errors_with(self) -> Array:
+        return self._errors(slice(None), 1)
+
+    def errors_without(self, chosen: list[int]) -> Array:
+        return self._errors(chosen, -1)
+
+    def change(self, candidate: int, sign: int) -> None:
+        self._products += sign * self._own[candidate]
+        self._along += sign * self._shapes[candidate, :, None] * self._changes[candidate]
+        self._sizes += sign * self._shapes[candidate] ** 2

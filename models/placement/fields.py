@@ -1,0 +1,113 @@
+"""The error that a layout of gauges leaves in the fields: the estimator's, on simulated loads."""
+
+import numpy as np
+from scipy.linalg.blas import dger
+
+from models.arrays import Array
+from models.errors import ModelError
+from models.field.doubts import GAIN
+from models.network.network import Network
+from models.plate.combinations import parts_of
+from models.plate.places import survey
+from models.plate.quantities import CUT_FORCES, MOMENTS, Quantity, probes, unit_of
+from models.sensors import Sensor
+from models.structure import sensor_probes
+
+AT_ONCE = 128
+"""Candidates judged together, which keeps their cases in the processor's cache."""
+
+
+def _targets(network: Network, shapes: Array, quantities: tuple[Quantity, ...] | None) -> Array:
+    """[value, shape]. The quantities of one unit count as one field, and the fields alike."""
+    plate, by_unit = network.plate, dict[str, list[Array]]()
+    wanted = quantities or (*MOMENTS, *(("girder_moment",) if plate.girders else ()))
+    for quantity in dict.fromkeys(part for each in wanted for part in parts_of(each)):
+        if quantity in CUT_FORCES:
+            raise ModelError(f"quantities: {quantity} is not a field")
+        values = network.measure(probes(plate, quantity, survey(plate, quantity), depth=1), shapes)
+        by_unit.setdefault(unit_of(quantity), []).append(values.astype(float))
+    fields = [np.vstack(parts) for parts in by_unit.values()]
+    return np.vstack([field / np.linalg.norm(field) for field in fields])
+
+
+def _take_outer(matrix: Array, left: Array, right: Array) -> None:
+    dger(-1.0, right, left, a=matrix.T, overwrite_a=True)
+
+
+class FieldDesign:
+    """The estimator explains readings as `A·z + noise` for white `z`, with covariance Σ left.
+
+    Adding or taking away a sensor changes Σ, and what the estimate misses, by rank one.
+    """
+
+    measure = "expected error of the fields"
+
+    def __init__(
+        self,
+        network: Network,
+        prior: Array,
+        cases: Array,
+        sensors: list[Sensor],
+        quantities: tuple[Quantity, ...] | None,
+    ) -> None:
+        """`prior` and `cases` are output weights, of the prior's shapes and of true loads."""
+        shapes, rng = (
+            np.concatenate([prior, cases], axis=1, dtype=np.float32),
+            np.random.default_rng(2),
+        )
+        modelled, true = np.hsplit(_targets(network, shapes, quantities), [prior.shape[1]])
+        self._signals = np.einsum("pn,pn->n", true, true)
+        scale = np.median(self._signals) ** 0.5 / np.linalg.norm(modelled)
+        sizes, directions = np.linalg.eigh(modelled.T @ modelled)
+        self._sizes = sizes.clip(0) * scale**2
+
+        measured = network.measure(sensor_probes(network.plate, sensors), shapes).astype(float)
+        assumed, readings = np.hsplit(measured, [prior.shape[1]])
+        noise, gain = np.transpose(
+            [[(s.si_noise,), (GAIN[s.quantity],)] for s in sensors], (1, 0, 2)
+        )
+        spread = np.hypot(noise, gain * scale * np.linalg.norm(assumed, axis=1, keepdims=True))
+        self._design = scale * assumed @ directions / spread
+        self._left = self._design.copy()
+        """`A·Σ`."""
+        self._unexplained = rng.normal(readings, np.hypot(noise, gain * readings)) / spread
+        self._missed = scale * directions.T @ (modelled.T @ true)
+        """[shape, case]: what the estimate misses, multiplied by each shape's fields."""
+        self._aims = self._left @ self._missed
+        self._squares = self._signals.copy()
+
+    def _mean(self, squares: Array) -> Array:
+        """Geometric, of the relative errors: a few faint cases must not decide the layout."""
+        logs = np.log(squares.clip(1e-12 * self._signals), dtype=np.float32).mean(
+            axis=-1, dtype=float
+        )
+        return np.asarray(np.exp((logs - np.log(self._signals).mean()) / 2))
+
+    def _squares_after(self, rows: list[int] | slice, sign: int) -> Array:
+        left = self._left[rows]
+        factors = sign / (1 + sign * np.vecdot(left, self._design[rows]))
+        steps = factors[:, None] * self._unexplained[rows]
+        sizes = np.square(left) @ self._sizes
+        return np.asarray(self._squares + steps * (sizes[:, None] * steps - 2 * self._aims[rows]))
+
+    def error(self) -> float:
+        return float(self._mean(self._squares))
+
+    def errors_with(self) -> Array:
+        parts = (slice(start, start + AT_ONCE) for start in range(0, len(self._left), AT_ONCE))
+        return np.concatenate([self._mean(self._squares_after(part, 1)) for part in parts])
+
+    def errors_without(self, chosen: list[int]) -> Array:
+        return self._mean(self._squares_after(chosen, -1))
+
+    def change(self, candidate: int, sign: int) -> None:
+        [self._squares] = self._squares_after([candidate], sign)
+        row, residual = self._left[candidate].copy(), self._unexplained[candidate].copy()
+        shared = self._design @ row
+        factor = sign / (1 + sign * shared[candidate])
+        step = factor * self._sizes * row
+        _take_outer(self._aims, self._left @ step, residual)
+        _take_outer(self._missed, step, residual)
+        _take_outer(self._aims, factor * shared, row @ self._missed)
+        _take_outer(self._left, factor * shared, row)
+        _take_outer(self._unexplained, factor * shared, residual)

@@ -1,0 +1,108 @@
+"""Choose among candidate sensors: add the best one at a time, then swap while that helps."""
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from models.arrays import Array
+from models.errors import ModelError
+from models.progress import Progress, within
+from models.sensors import Sensor
+
+SWEEPS = 6
+MOST_SWAPS = 330
+"""Tried in all, which bounds the time for a large budget."""
+
+
+class Design(Protocol):
+    """A layout that changes by one candidate at a time."""
+
+    measure: str
+
+    def error(self) -> float: ...
+
+    def errors_with(self) -> Array:
+        """[candidate]: if it were added."""
+
+    def errors_without(self, chosen: list[int]) -> Array:
+        """[chosen]: if it were taken away."""
+
+    def change(self, candidate: int, sign: int) -> None:
+        """Add it with 1, and take it away with −1."""
+
+
+def _choose(design: Design, kinds: Array, budget: dict[Any, int], progress: Progress) -> list[int]:
+    """`kinds` is empty for the candidates that cannot be chosen."""
+    chosen: list[int] = []
+
+    def add_best(among: list[str]) -> int:
+        free = np.isin(kinds, among)
+        free[chosen] = False
+        best = int(np.flatnonzero(free)[design.errors_with()[free].argmin()])
+        design.change(best, 1)
+        chosen.append(best)
+        return best
+
+    total = sum(budget.values())
+    for done in range(total):
+        progress(done / total / 2, "adding sensors")
+        add_best([kind for kind, count in budget.items() if (kinds[chosen] == kind).sum() < count])
+    tried = unchanged = 0
+    while unchanged < total and tried < min(SWEEPS * total, MOST_SWAPS):
+        progress(0.5 + tried / min(SWEEPS * total, MOST_SWAPS) / 2, "moving sensors")
+        design.change(old := chosen.pop(0), -1)
+        tried, unchanged = tried + 1, (unchanged + 1) * (add_best([kinds[old]]) == old)
+    return chosen
+
+
+def _assessed(design: Design, existing: list[Sensor]) -> dict[str, Any]:
+    """The design holds them, as its first candidates."""
+    error, without = design.error(), design.errors_without(list(range(len(existing))))
+    worth = {
+        sensor.id: float(each / error - 1) for sensor, each in zip(existing, without, strict=True)
+    }
+    return {"sensors": len(existing), "error": error, "worth": worth}
+
+
+def propose(
+    design: Design,
+    existing: list[Sensor],
+    candidates: list[Sensor],
+    budget: dict[Any, int],
+    keep: bool,
+    progress: Progress,
+) -> dict[str, Any]:
+    """The design's candidates are the existing sensors followed by the new ones."""
+    kinds = np.array([""] * len(existing) + [sensor.quantity for sensor in candidates])
+    for kind, count in budget.items():
+        if count > (kinds == kind).sum():
+            raise ModelError(f"there are only {(kinds == kind).sum()} places for {kind} sensors")
+    for index in range(len(existing)):
+        design.change(index, 1)
+    assessed, kept = _assessed(design, existing) if existing else None, existing if keep else []
+    for index in range(len(kept), len(existing)):
+        design.change(index, -1)
+    chosen, order, curve = _choose(design, kinds, budget, within(progress, 0, 0.9)), [], []
+    while chosen:  # The one that is missed least goes last.
+        curve.append({"sensors": len(kept) + len(chosen), "error": design.error()})
+        order.append(chosen.pop(int(design.errors_without(chosen).argmin())))
+        design.change(order[-1], -1)
+    curve.append({"sensors": len(kept), "error": design.error()})
+    taken = {sensor.id.casefold() for sensor in kept}
+    names = (
+        name
+        for k in range(1, len(order) + len(kept) + 1)
+        if (name := f"P{k}").casefold() not in taken
+    )
+    sensors = [
+        candidates[index - len(existing)].model_dump(exclude_unset=True) | {"id": name}
+        for index, name in zip(reversed(order), names, strict=False)
+    ]
+    return {
+        "measure": design.measure,
+        "error": curve[0]["error"],
+        "sensors": sensors,
+        "kept": [sensor.id for sensor in kept],
+        "curve": curve[::-1],
+        "existing": assessed,
+    }

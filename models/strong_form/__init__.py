@@ -1,0 +1,1 @@
+"""Al-Adly and Kripakaran's method: a deep network on the plate's strong form."""

@@ -1,0 +1,55 @@
+"""Answers from the deep network, which has no uncertainty of its own."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from models.arrays import Array
+from models.errors import ModelError
+from models.field.estimator import Estimate, Estimator
+from models.field.model import FieldModel
+from models.loads import Load
+from models.plate.combinations import combine, parts_of
+from models.plate.quantities import CUT_FORCES, Quantity, probes
+from models.structure import Structure
+
+
+class StrongFormEstimator(Estimator):
+    """`std` is the default method's, widened by how far the two are apart."""
+
+    def __init__(self, model: FieldModel, structure: Structure) -> None:
+        super().__init__(model, structure)
+        assert model.strong_form is not None
+        self._deep = model.strong_form
+
+    def estimate(
+        self,
+        points: Array,
+        quantities: Sequence[Quantity],
+        readings: Mapping[str, float],
+        load: Load | None = None,
+        depth: float | None = None,
+        time: int | None = None,
+    ) -> Estimate:
+        if load is not None and load.patches:
+            raise ModelError(
+                "a strong_form model answers for a uniform pressure, and not for patches"
+            )
+        usual, plate = super().estimate(points, quantities, readings, load, depth, time), self.plate
+        if load is None:
+            total = (
+                super()
+                .estimate(points[:1], ["total_load"], readings, time=time)
+                .fields["total_load"]
+            )
+        pressure = load.pressure if load else total[0][0] / plate.length / plate.width
+        fields = dict(usual.fields)
+        for quantity in set(quantities) - set(CUT_FORCES):
+            parts = [
+                self._deep(probes(plate, part, points, depth=depth), pressure)
+                for part in parts_of(quantity)
+            ]
+            value, (theirs, std) = combine(quantity, np.array(parts)), fields[quantity]
+            fields[quantity] = value, np.hypot(std, value - theirs)
+        return replace(usual, fields=fields)

@@ -1,0 +1,156 @@
+"""Train the deep network with Adam, the weights of its loss terms along with it."""
+
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+import tensorflow.experimental.numpy as tnp
+
+from models.arrays import Array, Namespace, Tensor
+from models.calibration.history import Instants
+from models.errors import ModelError
+from models.field.gauging import Gauges
+from models.field.model import FieldModel
+from models.loads import Load
+from models.plate.description import Plate
+from models.plate.places import survey
+from models.plate.quantities import MOMENTS, Probes, probes
+from models.progress import Progress
+from models.strong_form.description import Recipe
+from models.strong_form.losses import Readings, conditions
+from models.strong_form.network import DEPTH, WIDTH, DeepNetwork, Scales, measure
+from models.structure import Structure, sensor_probes
+
+RATE = 1e-3
+ROUND, PLATEAU, PATIENCE = 50, 3, 20
+"""Steps in a round; and rounds with no better loss until the rate halves, and until it stops."""
+LEEWAY = 1.5
+"""Bounds the logits of the terms' weights. Unbounded, descent would keep only the easiest term."""
+USUAL_PRESSURE = 1e4
+
+
+def _sizes(inputs: int) -> list[tuple[int, int]]:
+    return list(pairwise([inputs, *[WIDTH] * DEPTH, 1]))
+
+
+def _layers(parameters: Tensor, inputs: int, xp: Namespace) -> tuple[tuple[Tensor, Tensor], ...]:
+    """The parameters are each layer's kernel and bias, and last a logit for each term."""
+    layers, start = [], 0
+    for rows, columns in _sizes(inputs):
+        block = xp.reshape(
+            parameters[start : (start := start + (rows + 1) * columns)], (-1, columns)
+        )
+        layers.append((block[:-1], block[-1]))
+    return tuple(layers)
+
+
+def _weights(parameters: Tensor, count: int) -> Tensor:
+    return tf.nn.softmax(LEEWAY * tf.tanh(parameters[-count:]))
+
+
+@tf.function(jit_compile=True, autograph=False)  # type: ignore[untyped-decorator]
+def step(state: Tensor, rate: Tensor, terms: list[tuple[Tensor, ...]]) -> tuple[Tensor, Tensor]:
+    """`state` is the parameters and Adam's two moments. Keras's optimiser would tie the compiled
+    step to one network's variables, where this serves every seed."""
+    parameters, first, second = tf.unstack(state)
+    with tf.GradientTape() as tape:
+        tape.watch(parameters)
+        layers, weights = (
+            _layers(parameters, terms[0][0].shape[1], tnp),
+            _weights(parameters, len(terms)),
+        )
+        losses = tf.stack(
+            [tf.reduce_mean((measure(layers, *t[:4], xp=tnp) - t[4]) ** 2) for t in terms]
+        )
+        total = tf.reduce_sum(weights * losses)
+        # This second part draws the weights to where every term contributes alike.
+        objective = total - tf.stop_gradient(total) * tf.reduce_mean(tf.math.log(weights))
+    gradient = tape.gradient(objective, parameters)
+    first, second = 0.9 * first + 0.1 * gradient, 0.999 * second + 0.001 * gradient**2
+    return tf.stack([parameters - rate * first / (tf.sqrt(second) + 1e-9), first, second]), losses
+
+
+def start(
+    scales: Scales, recipe: Recipe, readings: Readings
+) -> tuple[Tensor, dict[str, tuple[Tensor, ...]]]:
+    """The first state, after Glorot, and the terms by name."""
+    rng, blocks = np.random.default_rng(recipe.seed), []
+    terms = conditions(scales, recipe, readings, rng)
+    if not terms:
+        raise ModelError("SN1 learns from readings alone, and there are none")
+    for rows, columns in _sizes(2 + scales.load_as_input):
+        blocks += [rng.normal(0, (2 / (rows + columns)) ** 0.5, rows * columns), np.zeros(columns)]
+    state = np.outer([1, 0, 0], np.concatenate([*blocks, np.zeros(len(terms))]))
+    return tf.constant(state, "float32"), {
+        name: tuple(tf.constant(part, "float32") for part in term) for name, term in terms.items()
+    }
+
+
+def scales_of(plate: Plate, recipe: Recipe, pressures: Array) -> Scales:
+    is_input = len(set(pressures)) > 1 if recipe.load_as_input is None else recipe.load_as_input
+    return Scales(plate, float(abs(pressures).max(initial=0)) or USUAL_PRESSURE, is_input)
+
+
+def train_deep(
+    scales: Scales, recipe: Recipe, readings: Readings, progress: Progress
+) -> tuple[DeepNetwork, dict[str, Any]]:
+    state, terms = start(scales, recipe, readings)
+    rate, best, stale, curve = RATE, (np.inf, state), 0, []
+    for done in range(1, recipe.steps + 1):
+        unbiased = rate * (1 - 0.999**done) ** 0.5 / (1 - 0.9**done)
+        before, (state, losses) = (
+            state,
+            step(state, tf.constant(unbiased, "float32"), list(terms.values())),
+        )
+        if (loss := float(losses.numpy().sum())) < best[0]:
+            best, stale = (loss, before), 0
+        if done % ROUND == 0:
+            progress(done / recipe.steps, f"training the deep network: loss {loss:.2g}")
+            curve.append([done, *losses.numpy().tolist()])
+            stale += 1
+            rate /= 1 + (stale % PLATEAU == 0)
+            if stale > PATIENCE:
+                break
+    parameters = best[1][0]
+    network = DeepNetwork(
+        scales, _layers(parameters.numpy().astype(float), 2 + scales.load_as_input, np)
+    )
+    weights = dict(zip(terms, _weights(parameters, len(terms)).numpy().tolist(), strict=True))
+    return network, {"steps": done, "loss": best[0], "weights": weights, "losses": curve}
+
+
+def _stored(model: FieldModel, structure: Structure, tests: Instants) -> Readings:
+    """The load test's readings under uniform pressures, with zeros and weather taken out."""
+    gauges, sensors, pressures, values = Gauges(model, structure), [], [], []
+    for row, load in enumerate(tests.loads):
+        if load is not None and not load.patches:
+            sample = gauges.sample(tests.row(row), int(tests.times[row]))
+            sensors += [gauges.sensors[index] for index in sample.indices]
+            pressures += [load.pressure] * len(sample.indices)
+            values += sample.values.tolist()
+    return Readings(sensor_probes(structure.plate, sensors), np.array(pressures), np.array(values))
+
+
+def with_strong_form(
+    model: FieldModel, structure: Structure, tests: Instants, recipe: Recipe, progress: Progress
+) -> tuple[FieldModel, dict[str, Any]]:
+    """The report's errors are against the default method's network."""
+    plate, readings = structure.plate, _stored(model, structure, tests)
+    if not len(readings.values) and recipe.scenario != "SN5":
+        raise ModelError(
+            f"{recipe.scenario} learns the load's effect from readings: store some under a known "
+            "pressure, or use SN5"
+        )
+    deep, report = train_deep(
+        scales_of(plate, recipe, readings.pressures), recipe, readings, progress
+    )
+    pressure, network, points = deep.scales.pressure, model.network, survey(plate, "deflection")
+    shape, errors = network.respond(network.forces(Load(pressure=pressure))[:, None]), {}
+    for name, quantities in (("deflection", ("deflection",)), ("moments", MOMENTS)):
+        where = Probes.join([probes(plate, quantity, points) for quantity in quantities])
+        usual = network.measure(where, shape)[:, 0]
+        errors[name] = float(np.linalg.norm(deep(where, pressure) - usual) / np.linalg.norm(usual))
+    described = recipe.model_dump() | {"load_as_input": deep.scales.load_as_input, "errors": errors}
+    return replace(model, strong_form=deep), described | report
