@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test check lock
+.PHONY: install demo test check lock slab-paper frame-paper
 
 install: .venv/installed
 
@@ -13,6 +13,10 @@ install: .venv/installed
 
 demo: install
 	$(BIN)/spansense demo
+
+# For example: make slab-paper OPTIONS=--full
+slab-paper frame-paper: install
+	TF_CPP_MIN_LOG_LEVEL=3 TF_ENABLE_ONEDNN_OPTS=0 $(BIN)/python -m benchmarks.papers.$(@:-paper=) $(OPTIONS)
 
 test: install
 	$(BIN)/pytest

@@ -29,6 +29,7 @@ ROUND, PLATEAU, PATIENCE = 50, 3, 20
 LEEWAY = 1.5
 """Bounds the logits of the terms' weights. Unbounded, descent would keep only the easiest term."""
 USUAL_PRESSURE = 1e4
+GROUP = 100
 
 
 def _sizes(inputs: int) -> list[tuple[int, int]]:
@@ -50,24 +51,51 @@ def _weights(parameters: Tensor, count: int) -> Tensor:
     return tf.nn.softmax(LEEWAY * tf.tanh(parameters[-count:]))
 
 
+def _loss(parameters: Tensor, term: tuple[Tensor, ...]) -> tuple[Tensor, Tensor]:
+    """And its gradient, a group of points at a time so that the tape stays in the cache."""
+    inputs, directions, plain, factors, target = term
+
+    def add(sums: tuple[Tensor, Tensor], k: Tensor) -> tuple[Tensor, Tensor]:
+        with tf.GradientTape() as tape:
+            tape.watch(parameters)
+            layers = _layers(parameters, inputs.shape[-1], tnp)
+            values = measure(layers, inputs[k], directions, plain[k], factors[k], xp=tnp)
+            loss = tf.reduce_sum((values - target[k]) ** 2)
+        return sums[0] + loss, sums[1] + tape.gradient(loss, parameters)
+
+    sums: tuple[Tensor, Tensor] = tf.foldl(
+        add, tf.range(inputs.shape[0]), (0.0, tf.zeros_like(parameters))
+    )
+    return sums
+
+
+def _grouped(term: tuple[Array, ...]) -> tuple[Tensor, ...]:
+    """Equal groups, filled up with points that count for nothing, and scaled to give the mean."""
+    inputs, directions, plain, factors, target = term
+    count = len(inputs)
+    groups = -(-count // GROUP)
+    rows = np.arange(groups * -(-count // groups)).reshape(groups, -1)
+    share, rows = (rows < count) / count**0.5, rows % count
+    factors = np.moveaxis(factors[..., rows] * share, 2, 0)
+    parts = inputs[rows], directions, plain[rows] * share, factors, target[rows] * share
+    return tuple(tf.constant(part, "float32") for part in parts)
+
+
 @tf.function(jit_compile=True, autograph=False)  # type: ignore[untyped-decorator]
 def step(state: Tensor, rate: Tensor, terms: list[tuple[Tensor, ...]]) -> tuple[Tensor, Tensor]:
     """`state` is the parameters and Adam's two moments. Keras's optimiser would tie the compiled
     step to one network's variables, where this serves every seed."""
     parameters, first, second = tf.unstack(state)
+    losses, gradients = map(
+        tf.stack, zip(*(_loss(parameters, term) for term in terms), strict=True)
+    )
     with tf.GradientTape() as tape:
         tape.watch(parameters)
-        layers, weights = (
-            _layers(parameters, terms[0][0].shape[1], tnp),
-            _weights(parameters, len(terms)),
-        )
-        losses = tf.stack(
-            [tf.reduce_mean((measure(layers, *t[:4], xp=tnp) - t[4]) ** 2) for t in terms]
-        )
+        weights = _weights(parameters, len(terms))
         total = tf.reduce_sum(weights * losses)
         # This second part draws the weights to where every term contributes alike.
         objective = total - tf.stop_gradient(total) * tf.reduce_mean(tf.math.log(weights))
-    gradient = tape.gradient(objective, parameters)
+    gradient = tape.gradient(objective, parameters) + tf.tensordot(weights, gradients, 1)
     first, second = 0.9 * first + 0.1 * gradient, 0.999 * second + 0.001 * gradient**2
     return tf.stack([parameters - rate * first / (tf.sqrt(second) + 1e-9), first, second]), losses
 
@@ -83,9 +111,7 @@ def start(
     for rows, columns in _sizes(2 + scales.load_as_input):
         blocks += [rng.normal(0, (2 / (rows + columns)) ** 0.5, rows * columns), np.zeros(columns)]
     state = np.outer([1, 0, 0], np.concatenate([*blocks, np.zeros(len(terms))]))
-    return tf.constant(state, "float32"), {
-        name: tuple(tf.constant(part, "float32") for part in term) for name, term in terms.items()
-    }
+    return tf.constant(state, "float32"), {name: _grouped(term) for name, term in terms.items()}
 
 
 def scales_of(plate: Plate, recipe: Recipe, pressures: Array) -> Scales:

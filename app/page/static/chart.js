@@ -62,7 +62,7 @@ export function chart(first) {
       ticks(x0, x1, width / 110, x.time).map((value) =>
         svg("text", { x: px(value), y: height - BOTTOM + 16, "text-anchor": "middle" }, xText(value))),
       svg("text", { x: 0, y: 11 }, y.label),
-      svg("text", { x: width - RIGHT, y: height - 3, "text-anchor": "end" }, x.label ?? `to ${moment(x1)}`),
+      svg("text", { x: width - RIGHT, y: height - 3, "text-anchor": "end" }, x.label ?? (x.range && `to ${moment(x1)}`)),
       series.map((each) => marks(each, px, py)),
       cursor >= x0 && cursor <= x1 &&
         svg("line.cursor", { x1: px(cursor), x2: px(cursor), y1: TOP, y2: height - BOTTOM }),

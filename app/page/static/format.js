@@ -33,6 +33,7 @@ export function number(value) {
   const isExtreme = value && (Math.abs(value) < 1e-4 || Math.abs(value) >= 1e7);
   return (isExtreme ? value.toExponential(1) : THREE.format(value)).replaceAll("-", "−");
 }
+export const chance = (p) => (p > 0.99 ? "over 99%" : p < 0.001 ? "under 0.1%" : percent(p));
 export const percent = (share) => `${number(Number((100 * share).toFixed(1)))}%`;
 
 /** With its 95% band, and no more digits than that allows. */

@@ -4,10 +4,10 @@ import { get } from "../api.js";
 import { chart } from "../chart.js";
 import { DISTINCT } from "../colours.js";
 import { bar, card, chip, empty, h, loaded } from "../dom.js";
-import { ago, percent } from "../format.js";
+import { ago, chance } from "../format.js";
 import { plan } from "../plan.js";
 
-const MODES = 4, RECENT = 10;
+const MODES = 6, RECENT = 10;
 
 export function verdict(current, asOf) {
   if (!current) return empty("Cannot tell: no recording has been judged.");
@@ -17,7 +17,7 @@ export function verdict(current, asOf) {
   return [
     h(".row", word, severity > 0 && h("span", `about ${Math.round(100 * severity)}% of stiffness lost`)),
     likeliest.filter(([, p]) => p >= 0.02).map(([name, p]) =>
-      h("", h(".row.small", h("span.spacer", name), h("b", percent(p))), bar(p))),
+      h("", h(".row.small", h("span.spacer", name), h("b", chance(p))), bar(p))),
     [...reasons, ...Object.entries(faults).map(([name, fault]) => `${name} is ${fault}`)].map((text) => h("p.small", text)),
     h("p.small.muted", `From the last ${recordings} recordings`, asOf && `, the newest ${ago(asOf)}`),
   ];

@@ -3,7 +3,7 @@
 import { get } from "../api.js";
 import { legend, signed } from "../colours.js";
 import { card, chip, empty, h, loaded, table } from "../dom.js";
-import { duration, iso, measured, moment, named, number, percent, place, shown } from "../format.js";
+import { chance, duration, iso, measured, moment, named, number, place, shown } from "../format.js";
 import { plan } from "../plan.js";
 import { verdict } from "./damage.js";
 
@@ -16,18 +16,16 @@ function envelope({ path, structure }, start, end) {
   return loaded(async () => {
     const query = { quantities: quantity, start, end: iso(Date.parse(end) - 1).replace("Z", "999Z") };
     const { points, unit, min, max } = (await get(`${path}/envelope`, query)).fields[quantity];
-    const values = max.value.map((high, k) => (high > -min.value[k] ? high : min.value[k]));
-    const scale = signed(Math.max(...values.map(Math.abs))), [factor, name] = shown(unit);
-    return [
-      plan(structure, { field: { points, values, scale, onGirders }, zones: false, sensors: false, height: 200 }),
-      legend(scale, factor, `${named(quantity)}, the largest of either sign (${name})`),
-    ];
+    const scale = signed(Math.max(...max.value, -Math.min(...min.value))), [factor, name] = shown(unit);
+    const drawn = ({ value: values }, title) => h("", h("p.small.muted", title),
+      plan(structure, { field: { points, values, scale, onGirders }, zones: false, sensors: false, height: 170 }));
+    return [h(".columns", drawn(max, "Highest"), drawn(min, "Lowest")), legend(scale, factor, `${named(quantity)} (${name})`)];
   });
 }
 
 function effects({ fields, virtual_sensors, utilisation, fatigue, crossings, heaviest }) {
   const checks = Object.entries(utilisation).map(([name, each]) =>
-    [name, h("b", measured({ value: each.utilisation, std: each.std })), percent(each.probability_over_one), peak(each.measured)]);
+    [name, h("b", measured({ value: each.utilisation, std: each.std })), chance(each.probability_over_one), peak(each.measured)]);
   const sums = Object.entries(fatigue).map(([name, each]) => [
     name,
     each.reason ?? [h("b", number(each.damage)), ` (${number(each.low)} to ${number(each.high)})`],
