@@ -110,12 +110,8 @@ def weights(api, hook):
         bridge, lines = Bridge(api, description), InfluenceLines(Structure(**description))
         bridge.train()
         seconds, lorries = np.arange(20_000) / 10, random_lorries(1990, 20, 2, rng)
-        ids, table = [s.id for s in lines.sensors], lines.readings(seconds, lorries, rng).tolist()
-        rows = [
-            {"time": to_text(START + k * SECOND // 10), "values": dict(zip(ids, row, strict=True))}
-            for k, row in enumerate(table)
-        ]
-        bridge.call("POST", "/readings", json=rows)
+        times = START + np.arange(len(seconds)) * SECOND // 10
+        streams.post(bridge, times, lines.readings(seconds, lorries, rng), lines.sensors)
         found = bridge.call("GET", "/crossings", params={"limit": 1000})["crossings"][::-1]
         name = "girder bridge" if girders else "slab bridge"
         report(f"{name}: crossings found for each lorry", len(found) / len(lorries))

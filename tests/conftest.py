@@ -9,7 +9,9 @@ from pydantic_core import to_json
 from threadpoolctl import threadpool_limits
 
 from app.cli.local import local_service
+from app.database import Database
 from app.demo.damage import as_body
+from app.settings import Settings
 from app.times import SECOND
 from tests import servers
 from tests.references import CASES, slab
@@ -63,6 +65,12 @@ def service(request, tmp_path_factory):
     with ExitStack() as stack:
         settings = backend_settings(request, stack)
         yield stack.enter_context(local_service(tmp_path_factory.mktemp("service"), **settings))
+
+
+def database_of(service):
+    environment = service.environment
+    url = environment.get("SPANSENSE_DATABASE_URL")
+    return Database(Settings(data=environment["SPANSENSE_DATA"], database_url=url).database)
 
 
 class Bridge:

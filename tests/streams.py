@@ -47,10 +47,11 @@ def traffic(seconds, rate=10, headway=20, seed=0, lorries=None, start=START):
     return start + (times * SECOND).round().astype(int), table, lorries
 
 
-def post(bridge, times, table):
-    header = csv_header(["time", *(sensor.id for sensor in lines().sensors)])
-    for first in range(0, len(times), 50_000):
-        part = slice(first, first + 50_000)
+def post(bridge, times, table, sensors=None):
+    header = csv_header(["time", *(sensor.id for sensor in sensors or lines().sensors)])
+    rows_at_once = 1_500_000 // table.shape[1]
+    for first in range(0, len(times), rows_at_once):
+        part = slice(first, first + rows_at_once)
         stamps = times[part].astype("datetime64[us]").astype("S26").tolist()
         rows = map(b"Z,".join, zip(stamps, csv_rows(table[part].T), strict=True))
         bridge.post_csv(header + b"\n".join(rows))

@@ -12,20 +12,18 @@ import pytest
 import rainflow
 from sqlalchemy import select
 
-from app.database import Database
 from app.periods import background
 from app.periods.digests import Digests
 from app.periods.replay import Replay
 from app.periods.standard import Standard
 from app.readings import stretches
-from app.settings import Settings
 from app.tables import digests
 from app.times import DAY, SECOND, to_text
 from models.periods.description import Detail
 from models.periods.fatigue import miner_sum
 from models.periods.rainflow import Rainflow, count
 from tests import streams
-from tests.conftest import Bridge
+from tests.conftest import Bridge, database_of
 from tests.streams import FACTORS, START, column
 
 VIRTUAL = {
@@ -63,14 +61,6 @@ def deck(service):
 def history(deck, name, **params):
     rows = deck.stored(sensors=name.upper(), **params)
     return np.array([[row["values"][name], row["values"][f"{name}_std"]] for row in rows]).T
-
-
-def replay_of(bridge):
-    environment = bridge.service.environment
-    settings = Settings(
-        data=environment["SPANSENSE_DATA"], database_url=environment.get("SPANSENSE_DATABASE_URL")
-    )
-    return Replay.of(Database(settings.database), bridge.id)
 
 
 def test_a_virtual_sensors_history_equals_asking_for_each_instant(deck):
@@ -239,7 +229,7 @@ def test_stored_summaries_equal_a_replay_and_follow_late_readings(deck, monkeypa
     lorries = [streams.lorry(at) for at in (10, 59, 100)]
     times, table, _ = streams.traffic(120, lorries=lorries, start=midnight - 60 * SECOND)
     streams.post(deck, times[200:], table[200:])
-    replay, period = replay_of(deck), (midnight - DAY, today - 1)
+    replay, period = Replay.of(database_of(deck.service), deck.id), (midnight - DAY, today - 1)
     summaries, asked = Standard(replay.version).summaries, {"start": to_text(period[0])}
     assert not background.refresh(replay.database, deck.id)
     assert len(Digests(replay, summaries, *period).current) == 2

@@ -1,5 +1,6 @@
 """What a plate's sensors would read, by finite elements."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 import numpy as np
@@ -12,33 +13,38 @@ from models.sensors import Sensor
 from models.structure import Structure
 
 
-def _true_value(sensor: Sensor, solution: Solution) -> float:
-    plate, point = solution.model.plate, np.array([[sensor.x, sensor.y]])
-    direction = sensor.direction or "x"
-    if sensor.quantity == "temperature":
-        difference = solution.curvature and solution.curvature / plate.thermal_curvature(1)
-        share = {"top": 0.5, "bottom": -0.5, None: 0}[sensor.face]
-        return plate.material.reference_temperature + share * difference
-    if sensor.quantity == "strain":
-        curvature = (
-            solution.derivative(direction * 2, point) - sensor.compensated * solution.curvature
-        )
-        return float(
-            -curvature[0] * (plate.thickness / 2 if sensor.depth is None else sensor.depth)
-        )
-    return float(solution.derivative(direction if sensor.quantity == "tilt" else "", point)[0])
+def _true_values(sensors: list[Sensor], solution: Solution) -> Array:
+    plate, values = solution.model.plate, np.empty(len(sensors))
+    difference = solution.curvature and solution.curvature / plate.thermal_curvature(1)
+    by_derivative = defaultdict(list)
+    for k, sensor in enumerate(sensors):
+        if sensor.senses_load:
+            order = ("deflection", "tilt", "strain").index(sensor.quantity)
+            by_derivative[(sensor.direction or "x") * order].append(k)
+        else:
+            share = {"top": 0.5, "bottom": -0.5, None: 0}[sensor.face]
+            values[k] = plate.material.reference_temperature + share * difference
+    for name, rows in by_derivative.items():
+        own = [sensors[k] for k in rows]
+        values[rows] = solution.derivative(name, np.array([(s.x, s.y) for s in own]))
+        if len(name) == 2:
+            values[rows] -= [sensor.compensated * solution.curvature for sensor in own]
+            values[rows] *= [-(plate.thickness / 2 if s.depth is None else s.depth) for s in own]
+    return values
+
+
+def _as_read(sensors: list[Sensor], values: Array, rng: np.random.Generator) -> Array:
+    """[…, sensor] with each sensor's declared noise, in its own unit."""
+    noise, gain, offset = np.transpose([(s.si_noise, s.gain, s.offset) for s in sensors])
+    return np.asarray(rng.normal(values, noise) / gain + offset)
 
 
 def simulate_readings(
     structure: Structure, solution: Solution, rng: np.random.Generator
 ) -> dict[str, float]:
-    """With each sensor's declared noise, in its own unit."""
-    return {
-        sensor.id: rng.normal(_true_value(sensor, solution), sensor.si_noise) / sensor.gain
-        + sensor.offset
-        for sensor in structure.sensors
-        if sensor.quantity != "acceleration"
-    }
+    sensors = [sensor for sensor in structure.sensors if sensor.quantity != "acceleration"]
+    readings = _as_read(sensors, _true_values(sensors, solution), rng)
+    return dict(zip((sensor.id for sensor in sensors), readings.tolist(), strict=True))
 
 
 class InfluenceLines:
@@ -50,22 +56,20 @@ class InfluenceLines:
         elements, self._length = FiniteElements(plate, element_size, 3), plate.length
         self._stations = np.linspace(0, plate.length, round(2.5 * plate.length) + 1)
 
-        def under(load: Load) -> list[float]:
-            solution = elements.solve(load)
-            return [_true_value(sensor, solution) for sensor in self.sensors]
+        def under(load: Load) -> Array:
+            return _true_values(self.sensors, elements.solve(load))
 
         def axle(u: float, lane: float) -> Load:
             wheels = plate.to_xy(np.array([u]), lane + np.array([-TRACK / 2, TRACK / 2]))
             return Load(patches=tuple(Patch(x=x, y=y, size=WHEEL, force=0.5) for x, y in wheels))
 
-        self._still = np.array(under(Load()))
+        self._still = under(Load())
         lines = [[under(axle(u, lane)) for u in self._stations] for lane in structure.load.lanes]
         self._lines = np.array(lines) - self._still
 
     def readings(self, times: Array, lorries: Iterable[Lorry], rng: np.random.Generator) -> Array:
         """[instant, sensor] at ascending times in seconds, with noise and in each sensor's unit."""
-        noise, gain, offset = np.transpose([(s.si_noise, s.gain, s.offset) for s in self.sensors])
-        values = rng.normal(self._still, noise, (len(times), len(noise)))
+        values = np.tile(self._still, (len(times), 1))
         for lorry in lorries:
             line = self._lines[lorry.lane][:: -1 if lorry.lane % 2 else 1]
             for behind, weight in lorry.axles:
@@ -75,4 +79,4 @@ class InfluenceLines:
                 station = place.astype(int).clip(0, len(line) - 2)
                 share = (place - station)[:, None]
                 values[on] += weight * ((1 - share) * line[station] + share * line[station + 1])
-        return np.asarray(values / gain + offset)
+        return _as_read(self.sensors, values, rng)
