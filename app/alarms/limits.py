@@ -20,7 +20,7 @@ def _message(limit: Limit, episode: Episode, level: str, unit: str) -> str:
     else:
         subject = limit.sensor or f"The utilisation of {limit.check}"
     when = to_text(episode.peak_time // SECOND * SECOND)
-    doubt, unit = f" ± {episode.std:.2g}" * bool(episode.std), f" {unit}".rstrip()
+    doubt, unit = f" ± {1.96 * episode.std:.2g}" * bool(episode.std), f" {unit}".rstrip()
     return (
         f"{subject} reached {episode.peak:.4g}{doubt}{unit} at {when}; "
         f"the {level} limit is {getattr(limit, level):g}{unit}"

@@ -7,9 +7,18 @@ import typer
 
 from app.cli.client import Client
 from app.cli.display import console, show_table
-from app.cli.remote import LOCAL, Id, Key, Url
+from app.cli.remote import JSON, LOCAL, File, Id, Key, Url
 
 commands = typer.Typer()
+
+
+@commands.command()
+def watch(structure: Id, file: File, *, url: Url = LOCAL, key: Key) -> None:
+    """Set virtual_sensors, checks and limits from a JSON file. Those that it leaves out stay."""
+    counts = Client(url, key).send(
+        "PUT", f"/structures/{structure}/watched", file.read_bytes(), JSON
+    )
+    console.print(", ".join(f"{name.replace('_', ' ')}: {count}" for name, count in counts.items()))
 
 
 @commands.command()

@@ -23,6 +23,10 @@ def place(
     acceleration: Annotated[
         int, typer.Option(help="Alone: placed to separate the damage zones.")
     ] = 0,
+    quantity: Annotated[
+        list[str] | None,
+        typer.Option("--quantity", "-q", help="Whose error counts. Default: the moments."),
+    ] = None,
     keep_existing: Annotated[bool, typer.Option(help="Add to the sensors that are there.")] = False,
     output: Annotated[Path | None, typer.Option(help="Save the proposed sensors as JSON.")] = None,
     url: Url = LOCAL,
@@ -35,7 +39,7 @@ def place(
         "tilt": tilt,
         "acceleration": acceleration,
     }
-    options = {"budget": budget, "keep_existing": keep_existing}
+    options = {"budget": budget, "keep_existing": keep_existing, "quantities": quantity}
     found = run_with_bar(Client(url, key), structure, "placement", options=options)["result"]
     rows = [
         [

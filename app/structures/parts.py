@@ -1,4 +1,4 @@
-"""Virtual sensors, checks and limits, one at a time. They are also fields of the description."""
+"""Virtual sensors, checks and limits, without sending the rest of the description again."""
 
 from typing import Annotated
 
@@ -14,6 +14,22 @@ from models.schema import Description, Name
 router = APIRouter(prefix="/structures/{id}", tags=["structures"])
 
 PartName = Annotated[Name, Path()]
+
+
+class Watched(Description):
+    virtual_sensors: dict[Name, VirtualSensor] | None = None
+    checks: dict[Name, Check] | None = None
+    limits: dict[Name, Limit] | None = None
+
+
+@router.put("/watched")
+def set_watched(database: Db, structure_id: StructureId, body: Watched) -> dict[str, int]:
+    """Replace those of the three that are given, and count them all."""
+    given = {name: parts for name, parts in body if parts is not None}
+    with database.write() as connection:
+        structure = store.amended(store.get(connection, structure_id, lock=True), **given)
+        store.put(connection, structure_id, structure)
+    return {name: len(getattr(structure, name)) for name in Watched.model_fields}
 
 
 def _add_routes(field: str, kind: type[Description], shown: str | None = None) -> None:

@@ -65,7 +65,7 @@ class InfluenceLines:
 
         self._still = under(Load())
         lines = [[under(axle(u, lane)) for u in self._stations] for lane in structure.load.lanes]
-        self._lines = np.array(lines) - self._still
+        self._lines: Array = np.array(lines) - self._still
 
     def readings(self, times: Array, lorries: Iterable[Lorry], rng: np.random.Generator) -> Array:
         """[instant, sensor] at ascending times in seconds, with noise and in each sensor's unit."""
