@@ -18,6 +18,8 @@ class Settings(BaseSettings):
     admin_key: SecretStr | None = None
     rate_limit: float = Field(default=5000, gt=0)
     """Requests a second, for each key and API process."""
+    model_memory: int = Field(default=2048, ge=1)
+    """MB of models that an API process keeps ready."""
     cors_origins: list[str] = []
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
     lease_seconds: float = 15

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
 from app import times
 from app.readings.stretches import STRETCH_VALUES, Period
@@ -13,6 +13,13 @@ UNHURRIED = 5 * times.SECOND
 """Where no limit is on the readings, they are looked at in larger batches."""
 AT_ONCE = 5000
 _INSERT = insert(arrivals)
+_OLDEST = (
+    select(arrivals)
+    .where(arrivals.c.structure == bindparam("id"))
+    .order_by(arrivals.c.id)
+    .limit(AT_ONCE)
+)
+_TAKE = delete(arrivals).where(arrivals.c.id.in_(bindparam("ids", expanding=True)))
 
 
 def note_readings(
@@ -47,11 +54,8 @@ def waiting(connection: Connection) -> Sequence[str]:
 
 def oldest(connection: Connection, structure_id: str) -> list[Record]:
     """About a stretch's worth."""
-    query = (
-        select(arrivals).filter_by(structure=structure_id).order_by(arrivals.c.id).limit(AT_ONCE)
-    )
     rows, size = [], 0
-    for row in connection.execute(query).all():
+    for row in connection.execute(_OLDEST, {"id": structure_id}).all():
         if size < STRETCH_VALUES:
             rows.append(row)
             size += row.size
@@ -71,5 +75,4 @@ def periods(rows: Sequence[Record]) -> list[Period]:
 
 def take(connection: Connection, rows: Sequence[Record]) -> bool:
     """Whether they were still there, and not taken by another process."""
-    taken = delete(arrivals).where(arrivals.c.id.in_([row.id for row in rows]))
-    return connection.execute(taken).rowcount > 0
+    return connection.execute(_TAKE, {"ids": [row.id for row in rows]}).rowcount > 0

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 
-import numpy as np
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from app import times
 from app.alarms import arrivals, limits, store, traces
@@ -15,7 +14,6 @@ from app.fields.estimators import estimator_of
 from app.problems import Conflict, reason
 from app.readings import queries, stretches
 from app.readings.stretches import Period
-from app.readings.values import Values
 from app.recordings import store as recordings
 from app.structures import store as structures
 from app.tables import Record, watches
@@ -28,6 +26,9 @@ from models.field.estimator import Estimator
 LIVE = 2 * times.DAY
 """Older readings are an archive: nobody waits for more of them."""
 NAMED = 20
+_OWN = watches.c.structure == bindparam("id")
+_MEMORY = select(watches.c.memory).where(_OWN)
+_FORGET, _REMEMBER = delete(watches).where(_OWN).returning(watches.c.silent_at), insert(watches)
 
 
 class Look:
@@ -36,7 +37,7 @@ class Look:
         with database.read() as connection:
             self._structure = structures.get(connection, structure_id)
             self._arrivals = arrivals.oldest(connection, structure_id)
-            stored = connection.scalar(select(watches.c.memory).filter_by(structure=structure_id))
+            stored = connection.scalar(_MEMORY, {"id": structure_id})
             open_alarms = store.still_open(connection, structure_id)
         self._memory, self._limits = Memory(**stored or {}), self._structure.limits_in_force
         self._open = {a.name: (a.start, a.last) for a in open_alarms if a.kind == "limit"}
@@ -62,7 +63,7 @@ class Look:
         structure, memory = self._structure, self._memory
         with self._database.read() as connection:
             parts = list(queries.period(connection, self._id, structure, *period))
-        values, self._unwatched["fields"] = Values.join(parts).by_sensor(), None
+        arrived, self._unwatched["fields"] = traces.Arrived.of(structure, parts), None
 
         @cache
         def modelled() -> tuple[Estimator, Instants] | None:
@@ -80,12 +81,12 @@ class Look:
         def batch() -> Batch | None:
             return Batch(*both) if (both := modelled()) else None
 
-        memory.hear(structure, values)
+        memory.hear(arrived.names, arrived.times, arrived.usable)
         if memory.is_due(period[1]) and (both := modelled()):
             memory.examine(*both)
         for name, limit in self._limits.items():
             if not limit.damage:
-                self._judge(name, traces.of_readings(structure, limit, values, batch))
+                self._judge(name, traces.of_readings(structure, limit, arrived, batch))
 
     def _recordings(self, rows: Sequence[Record]) -> None:
         first, last = min(row.first for row in rows), max(row.last for row in rows)
@@ -140,7 +141,7 @@ class Look:
         if recorded := [row for row in self._arrivals if not row.size]:
             self._recordings(recorded)
         memory.gateway = memory.gateway or Rhythm(last=now)
-        memory.gateway.hear(np.array([now]))
+        memory.gateway.hear(now, now - memory.gateway.last)
         memory.tails = {name: tail for name, tail in memory.tails.items() if name in self._limits}
         is_live = any(row.last > now - LIVE for row in self._arrivals)
         silent_at = now + memory.gateway.patience(self._structure) if is_live else None
@@ -151,11 +152,10 @@ class Look:
             for name, episode in self._episodes:
                 limits.record(connection, self._id, self._structure, name, episode)
             self._conditions(connection)
-            earlier = delete(watches).filter_by(structure=self._id).returning(watches.c.silent_at)
-            awaited = connection.scalar(earlier)
+            awaited = connection.scalar(_FORGET, {"id": self._id})
             row = {
                 "structure": self._id,
                 "silent_at": silent_at or awaited,
                 "memory": memory.model_dump(),
             }
-            connection.execute(insert(watches), row)
+            connection.execute(_REMEMBER, row)

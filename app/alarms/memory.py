@@ -1,13 +1,10 @@
 """What is remembered of a structure from one look to the next."""
 
-from collections.abc import Mapping
-
 import numpy as np
 from pydantic import BaseModel
 
 from app import times
-from app.alarms.traces import nothing_confirms, usable
-from app.readings.values import Values
+from app.alarms.traces import nothing_confirms
 from models.alarms.episodes import Trace
 from models.arrays import Array, Tensor
 from models.calibration.history import Instants, evenly
@@ -27,11 +24,9 @@ class Rhythm(BaseModel):
     pause: float = 0
     """The longest of late, µs."""
 
-    def hear(self, moments: Array) -> None:
-        later = moments[moments > self.last]
-        if len(later):
-            self.pause = max(0.95 * self.pause, float(np.diff(later, prepend=self.last).max()))
-            self.last = int(later[-1])
+    def hear(self, time: int, longest_pause: float) -> None:
+        if time > self.last:
+            self.last, self.pause = time, max(0.95 * self.pause, longest_pause)
 
     def patience(self, structure: Structure) -> int:
         chosen = structure.freshness.silent
@@ -92,12 +87,25 @@ class Memory(BaseModel):
 
         return Trace(moments, values, stds, borne_out)
 
-    def hear(self, structure: Structure, values: Mapping[str, Values]) -> None:
-        limit = times.now() + times.FUTURE
-        for sensor in structure.gauges + structure.thermometers:
-            moments = usable(structure, sensor, values)[0]
-            if len(moments := moments[moments <= limit]):
-                self.sensors.setdefault(sensor.id, Rhythm(last=moments[0])).hear(moments)
+    def hear(self, names: list[str], moments: Array, usable: Array) -> None:
+        """`usable` is [sensor, moment]."""
+        usable = usable & (moments <= times.now() + times.FUTURE)
+        rows = np.flatnonzero(usable.any(axis=1))
+        if not len(rows):
+            return
+        firsts = moments[usable[rows].argmax(axis=1)].tolist()
+        rhythms = [
+            self.sensors.get(names[row]) or self.sensors.setdefault(names[row], Rhythm(last=first))
+            for row, first in zip(rows, firsts, strict=True)
+        ]
+        known = np.array([[rhythm.last] for rhythm in rhythms])
+        heard = np.maximum.accumulate(
+            np.hstack([known, np.where(usable[rows], moments, known)]), axis=1
+        )
+        for rhythm, last, pause in zip(
+            rhythms, heard[:, -1].tolist(), np.diff(heard).max(axis=1).tolist(), strict=True
+        ):
+            rhythm.hear(last, pause)
 
     @property
     def latest(self) -> int:

@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, bindparam, insert, select, update
 
 from app import times
 from app.alarms.schemas import LEVELS, Alarm, Event, Happening, Kind, Notice
@@ -14,6 +14,9 @@ from app.tables import Record, alarm_events, alarms, deliveries, recipients
 IS_OPEN = alarms.c.cleared.is_(None)
 NEEDS_ATTENTION = IS_OPEN | alarms.c.acknowledged.is_(None)
 """An overload is over in a second, but somebody must still see that it happened."""
+_STILL_OPEN = (
+    select(alarms).where(alarms.c.structure == bindparam("id"), IS_OPEN).order_by(alarms.c.start)
+)
 
 
 def post(connection: Connection, recipient: str, notice: Notice) -> None:
@@ -73,8 +76,7 @@ def change(
 
 
 def still_open(connection: Connection, structure_id: str) -> Sequence[Record]:
-    query = select(alarms).filter_by(structure=structure_id).where(IS_OPEN).order_by(alarms.c.start)
-    return connection.execute(query).all()
+    return connection.execute(_STILL_OPEN, {"id": structure_id}).all()
 
 
 def set_condition(

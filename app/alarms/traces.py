@@ -1,11 +1,14 @@
 """What each limit is on, over newly arrived data."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
+from typing import Self
 
 import numpy as np
 
 from app.damage.diagnoses import Answer
+from app.readings.stretches import tabulate
 from app.readings.values import Values
 from models.alarms.description import ANY, Limit
 from models.alarms.episodes import Trace
@@ -13,9 +16,11 @@ from models.arrays import Array
 from models.damage.recording import HEALTHY, UNKNOWN
 from models.errors import ModelError
 from models.field.batch import Batch
-from models.field.estimator import MIN_WITNESSES
-from models.field.gauging import in_si
+from models.field.estimator import MIN_WITNESSES, Estimator
+from models.field.gauging import possible_readings
+from models.field.influence import Influence
 from models.periods import utilisation
+from models.periods.description import Check, VirtualSensor
 from models.plate.quantities import unit_of
 from models.sensors import Sensor
 from models.structure import Structure
@@ -37,13 +42,26 @@ def unit(structure: Structure, limit: Limit) -> str:
     return next(s.unit for s in structure.sensors if s is structure.sensor_named(limit.sensor))
 
 
-def usable(
-    structure: Structure, sensor: Sensor, values: Mapping[str, Values]
-) -> tuple[Array, Array]:
-    """A sensor's times and readings, without loggers' marks and other impossible ones."""
-    own = values.get(sensor.id) or Values.join([])
-    possible = np.isfinite(in_si(structure, sensor, own.times, own.numbers)[0])
-    return own.times[possible], own.numbers[possible]
+@dataclass(frozen=True)
+class Arrived:
+    """The gauges, the thermometers and any other sensor with a limit, as they were posted."""
+
+    names: list[str]
+    times: Array
+    readings: Array
+    usable: Array
+    """[sensor, time], like `readings`: false for gaps, loggers' marks and the impossible."""
+
+    @classmethod
+    def of(cls, structure: Structure, parts: Sequence[Values]) -> Self:
+        limited = {
+            structure.id_of(limit.sensor) for limit in structure.limits.values() if limit.sensor
+        }
+        sensors = [s for s in structure.sensors if s.quantity != "acceleration" or s.id in limited]
+        names = [sensor.id for sensor in sensors]
+        times, readings = tabulate(parts, names)
+        low, high = possible_readings(structure, sensors, int(times.max(initial=0)))
+        return cls(names, times, readings, (low <= readings) & (readings <= high))
 
 
 def nothing_confirms(samples: Array) -> Array:
@@ -68,24 +86,36 @@ def _others_agree(sensor: Sensor, modelled: Modelled, times: Array, samples: Arr
     return agreed
 
 
+def _influence(estimator: Estimator, of: Check | VirtualSensor) -> Influence:
+    if of not in estimator.watched:
+        where = (
+            (of.points(estimator.plate), None) if isinstance(of, Check) else (of.point, of.depth)
+        )
+        estimator.watched[of] = estimator.influence(of.quantity, *where).in_single_precision()
+    return estimator.watched[of]
+
+
 def of_readings(
-    structure: Structure, limit: Limit, values: Mapping[str, Values], modelled: Modelled
+    structure: Structure, limit: Limit, arrived: Arrived, modelled: Modelled
 ) -> Trace | None:
     """None where it needs a model and there is none."""
     if sensor := structure.sensor_named(limit.sensor or ""):
-        times, numbers = usable(structure, sensor, values)
+        row = arrived.names.index(sensor.id)
+        times, numbers = (
+            arrived.times[arrived.usable[row]],
+            arrived.readings[row, arrived.usable[row]],
+        )
         agree = partial(_others_agree, sensor, modelled, times)
         return Trace(times, numbers, np.full(len(times), sensor.si_noise / abs(sensor.gain)), agree)
     if not (batch := modelled()):
         return None
-    estimator, witnesses = batch.estimator, batch.witnesses
+    witnesses = batch.witnesses
     if limit.check:
         check = structure.checks[limit.check]
-        influence = estimator.influence(check.quantity, check.points(estimator.plate))
-        value, std = utilisation.history(check, influence, batch)
+        value, std = utilisation.history(check, _influence(batch.estimator, check), batch)
     else:
         own = structure.virtual_sensors[structure.virtual_named(limit.sensor or "") or ""]
-        value, std = batch.estimates(estimator.influence(own.quantity, own.point, own.depth), 0)
+        value, std = batch.estimates(_influence(batch.estimator, own), 0)
     # A lone gauge's spike has already been overruled, if there were enough others to do it.
     return Trace(batch.times, value, std, lambda samples: witnesses[samples] > MIN_WITNESSES)
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select
+from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
 from app.readings.rollups import hourly
 from app.readings.values import Values
@@ -47,11 +47,20 @@ def contents(connection: Connection, structure_id: str, start: int, end: int) ->
     return [Values.unpack(*row) for row in rows]
 
 
-def reaching(time: int) -> ColumnElement[bool]:
-    """Selects the blocks that end at `time` or later, by the index on where they begin."""
-    previous = select(blocks.c.first).where(OF_STRUCTURE, blocks.c.first <= time)
-    begins = previous.order_by(blocks.c.first.desc()).limit(1).correlate(None).scalar_subquery()
-    return (blocks.c.first >= func.coalesce(begins, time)) & (blocks.c.last >= time)
+_BEGINS = (
+    select(blocks.c.first)
+    .where(OF_STRUCTURE, blocks.c.first <= bindparam("start"))
+    .order_by(blocks.c.first.desc())
+    .limit(1)
+    .correlate(None)
+    .scalar_subquery()
+)
+TOUCHED = (
+    OF_STRUCTURE
+    & blocks.c.first.between(func.coalesce(_BEGINS, bindparam("start")), bindparam("end"))
+    & (blocks.c.last >= bindparam("start"))
+)
+"""The blocks of `id` that have a part of `start` to `end`, by the index on where they begin."""
 
 
 def _replace(
@@ -127,9 +136,10 @@ def add(connection: Connection, structure_id: str, structure: Structure, values:
 
 def remove(connection: Connection, structure_id: str, start: int, end: int) -> int:
     """Delete the values from `start` to `end` and count them. The caller holds the lock."""
-    query = _PERIODS.where(OF_STRUCTURE, reaching(start), blocks.c.first <= end)
     removed = 0
-    for block in connection.execute(query, {"id": structure_id}).all():
+    for block in connection.execute(
+        _PERIODS.where(TOUCHED), {"id": structure_id, "start": start, "end": end}
+    ).all():
         kept = Values.join([])
         if block.first < start or block.last > end:
             [kept] = contents(connection, structure_id, block.first, block.first)

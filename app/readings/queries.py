@@ -6,7 +6,7 @@ from itertools import chain, repeat
 import numpy as np
 from sqlalchemy import Connection, bindparam, select
 
-from app.readings.blocks import OF_STRUCTURE, contents, reaching
+from app.readings.blocks import OF_STRUCTURE, TOUCHED, contents
 from app.readings.values import Values
 from app.tables import Record, blocks
 from app.times import EARLIEST, FUTURE, LATEST, SECOND, now
@@ -19,6 +19,12 @@ _EARLIER = _HEADERS.where(OF_STRUCTURE, blocks.c.first <= bindparam("time")).ord
     blocks.c.first.desc()
 )
 _LATER = _HEADERS.where(OF_STRUCTURE, blocks.c.first > bindparam("time")).order_by(blocks.c.first)
+_DATA = (
+    select(blocks.c.last, blocks.c.sensors, blocks.c.data)
+    .where(TOUCHED)
+    .order_by(blocks.c.first)
+    .limit(bindparam("limit"))
+)
 
 
 def period(
@@ -26,9 +32,9 @@ def period(
 ) -> Iterator[Values]:
     """Values from `start` to `end`, in order, a block at a time."""
     for batch in chain([4], repeat(32)):
-        query = select(blocks.c.last, blocks.c.sensors, blocks.c.data).order_by(blocks.c.first)
-        query = query.where(OF_STRUCTURE, reaching(start), blocks.c.first <= end).limit(batch)
-        rows = connection.execute(query, {"id": structure_id}).all()
+        rows = connection.execute(
+            _DATA, {"id": structure_id, "start": start, "end": end, "limit": batch}
+        ).all()
         for row in rows:
             values = Values.unpack(row.sensors, row.data).resolved(structure)
             yield values[slice(*values.times.searchsorted([start, end + 1]))]

@@ -3,14 +3,13 @@
 from itertools import islice
 
 import numpy as np
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from app.loads import store as loads
 from app.readings import queries
-from app.readings.blocks import OF_STRUCTURE, contents, reaching
-from app.readings.stretches import nearest_known
+from app.readings.blocks import contents
+from app.readings.stretches import nearest_known, outline
 from app.readings.values import Values
-from app.tables import blocks
 from app.times import EARLIEST, LATEST
 from models.arrays import Array
 from models.calibration.history import Instants, evenly
@@ -35,13 +34,10 @@ def sample(
 ) -> Instants:
     """About `count` instants at which the load was unknown, spread over the period."""
     reach, gauges = queries.reaches(structure), [sensor.id for sensor in structure.gauges]
-    query = select(blocks.c.first, blocks.c.size).where(
-        OF_STRUCTURE, reaching(start), blocks.c.first <= end
-    )
-    headers = connection.execute(query.order_by(blocks.c.first), {"id": structure_id}).all()
+    headers = outline(connection, structure_id, start, end)[:, [0, 2]].tolist()
     count = min(count, MAX_VALUES // max(len(reach), 1))
     headers = [headers[k] for k in evenly(len(headers), min(MAX_BLOCKS, count))]
-    total, times, tables = sum(header.size for header in headers), [], []
+    total, times, tables = sum(size for _, size in headers), [], []
     for first, size in headers:
         values = contents(connection, structure_id, first, first)[0].resolved(structure)
         measured = np.unique(values.times[np.isin(values.names, gauges)[values.sensors]])

@@ -11,7 +11,7 @@ from app.periods import virtual
 from app.periods.replay import Replay
 from app.problems import Invalid
 from app.readings import queries, stretches
-from app.readings.blocks import OF_STRUCTURE, reaching
+from app.readings.blocks import TOUCHED
 from app.readings.stretches import Period
 from app.readings.values import Values
 from app.structures import store as structures
@@ -39,11 +39,9 @@ class Selection:
 
     def _stored(self) -> list[str]:
         start, end = self._period
-        query = select(cast(blocks.c.sensors, Text)).where(
-            OF_STRUCTURE, reaching(start), blocks.c.first <= end
-        )
+        query = select(cast(blocks.c.sensors, Text)).where(TOUCHED).distinct()
         with self._database.read() as connection:
-            lists = connection.scalars(query.distinct(), {"id": self._id})
+            lists = connection.scalars(query, {"id": self._id, "start": start, "end": end})
             stored = {self.structure.id_of(name) for each in lists for name in json.loads(each)}
         declared = [sensor.id for sensor in self.structure.sensors if sensor.id in stored]
         return declared + sorted(stored - set(declared))

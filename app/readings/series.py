@@ -7,7 +7,7 @@ import numpy as np
 from sqlalchemy import Connection, case, null, select
 
 from app.readings import rollups
-from app.readings.blocks import OF_STRUCTURE, reaching
+from app.readings.blocks import TOUCHED
 from app.readings.values import Values
 from app.tables import blocks, retired
 from app.times import HOUR, SECOND
@@ -29,10 +29,10 @@ def _records(
 ) -> Iterator[tuple[list[str], bytes]]:
     rollup = blocks.c.rollup if interval >= HOUR else null()
     query = select(blocks.c.sensors, rollup, case((rollup.is_(None), blocks.c.data)))
-    query = query.where(OF_STRUCTURE, reaching(start), blocks.c.first <= end).execution_options(
-        yield_per=200
-    )
-    for names, summary, data in connection.execute(query, {"id": structure_id}):
+    query = query.where(TOUCHED).execution_options(yield_per=200)
+    for names, summary, data in connection.execute(
+        query, {"id": structure_id, "start": start, "end": end}
+    ):
         yield names, summary or rollups.of_values(Values.unpack(names, data), interval).tobytes()
     old = select(retired.c.sensors, retired.c.rollup).filter_by(structure=structure_id)
     yield from connection.execute(old.where(retired.c.last >= start, retired.c.first <= end))

@@ -10,7 +10,7 @@ import numpy as np
 from sqlalchemy import Connection, func, select
 
 from app.readings import queries
-from app.readings.blocks import OF_STRUCTURE, reaching
+from app.readings.blocks import TOUCHED
 from app.readings.values import Values
 from app.tables import blocks
 from models.arrays import Array
@@ -22,13 +22,16 @@ THREADS = min(os.cpu_count() or 1, 4)
 Period: TypeAlias = tuple[int, int]
 T = TypeVar("T")
 U = TypeVar("U")
+_OUTLINE = (
+    select(blocks.c.first, blocks.c.last, blocks.c.size, func.length(blocks.c.data))
+    .where(TOUCHED)
+    .order_by(blocks.c.first)
+)
 
 
 def outline(connection: Connection, structure_id: str, start: int, end: int) -> Array:
     """[block, (first, last, values, bytes)] of the blocks that a period touches."""
-    query = select(blocks.c.first, blocks.c.last, blocks.c.size, func.length(blocks.c.data))
-    query = query.where(OF_STRUCTURE, reaching(start), blocks.c.first <= end).order_by("first")
-    rows = connection.execute(query, {"id": structure_id})
+    rows = connection.execute(_OUTLINE, {"id": structure_id, "start": start, "end": end})
     return np.array([tuple(row) for row in rows], np.int64).reshape(-1, 4)
 
 

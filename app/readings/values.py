@@ -84,13 +84,6 @@ class Values:
         )
         return self.times[starts[:-1]], table[:-1]
 
-    def by_sensor(self) -> dict[str, "Values"]:
-        order = self.sensors.argsort(kind="stable")
-        ends = np.bincount(self.sensors, minlength=len(self.names)).cumsum()
-        return {
-            name: self[own] for name, own in zip(self.names, np.split(order, ends), strict=False)
-        }
-
     def split(self, size: int) -> Iterator["Values"]:
         """Even parts of about `size` or fewer that keep each instant whole."""
         if 0 < len(self) <= size:

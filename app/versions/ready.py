@@ -9,12 +9,11 @@ from cachetools import LRUCache
 from sqlalchemy import Connection
 
 from app.problems import Invalid
+from app.settings import Settings
 from app.structures import store as structures
 from app.versions import store
 from models.structure import Structure
 
-MEMORY = 512 * 2**20
-"""Bytes of models to keep. The least recently used are read again when next asked."""
 T = TypeVar("T")
 
 
@@ -27,7 +26,10 @@ class Ready(Generic[T]):
     size: int
 
 
-_ready: LRUCache[str, Ready[Any]] = LRUCache(MEMORY, lambda entry: entry.size)
+_ready: LRUCache[str, Ready[Any]] = LRUCache(
+    Settings().model_memory * 2**20, lambda entry: entry.size
+)
+"""The least recently used are read again when next asked for."""
 _lock = Lock()
 
 
@@ -53,7 +55,7 @@ def ready(
         entry = _ready.get(version.job)
     if entry is None or entry.structure is not structure:
         data = store.data(connection, version.job)
-        size = min(3 * len(data), MEMORY)  # with the working arrays that it builds
+        size = min(2 * len(data), int(_ready.maxsize))  # with the working arrays that it builds
         entry = Ready(version.number, structure, prepare(data, structure), size)
         with _lock:
             _ready[version.job] = entry

@@ -67,7 +67,6 @@ def _levels(limit: Limit, trace: Trace, worse: Array) -> Array:
 def episodes(limit: Limit, trace: Trace, open_since: int | None = None) -> list[Episode]:
     """`open_since` is the `last` of an alarm that was open before the trace begins."""
     times, worse = trace.times, severity(limit, trace.values)
-    levels = _levels(limit, trace, worse)
     first = float(severity(limit, limit.critical if limit.warning is None else limit.warning))
     margin = (
         np.maximum(abs(first) / 10, 2 * trace.stds)
@@ -75,7 +74,9 @@ def episodes(limit: Limit, trace: Trace, open_since: int | None = None) -> list[
         else limit.hysteresis
     )
     near = np.flatnonzero(worse > first - margin)
-    lasts = times[near]
+    if open_since is None and not len(near):
+        return []
+    lasts, levels = times[near], _levels(limit, trace, worse)
     if open_since is not None and len(times) and open_since < times[0]:
         near, lasts = np.append(-1, near), np.append(open_since, lasts)
     # It clears at the first sample that ends a long enough run of quiet ones.

@@ -17,7 +17,7 @@ from models.field.explanations import SHARED_GAIN
 from models.field.gauging import Samples
 from models.field.influence import Influence
 from models.field.posterior import Weighed
-from models.plate.combinations import combine, sensitivities
+from models.plate.combinations import combine, unclipped
 from models.plate.quantities import is_force
 
 PIECE = 4096
@@ -142,7 +142,7 @@ class Batch:
             own = cases if len(rows) > 1 else slice(None)
             variance[cases] = weighed.variance(rows[own], remainder[own], self._weather[2, at])
         doubt = self.estimator.unknown.stiffness_doubt if is_scaled else SHARED_GAIN
-        linear = (sensitivities(influence.quantity, parts) * parts).sum(axis=0)
+        linear = unclipped(influence.quantity, parts)
         scale = self._weather[0, slice(None) if instants is None else instants] if is_scaled else 1
         value = combine(influence.quantity, parts).astype(float)
         return value * scale, np.sqrt(variance + (doubt * linear) ** 2) * scale

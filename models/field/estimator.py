@@ -76,6 +76,8 @@ class Estimator:
         self.unknown = UnknownLoad(model, gauges)
         self._known = lru_cache(4)(lambda load, heat: KnownLoad(model, gauges, load, heat))
         self._identity = object()
+        self.watched: dict[object, Influence] = {}
+        """For its owner to keep influences that must never have to be made again."""
 
     def _situation(
         self, readings: Mapping[str, float], time: int | None, load: Load | None

@@ -5,13 +5,13 @@ that of a gradient of 1 K.
 """
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Protocol
 
 import numpy as np
 
 from models.arrays import Array
 from models.field import doubts
+from models.field.cache import Kept
 from models.field.gauging import Gauges, Sample
 from models.field.model import FieldModel
 from models.field.posterior import Conditioner, CrossCheck, Gaussian, Posterior, average
@@ -30,9 +30,11 @@ DOUBT_ODDS = np.array([0.85, 0.1, 0.04, 0.01])
 SURPRISES = [(1, 1), (4, 1), (1, 8)]
 SURPRISE_ODDS = np.array([0.8, 0.1, 0.1])
 """...or in one respect alone: factors on the doubts about stiffness and about support movement."""
-CONDITIONER_BYTES = 48 * 2**20
 SHARED_GAIN = 0.015
 """Error common to all sensors, such as that of the section's depth."""
+
+
+_conditioners = Kept[Conditioner](96, lambda each: each.size)
 
 
 @dataclass(frozen=True)
@@ -80,8 +82,7 @@ class UnknownLoad:
     def __init__(self, model: FieldModel, gauges: Gauges) -> None:
         self._model, self._gauges = model, gauges
         self.readings = self.at(gauges.probes, force=False)[0]
-        size = 8 * (len(gauges.sensors) + 1) * (3 * len(gauges.sensors) + 1300)
-        self.conditioner = lru_cache(max(CONDITIONER_BYTES // size, 4))(self._make_conditioner)
+        self._identity = object()
         # Readings cannot tell a stiffer structure from a lighter load, but its moments differ.
         plate = model.network.plate
         shapes = doubts.stiffness_shapes(plate, np.linspace(0, plate.length, 200))
@@ -106,6 +107,14 @@ class UnknownLoad:
         values = -cuts.bending(self._model.shapes)
         values[:, :1] += cuts.work(network.forces(Load(temperature_difference=1))[:, None])
         return self._split(values)
+
+    def conditioner(
+        self, indices: tuple[int, ...], noise: tuple[float, ...], thermal_std: float
+    ) -> Conditioner:
+        situation = indices, noise, thermal_std
+        return _conditioners.get(
+            (self._identity, situation), lambda: self._make_conditioner(*situation)
+        )
 
     def _make_conditioner(
         self, indices: tuple[int, ...], noise: tuple[float, ...], thermal_std: float

@@ -26,6 +26,16 @@ def _possible_range(sensor: Sensor) -> tuple[float, float]:
     return PLAUSIBLE if sensor.quantity == "temperature" else (-size, size)
 
 
+def possible_readings(structure: Structure, sensors: list[Sensor], time: int) -> Array:
+    """[(lowest, highest), sensor, 1] that each can read at this time, in its own unit."""
+    calibrations = structure.calibrations(time)
+    ranges = [
+        (*_possible_range(s), calibrations[s.id].gain, calibrations[s.id].offset) for s in sensors
+    ]
+    *limits, gains, offsets = np.reshape(ranges, (-1, 4)).T
+    return np.asarray(np.sort(np.array(limits) / gains + offsets, axis=0)[..., None])
+
+
 def in_si(
     structure: Structure, sensor: Sensor, times: Array, readings: Array
 ) -> tuple[Array, Array]:

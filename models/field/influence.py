@@ -1,12 +1,11 @@
 """What each shape contributes to a quantity at fixed points, ready for any instant."""
 
 from dataclasses import dataclass
-from threading import Lock
 
 import numpy as np
-from cachetools import LRUCache
 
 from models.arrays import Array
+from models.field.cache import Kept
 from models.field.explanations import Shapes
 from models.network.network import Network
 from models.plate.combinations import combine, parts_of, sensitivities
@@ -31,6 +30,11 @@ class Influence:
         left_out = (weights[:, None] * remainder * weights).sum(axis=(0, 1))
         return (weights[..., None] * shapes).sum(axis=0), abs(left_out)
 
+    def in_single_precision(self) -> "Influence":
+        return Influence(
+            self.quantity, self.shapes.astype(np.float32), self.remainder.astype(np.float32)
+        )
+
     def values(self, coefficients: Array) -> Array:
         """[point, …] in the precision of the coefficients [shape, …]."""
         return combine(
@@ -38,11 +42,8 @@ class Influence:
         )
 
 
-_kept: LRUCache[object, tuple[Array, Array]] = LRUCache(
-    48 * 2**20, lambda arrays: arrays[0].nbytes + arrays[1].nbytes + 2**16
-)
-"""Dashboards ask for the same points again and again. Shared by all structures, and bounded."""
-_lock = Lock()
+_kept = Kept[tuple[Array, Array]](48, lambda arrays: arrays[0].nbytes + arrays[1].nbytes + 2**16)
+"""Dashboards ask for the same points again and again."""
 
 
 def _linear(
@@ -72,14 +73,12 @@ def influence_of(
     owner: object,
 ) -> Influence:
     """`owner` stands for the shapes in the cache."""
-    key = owner, parts_of(quantity), points.tobytes(), depth
-    with _lock:
-        arrays = _kept.get(key)
-    if arrays is None:
+
+    def make() -> tuple[Array, Array]:
         pairs = [_linear(network, shapes, part, points, depth) for part in parts_of(quantity)]
         inside, outside = map(np.stack, zip(*pairs, strict=True))
-        arrays = inside, np.einsum("qps,rps->qrp", outside, outside)
-        if _kept.getsizeof(arrays) <= _kept.maxsize:
-            with _lock:
-                _kept[key] = arrays
-    return Influence(quantity, *arrays)
+        return inside, np.einsum("qps,rps->qrp", outside, outside)
+
+    return Influence(
+        quantity, *_kept.get((owner, parts_of(quantity), points.tobytes(), depth), make)
+    )

@@ -119,6 +119,10 @@ class Conditioner:
         self._noise = noise
         self._variances = (scale * factor)[:, None] ** 2 * self._precisions
 
+    @property
+    def size(self) -> int:
+        return sum(part.nbytes for part in vars(self).values() if isinstance(part, np.ndarray))
+
     def weigh(self, readings: Array) -> "Weighed":
         """Many instants at once, from readings [sensor, instant]."""
         projected = (self._project @ readings).astype(np.float32)

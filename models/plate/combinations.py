@@ -16,7 +16,10 @@ def _sign(quantity: Quantity) -> int:
     return -1 if quantity.endswith(("min", "top")) else 1
 
 
-def _unclipped(quantity: Quantity, moments: Array) -> Array:
+def unclipped(quantity: Quantity, moments: Array) -> Array:
+    """Its size, as if a design moment could pass through zero."""
+    if len(moments) == 1:
+        return np.asarray(moments[0])
     x, y, twist = _sign(quantity) * moments
     if quantity.startswith("moment"):
         return np.asarray((x + y) / 2 + np.hypot((x - y) / 2, twist))
@@ -29,16 +32,14 @@ def combine(quantity: Quantity, parts: Array) -> Array:
     """From the values [part, …] of `parts_of`. Design moments are for bars along `x` and `y`."""
     if len(parts) == 1:
         return np.asarray(parts[0])
-    value = _unclipped(quantity, parts)
+    value = unclipped(quantity, parts)
     return np.asarray(_sign(quantity) * (value.clip(0) if quantity.startswith("wood") else value))
 
 
 def sensitivities(quantity: Quantity, parts: Array) -> Array:
     """[part, …]. A design moment of zero keeps its doubt: the truth may need bars there."""
-    if len(parts) == 1:
-        return np.ones(parts.shape)
     parts = parts.astype(float)
     step = 1e-4 * abs(parts).max(axis=0) + 1e-6
-    steps = np.multiply.outer(np.eye(3), step)
-    changes = [_unclipped(quantity, parts + s) - _unclipped(quantity, parts - s) for s in steps]
-    return np.asarray(_sign(quantity) * np.array(changes) / (2 * step))
+    moved = parts[:, None, None] + np.multiply.outer(np.eye(3)[..., None] * [1, -1], step)
+    more, less = unclipped(quantity, moved).swapaxes(0, 1)
+    return np.asarray(_sign(quantity) * (more - less) / (2 * step))
