@@ -199,6 +199,7 @@ def test_webhooks_are_signed_and_retried_across_a_crash(backend, tmp_path):
             service.start()
             eventually(lambda: len(hook.accepted()) == 2)
         assert {each["type"] for each in hook.accepted()} == {"alarm.opened", "alarm.cleared"}
+        assert "/hook" not in service.log.read_text()
         assert len({headers["webhook-id"] for _, _, headers, _ in hook.calls}) == 2
         for _, _, headers, body in hook.calls:
             assert Webhook(secret).verify(body, headers)["alarm"]["level"] == "critical"

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import time
 from functools import reduce
 from types import SimpleNamespace
 
@@ -16,9 +15,10 @@ from app.periods import background
 from app.periods.digests import Digests
 from app.periods.replay import Replay
 from app.periods.standard import Standard
-from app.readings import stretches
+from app.readings import retention, stretches
+from app.structures import store as structures
 from app.tables import digests
-from app.times import DAY, SECOND, to_text
+from app.times import DAY, SECOND, now, to_text
 from models.periods.description import Detail
 from models.periods.fatigue import miner_sum
 from models.periods.rainflow import Rainflow, count
@@ -224,7 +224,7 @@ def test_fatigue_states_its_bounds_and_gaps_and_refuses_slow_data(deck):
 
 
 def test_stored_summaries_equal_a_replay_and_follow_late_readings(deck, monkeypatch):
-    today = time.time_ns() // 1000 // DAY * DAY
+    today = now() // DAY * DAY
     midnight = today - 2 * DAY
     lorries = [streams.lorry(at) for at in (10, 59, 100)]
     times, table, _ = streams.traffic(120, lorries=lorries, start=midnight - 60 * SECOND)
@@ -280,3 +280,24 @@ def test_mistakes_in_what_is_watched_are_named(deck):
         ("/limits/a", {"damage": "any", "warning": 80}, "probability"),
     ]:
         assert cause in deck.refusal("PUT", path, json=body)[1]
+
+
+def test_summaries_outlive_retired_readings(deck):
+    month = to_text(now() - 70 * DAY)[:7]
+    streams.post(deck, *streams.traffic(60, start=now() - 70 * DAY)[:2])
+    database = database_of(deck.service)
+    background.refresh(database, deck.id)
+    before = deck.call("GET", "/report", params={"month": month})["effects"]
+    deck.call("PUT", json=deck.call("GET") | {"retention_days": 30})
+    deck.call("PUT", "/virtual-sensors/late", json=VIRTUAL["Mid"] | {"x": 5})
+    with database.write() as connection:
+        retention.retire(connection, deck.id, structures.get(connection, deck.id, lock=True))
+    background.refresh(database, deck.id)
+    assert deck.stored(end=to_text(now() - 40 * DAY)) == []
+    assert deck.call("GET", "/report", params={"month": month})["effects"] == before
+    assert (
+        "retention"
+        in deck.refusal(
+            "POST", "/envelope", json={"points": [[6, 5]], "end": to_text(now() - 40 * DAY)}
+        )[1]
+    )

@@ -92,7 +92,8 @@ class Look:
         first, last = min(row.first for row in rows), max(row.last for row in rows)
         with self._database.read() as connection:
             before = last, recordings.AFTER_EVERY_ID
-            found = recordings.newest(connection, self._id, first, before, arrivals.AT_ONCE)[::-1]
+            found = recordings.newest(connection, self._id, first, before, arrivals.AT_ONCE)
+        found = [row for row in reversed(found) if row.label is None]
         self._unwatched["damage"] = None
         try:
             answers = diagnoses.of_stored(self._database, self._id, [row.id for row in found])

@@ -22,11 +22,11 @@ STUCK_OVERRULED, STUCK_INSTANTS = 3, 10
 class Rhythm(BaseModel):
     last: int
     pause: float = 0
-    """The longest of late, µs."""
+    """The longest of late, µs. It is forgotten over five times its own length."""
 
     def hear(self, time: int, longest_pause: float) -> None:
         if time > self.last:
-            self.last, self.pause = time, max(0.95 * self.pause, longest_pause)
+            self.last, self.pause = time, max(self.pause - (time - self.last) / 5, longest_pause)
 
     def patience(self, structure: Structure) -> int:
         chosen = structure.freshness.silent

@@ -77,7 +77,7 @@ class Intake:
             self._rejections.add(rows[entry], values.names[values.sensors[entry]], reason)
         self._names |= dict.fromkeys(values.names[k] for k in np.unique(values.sensors).tolist())
         self._future += int((values.times > times.now() + times.FUTURE).sum())
-        if structure.channels and any(sensor.id in values.names for sensor in structure.channels):
+        if any(sensor.id in values.names for sensor in structure.channels):
             self._cut(structure, values)
 
     def _cut(self, structure: Structure, values: Values) -> None:

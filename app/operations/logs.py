@@ -12,5 +12,6 @@ def log_as_json(level: str) -> None:
         JsonFormatter("{levelname}{name}{message}", style="{", rename_fields=names, timestamp=True)
     )
     logging.basicConfig(level=level, handlers=[handler], force=True)
-    logging.getLogger("alembic").setLevel(logging.WARNING)
+    for chatty in ("alembic", "httpx", "httpcore"):  # A webhook's address may hold a secret.
+        logging.getLogger(chatty).setLevel(logging.WARNING)
     logging.captureWarnings(True)

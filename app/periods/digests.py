@@ -49,10 +49,10 @@ class Digests:
         self.current = sorted(
             (first, last)
             for (first, last, stamp), count in counts.items()
-            if count == len(self._keys)
-            and (first <= self.retired or stamp == self._stamp(first, last))
+            if first <= self.retired
+            or (count == len(self._keys) and stamp == self._stamp(first, last))
         )
-        """The periods whose stored summaries hold. Those of retired readings always do."""
+        """The periods whose stored summaries hold. Those of retired readings are all there is."""
 
     def _stamp(self, first: int, last: int) -> str:
         start = self.headers[:, 1].searchsorted(first - self._reach)
@@ -81,9 +81,11 @@ class Digests:
             with self._replay.database.read() as connection:
                 rows = connection.execute(query.where(self._own).filter_by(first=first, last=last))
                 data = dict(rows.all())
-            if first >= start and len(data) == len(self._keys):
+            if first >= start and (len(data) == len(self._keys) or first <= self.retired):
                 yield from self._replayed(start, first - 1)
-                yield [data[s.key] and archive.load(s.kind, data[s.key]) for s in self._summaries]
+                yield [
+                    data.get(s.key) and archive.load(s.kind, data[s.key]) for s in self._summaries
+                ]
                 start = last + 1
         yield from self._replayed(start, end)
 

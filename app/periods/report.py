@@ -1,7 +1,8 @@
 """One month on one page: the worst effects, how close to the limits, and what was raised."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import numpy as np
 from fastapi import APIRouter, Query
@@ -22,9 +23,12 @@ from app.structures import store as structures
 from app.web import Db, StructureId
 from models.damage.state import RECENT, State, current_state
 from models.errors import ModelError
+from models.periods.envelope import Envelope
+from models.periods.rainflow import Rainflow
 
 router = APIRouter(prefix="/structures/{id}", tags=["periods"])
 
+S = TypeVar("S", Envelope, Rainflow)
 HEAVIEST = 10
 LISTED_ALARMS = 200
 
@@ -55,20 +59,23 @@ class Report(BaseModel):
 
 def _effects(replay: Replay, start: int, end: int) -> Effects:
     standard, structure = Standard(replay.version), replay.version.structure
-    found = dict(
-        zip(standard.summaries, summarised(replay, standard.summaries, start, end), strict=True)
-    )
+    results = summarised(replay, standard.summaries, start, end, partly=True)
+    found = dict(zip(standard.summaries, results, strict=True))
     events, virtual = found[standard.crossings], structure.virtual_sensors
+
+    def kept(summaries: Mapping[str, S]) -> list[tuple[str, S]]:
+        return [(name, each) for name, each in summaries.items() if found[each] is not None]
+
     return Effects(
         model=replay.version.number,
         instants=found[standard.fields["deflection"]].instants,
         fields={name: Range.of(each, found[each]) for name, each in standard.fields.items()},
         virtual_sensors={
-            name: Range.of(each, found[each]) for name, each in standard.sensors.items()
+            name: Range.of(each, found[each]) for name, each in kept(standard.sensors)
         },
         utilisation={
             name: Utilisation.of(structure.checks[name], each, found[each])
-            for name, each in standard.checks.items()
+            for name, each in kept(standard.checks)
         },
         fatigue={
             name: Fatigue.of(
@@ -78,7 +85,7 @@ def _effects(replay: Replay, start: int, end: int) -> Effects:
                 virtual[name].fatigue,
                 (start, min(end, times.now())),
             )
-            for name, each in standard.cycles.items()
+            for name, each in kept(standard.cycles)
         },
         crossings=len(events.start),
         heaviest=[

@@ -77,11 +77,17 @@ class Utilisations(BaseModel):
 
 
 def summarised(
-    replay: Replay, summaries: Sequence[Summary[Any]], start: int, end: int
+    replay: Replay, summaries: Sequence[Summary[Any]], start: int, end: int, *, partly: bool = False
 ) -> list[Any]:
-    results = Digests(replay, summaries, start, end).total()
-    if None in results:
-        raise Conflict("cannot tell: no deflection, strain or tilt was measured in that period")
+    """With `partly`, all but the first may be None: they were not kept of retired readings."""
+    digests = Digests(replay, summaries, start, end)
+    results = digests.total()
+    if results[0] is None or (None in results and not partly):
+        retired = digests.retired >= start
+        raise Conflict(
+            "cannot tell: no deflection, strain or tilt reading of that period is stored"
+            + f"; those up to {times.to_text(digests.retired)} are past their retention" * retired
+        )
     return results
 
 

@@ -77,7 +77,7 @@ def read_readings(
             values, resume = queries.page(stored, limit, MAX_PAGE_VALUES)
     else:
         selection = Selection(database, structure_id, sensors, period)
-        values, resume = queries.page(selection.values(), limit, MAX_PAGE_VALUES)
+        values, resume = queries.page(selection.values(limit // 2), limit, MAX_PAGE_VALUES)
     names, numbers = (
         np.array(values.names, object)[values.sensors].tolist(),
         values.numbers.tolist(),

@@ -12,7 +12,7 @@ from app.periods.replay import Replay
 from app.problems import Invalid
 from app.readings import queries, stretches
 from app.readings.blocks import TOUCHED
-from app.readings.stretches import Period
+from app.readings.stretches import STRETCH_VALUES, Period
 from app.readings.values import Values
 from app.structures import store as structures
 from app.tables import blocks
@@ -59,10 +59,14 @@ class Selection:
         )
         return [both[both.times.argsort(kind="stable")] if parts else both]
 
-    def values(self) -> Iterator[Values]:
-        """In order of time. No transaction stays open while the caller reads."""
+    def values(self, rows: int = STRETCH_VALUES) -> Iterator[Values]:
+        """In order of time. No transaction stays open while the caller reads.
+
+        It works ahead by about as many `rows` as the caller expects to want.
+        """
         with self._database.read() as connection:
             headers = stretches.outline(connection, self._id, *self._period)
-        headers[:, 2] *= 1 + len(self.virtual) // 10
-        for parts in stretches.side_by_side(self._of, stretches.cut(headers, *self._period)):
+        most = min(rows * (len(self.structure.sensors) + 1), STRETCH_VALUES)
+        periods = stretches.cut(headers, *self._period, most // (1 + len(self.virtual) // 10) + 1)
+        for parts in stretches.side_by_side(self._of, periods):
             yield from parts

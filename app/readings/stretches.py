@@ -1,6 +1,7 @@
 """Every instant of a period, a bounded stretch at a time."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -35,12 +36,12 @@ def outline(connection: Connection, structure_id: str, start: int, end: int) -> 
     return np.array([tuple(row) for row in rows], np.int64).reshape(-1, 4)
 
 
-def cut(headers: Array, start: int, end: int) -> list[Period]:
-    """The parts of a period that have readings, from its `outline`."""
+def cut(headers: Array, start: int, end: int, most: int = sys.maxsize) -> list[Period]:
+    """The parts of a period that have readings, from its `outline`, in about `most` values."""
     headers = headers[(headers[:, 1] >= start) & (headers[:, 0] <= end)]
     if start > end or not len(headers):
         return []
-    turns = np.flatnonzero(np.diff(headers[:, 2].cumsum() // STRETCH_VALUES)) + 1
+    turns = np.flatnonzero(np.diff(headers[:, 2].cumsum() // min(most, STRETCH_VALUES))) + 1
     return [
         (max(int(part[0, 0]), start), min(int(part[-1, 1]), end))
         for part in np.split(headers, turns)

@@ -8,11 +8,13 @@ import numpy as np
 
 from models.arrays import Array
 from models.errors import ModelError
-from models.field.explanations import Explanation, KnownLoad, Shapes, UnknownLoad
+from models.field.explanations import Explanation, Shapes
 from models.field.gauging import Gauges, Sample
 from models.field.influence import Influence, influence_of
+from models.field.known_load import KnownLoad
 from models.field.model import FieldModel
 from models.field.temperature import Temperature
+from models.field.unknown_load import UnknownLoad
 from models.loads import Load
 from models.plate.combinations import combine
 from models.plate.quantities import Quantity, is_force

@@ -30,7 +30,7 @@ FanOut = Callable[[Campaign, Progress], list[list[Run]]]
 
 HELD_OUT = 200
 """Healthy simulations that set the detector's thresholds, and so do not fit the reference."""
-SIGNATURE_ERROR = {True: 0.5, False: 0.1}
+BENDING = {True: 0.5, False: 0.1}
 """The most by which training bends a damage's effect, by whether the model is tied."""
 
 
@@ -42,7 +42,7 @@ def _scorer(
     real: list[Example],
     progress: Progress,
 ) -> Scorer:
-    rng, made, error = np.random.default_rng(0), list(real), SIGNATURE_ERROR[bool(real)]
+    rng, made, error = np.random.default_rng(0), list(real), BENDING[bool(real)]
     for observation, region, size in cases:
         progress(0, "weighing the evidence of each example")
         rough = examples.roughened(observation, signatures.at(region, size), noises, error, rng)
