@@ -19,6 +19,8 @@ from app.readings import retention, stretches
 from app.structures import store as structures
 from app.tables import digests
 from app.times import DAY, SECOND, now, to_text
+from models.calibration.history import Instants
+from models.field import batch
 from models.periods.description import Detail
 from models.periods.fatigue import miner_sum
 from models.periods.rainflow import Rainflow, count
@@ -300,4 +302,18 @@ def test_summaries_outlive_retired_readings(deck):
         in deck.refusal(
             "POST", "/envelope", json={"points": [[6, 5]], "end": to_text(now() - 40 * DAY)}
         )[1]
+    )
+
+
+def test_scattered_gaps_are_replayed_in_bounded_batches(deck, monkeypatch):
+    replay, (times, table, _) = Replay.of(database_of(deck.service), deck.id), streams.traffic(30)
+    table[np.random.default_rng(0).random(table.shape) < 0.1] = np.nan
+    estimator = replay.version.model
+    instants = Instants(estimator.gauges.inputs, times, table, [None] * len(times))
+    influence = estimator.influence("moment_x", np.array([[20.0, 3]]))
+    monkeypatch.setattr(batch, "ALGEBRA_BYTES", 2**23)
+    parts = [each.estimates(influence, 0) for each in batch.batches(estimator, instants)]
+    assert len(parts) > 4
+    assert np.hstack(parts) == pytest.approx(
+        np.array(batch.Batch(estimator, instants).estimates(influence, 0)), rel=1e-3, abs=1
     )

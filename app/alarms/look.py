@@ -20,7 +20,7 @@ from app.tables import Record, watches
 from models.alarms.episodes import Episode, Trace, episodes
 from models.calibration.history import Instants
 from models.errors import ModelError
-from models.field.batch import Batch
+from models.field.batch import batches
 from models.field.estimator import Estimator
 
 LIVE = 2 * times.DAY
@@ -45,8 +45,8 @@ class Look:
         self._unwatched: dict[str, str | None] = {}
         """Why the limits on the fields, or on damage, could not be applied."""
 
-    def _judge(self, name: str, trace: Trace | None) -> None:
-        if trace is None or not len(trace.times):
+    def _judge(self, name: str, trace: Trace) -> None:
+        if not len(trace.times):
             return
         limit = self._limits[name]
         trace = self._memory.continued(name, trace, limit.samples)
@@ -64,6 +64,7 @@ class Look:
         with self._database.read() as connection:
             parts = list(queries.period(connection, self._id, structure, *period))
         arrived, self._unwatched["fields"] = traces.Arrived.of(structure, parts), None
+        on_fields = [k for k, each in self._limits.items() if traces.needs_model(structure, each)]
 
         @cache
         def modelled() -> tuple[Estimator, Instants] | None:
@@ -73,20 +74,18 @@ class Look:
                 try:
                     return estimator_of(*where).model, stretches.instants(*where, parts)
                 except (Conflict, ModelError) as error:
-                    if any(traces.needs_model(structure, each) for each in self._limits.values()):
-                        self._unwatched["fields"] = reason(error)
+                    self._unwatched["fields"] = reason(error) if on_fields else None
                     return None
-
-        @cache
-        def batch() -> Batch | None:
-            return Batch(*both) if (both := modelled()) else None
 
         memory.hear(arrived.names, arrived.times, arrived.usable)
         if memory.is_due(period[1]) and (both := modelled()):
             memory.examine(*both)
         for name, limit in self._limits.items():
-            if not limit.damage:
-                self._judge(name, traces.of_readings(structure, limit, arrived, batch))
+            if sensor := structure.sensor_named(limit.sensor or ""):
+                self._judge(name, traces.of_sensor(sensor, arrived, modelled))
+        for batch in batches(*both) if on_fields and (both := modelled()) else ():
+            for name in on_fields:
+                self._judge(name, traces.of_field(structure, self._limits[name], batch))
 
     def _recordings(self, rows: Sequence[Record]) -> None:
         first, last = min(row.first for row in rows), max(row.last for row in rows)

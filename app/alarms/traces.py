@@ -1,6 +1,7 @@
 """What each limit is on, over newly arrived data."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
@@ -13,6 +14,7 @@ from app.readings.values import Values
 from models.alarms.description import ANY, Limit
 from models.alarms.episodes import Trace
 from models.arrays import Array
+from models.calibration.history import Instants
 from models.damage.recording import HEALTHY, UNKNOWN
 from models.errors import ModelError
 from models.field.batch import Batch
@@ -25,7 +27,7 @@ from models.plate.quantities import unit_of
 from models.sensors import Sensor
 from models.structure import Structure
 
-Modelled = Callable[[], Batch | None]
+Modelled = Callable[[], tuple[Estimator, Instants] | None]
 EXAMINED = 10
 """Lone samples of one real gauge that are checked against the other gauges, the worst first."""
 
@@ -71,19 +73,27 @@ def nothing_confirms(samples: Array) -> Array:
 def _others_agree(sensor: Sensor, modelled: Modelled, times: Array, samples: Array) -> Array:
     """The other gauges, without this one, account for most of what it read."""
     agreed = nothing_confirms(samples)
-    if not (len(samples) and sensor.senses_load and (batch := modelled())):
+    if not (len(samples) and sensor.senses_load and (both := modelled())):
         return agreed
-    estimator = batch.estimator
+    estimator, instants = both
     for k, time in enumerate(times[samples[:EXAMINED]].tolist()):
-        row = int(batch.times.searchsorted(time))
-        if row < len(batch) and batch.witnesses[row] > MIN_WITNESSES:
-            hidden = estimator.hide_each(batch.instants.row(row), time, None)
+        with suppress(ModelError):
+            hidden = estimator.hide_each(
+                instants.row(int(instants.times.searchsorted(time))), time, None
+            )
             names = [estimator.gauges.sensors[index].id for index in hidden.indices]
-            if sensor.id in names:
+            if sensor.id in names and (~hidden.dropped).sum() > MIN_WITNESSES:
                 at = names.index(sensor.id)
                 tolerance = min(3 * hidden.stds[at], abs(hidden.signals[at]) / 2)
                 agreed[k] = not hidden.dropped[at] and abs(hidden.errors[at]) <= tolerance
     return agreed
+
+
+def of_sensor(sensor: Sensor, arrived: Arrived, modelled: Modelled) -> Trace:
+    row = arrived.names.index(sensor.id)
+    times, numbers = arrived.times[arrived.usable[row]], arrived.readings[row, arrived.usable[row]]
+    noise = np.full(len(times), sensor.si_noise / abs(sensor.gain))
+    return Trace(times, numbers, noise, partial(_others_agree, sensor, modelled, times))
 
 
 def _influence(estimator: Estimator, of: Check | VirtualSensor) -> Influence:
@@ -95,20 +105,8 @@ def _influence(estimator: Estimator, of: Check | VirtualSensor) -> Influence:
     return estimator.watched[of]
 
 
-def of_readings(
-    structure: Structure, limit: Limit, arrived: Arrived, modelled: Modelled
-) -> Trace | None:
-    """None where it needs a model and there is none."""
-    if sensor := structure.sensor_named(limit.sensor or ""):
-        row = arrived.names.index(sensor.id)
-        times, numbers = (
-            arrived.times[arrived.usable[row]],
-            arrived.readings[row, arrived.usable[row]],
-        )
-        agree = partial(_others_agree, sensor, modelled, times)
-        return Trace(times, numbers, np.full(len(times), sensor.si_noise / abs(sensor.gain)), agree)
-    if not (batch := modelled()):
-        return None
+def of_field(structure: Structure, limit: Limit, batch: Batch) -> Trace:
+    """For a limit that `needs_model`."""
     witnesses = batch.witnesses
     if limit.check:
         check = structure.checks[limit.check]

@@ -61,20 +61,20 @@ class Digests:
         stamp.update(self.headers[start:end].tobytes())
         return stamp.hexdigest()[:24]
 
-    def _merged(self, parts: Iterable[list[Any] | None]) -> list[Any]:
+    def _merged(self, parts: Iterable[list[Any]]) -> list[Any]:
         totals: list[Any] = [None] * len(self._summaries)
-        for part in filter(None, parts):
+        for part in parts:
             totals = [
                 (total or later) if None in (total, later) else summary.merge(total, later)
                 for summary, total, later in zip(self._summaries, totals, part, strict=True)
             ]
         return totals
 
-    def _replayed(self, start: int, end: int) -> Iterator[list[Any] | None]:
+    def _replayed(self, start: int, end: int) -> Iterator[list[Any]]:
         periods = stretches.cut(self.headers, start, end)
         return self._replay.each(lambda batch: [s.of(batch) for s in self._summaries], periods)
 
-    def _parts(self) -> Iterator[list[Any] | None]:
+    def _parts(self) -> Iterator[list[Any]]:
         start, end = self._period
         for first, last in self.current:
             query = select(digests.c.key, digests.c.data).where(digests.c.key.in_(self._keys))

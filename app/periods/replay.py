@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Self, TypeVar
 
 import numpy as np
@@ -15,7 +16,7 @@ from app.structures import store as structures
 from app.times import to_micros
 from app.versions.ready import Ready
 from models.arrays import Array
-from models.field.batch import Batch
+from models.field.batch import Batch, batches
 from models.field.estimator import Estimator
 from models.periods.description import VirtualSensor
 
@@ -42,20 +43,16 @@ class Replay:
         with self.database.read() as connection:
             return stretches.cut(stretches.outline(connection, self.id, start, end), start, end)
 
-    def batch(self, period: Period) -> Batch:
+    def batches(self, period: Period) -> Iterator[Batch]:
         with self.database.read() as connection:
             where = connection, self.id, self.version.structure
             instants = stretches.instants(*where, list(queries.period(*where, *period)))
-        return Batch(self.version.model, instants)
+        return batches(self.version.model, instants)
 
-    def each(self, work: Callable[[Batch], T], periods: Sequence[Period]) -> Iterator[T | None]:
-        """None for a stretch in which no gauge was read."""
-
-        def of(period: Period) -> T | None:
-            batch = self.batch(period)
-            return work(batch) if len(batch) else None
-
-        return stretches.side_by_side(of, periods)
+    def each(self, work: Callable[[Batch], T], periods: Sequence[Period]) -> Iterator[T]:
+        """For every batch of these stretches, in order."""
+        results = stretches.side_by_side(lambda period: [*map(work, self.batches(period))], periods)
+        return chain.from_iterable(results)
 
     def history(self, sensor: VirtualSensor, batch: Batch) -> Array:
         """[(value, std), instant], as if each instant had been asked for singly."""

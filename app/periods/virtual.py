@@ -21,8 +21,6 @@ def columns(names: Mapping[str, VirtualSensor]) -> list[str]:
 
 
 def as_values(replay: Replay, sensors: Mapping[str, VirtualSensor], batch: Batch) -> Values:
-    if not len(batch):
-        return Values.join([])
     table, names = (
         np.vstack([replay.history(each, batch) for each in sensors.values()]),
         columns(sensors),
@@ -61,7 +59,7 @@ def series(
         return times, np.vstack(tables)
 
     periods = replay.stretches(start - start % interval, end - end % interval + interval - 1)
-    parts = [part for part in replay.each(of, periods) if part is not None]
+    parts = list(replay.each(of, periods))
     if not parts:
         return
     moments, tables = zip(*parts, strict=True)

@@ -54,9 +54,10 @@ class Selection:
                 parts = [each[np.isin(each.names, self.real)[each.sensors]] for each in stored]
         if self.replay is None:
             return parts
-        both = Values.join(
-            [*parts, virtual.as_values(self.replay, self.virtual, self.replay.batch(period))]
+        made = (
+            virtual.as_values(self.replay, self.virtual, b) for b in self.replay.batches(period)
         )
+        both = Values.join([*parts, *made])
         return [both[both.times.argsort(kind="stable")] if parts else both]
 
     def values(self, rows: int = STRETCH_VALUES) -> Iterator[Values]:

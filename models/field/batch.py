@@ -22,6 +22,7 @@ from models.plate.quantities import is_force
 
 PIECE = 4096
 """Instants weighed together, which keeps their hypotheses in the processor's cache."""
+ALGEBRA_BYTES = 100 * 2**20
 
 
 @dataclass(frozen=True)
@@ -158,6 +159,20 @@ class Batch:
         for number in np.unique(pieces[instants]):
             cases = np.flatnonzero(pieces[instants] == number)
             yield cases, self._pieces[number].weighed[places[instants[cases]]], instants[cases]
+
+
+def batches(estimator: Estimator, instants: Instants) -> Iterator[Batch]:
+    """In order of time, and none empty. Each set of gauges that occurs needs its own algebra, so
+    readings with scattered gaps come in several."""
+    absent = np.isnan(instants.columns(estimator.gauges.inputs))
+    gappy = absent[absent.any(axis=1)]
+    changes = np.flatnonzero(np.diff(gappy).any(axis=0))
+    sets = len(np.unique(np.packbits(gappy[:, changes], axis=0), axis=1).T) if len(changes) else 0
+    if sets * len(absent) * (len(absent) + 300) * 32 > ALGEBRA_BYTES and sets > 1:
+        for half in np.array_split(np.arange(len(instants)), 2):
+            yield from batches(estimator, instants[half])
+    elif len(instants) and len(batch := Batch(estimator, instants)):
+        yield batch
 
 
 def _overruled(weighed: Weighed) -> Iterator[tuple[int, Array]]:

@@ -176,7 +176,7 @@ class Gauges:
             self._model.network.plate,
             len(self.sensors),
         )
-        values = readings - own.offset
+        values = np.subtract(readings, own.offset, order="C")
         values *= own.gain
         values[(values < self._possible[0]) | (values > self._possible[1])] = np.nan
         values, degrees = values[:count], values[count:]

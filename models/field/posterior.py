@@ -20,6 +20,8 @@ NEGLIGIBLE = 16
 """Log evidence this far below the best changes nothing in single precision."""
 ODD, LONELY = 10, 0.3
 """A gauge stands out by the square of its misfit, or by its share of a poor fit."""
+CROWD = 40
+"""With more gauges than this a wheel is always beside one, so the limit grows in proportion."""
 CHECKED = 256
 """Readings cross-checked together, which keeps their hypotheses in the processor's cache."""
 
@@ -116,7 +118,10 @@ class Conditioner:
         )
         self._gains = self._scale2[:, None] * sizes * self._precisions
         self._evidence = np.column_stack([self._log_odds, -self._precisions / 2]).astype(np.float32)
-        self._noise = noise
+        self._noise, self._signals = noise, np.einsum("sc,sc->s", design, design)
+        likeness = (columns @ columns.T) ** 2 / np.outer(self._signals, self._signals).clip(1e-300)
+        np.fill_diagonal(likeness, 0)
+        self._neighbours = likeness / likeness.sum(axis=1, keepdims=True).clip(1e-300)
         self._variances = (scale * factor)[:, None] ** 2 * self._precisions
 
     @property
@@ -227,6 +232,17 @@ class Weighed:
         )
         return Weighed(self.of, readings, projected, self.likely, weights)
 
+    def _local_load(self) -> Array:
+        """[sensor, instant]: how loud its neighbours are beside all the sensors, squared.
+
+        The scale is one for the whole deck, but a lorry is in one place. There a gauge may read
+        far more than the others imply, and it is the last one that should be overruled.
+        """
+        of = self.of
+        usual = np.outer(of._signals, self._average(of._scale2)) + of._noise[:, None] ** 2
+        energy = self.readings**2 / usual
+        return np.asarray(of._neighbours @ energy / energy.mean(axis=0))
+
     def fault_odds(self) -> tuple[Array, Array]:
         """The instants at which a sensor stands out, and their log fault odds [instant, sensor].
 
@@ -237,12 +253,17 @@ class Weighed:
             self._average(self.of._precisions),
         )
         pulls = precisions * self.projected
-        squares = (project.T @ pulls) ** 2 / ((project**2).T @ precisions)
+        own_pulls, own_precisions = project.T @ pulls, (project**2).T @ precisions
+        squares = own_pulls**2 / own_precisions
         is_poor = self._average(self.of._factor > 1) > 0.2
         share = LONELY * np.einsum("kn,kn->n", pulls, self.projected)
-        limit, worst = np.where(is_poor, share.clip(max=ODD), ODD), squares.max(axis=0)
-        odd = np.flatnonzero(worst > limit)
-        rows, sensors = np.nonzero((squares[:, odd] > np.maximum(limit, worst / 2)[odd]).T)
+        usual = ODD * max(len(project) / CROWD, 1)
+        limit = np.where(is_poor, share.clip(max=usual), usual)
+        odd = np.flatnonzero(squares.max(axis=0) > limit)
+        errors = own_pulls[:, odd] / own_precisions[:, odd]
+        is_larger = errors * (self.readings[:, odd] - errors) > 0
+        squares = squares[:, odd] / (is_larger * self[odd]._local_load()).clip(1)
+        rows, sensors = np.nonzero((squares > np.maximum(limit[odd], squares.max(axis=0) / 2)).T)
         odds = np.full((len(odd), len(project)), -np.inf)
         for start in range(0, len(rows), CHECKED):
             row, sensor = rows[start : start + CHECKED], sensors[start : start + CHECKED]
