@@ -171,10 +171,11 @@ def generated_requests():
         bridge = Bridge(api, slab())
         bridge.call("POST", "/readings", json=batch(0, 50))
         bridge.train()
-        known = f'[parameters]\n"path.id" = "{bridge.id}"\n"query.bucket" = "{bridge.id}"\n'
+        known = f'"path.id" = "{bridge.id}"\n"query.bucket" = "{bridge.id}"\n'
         changes_it = "^(PUT|DELETE) /v1/structures/.id.$"
         for config, selection in ((known, ["--exclude-name-regex", changes_it]), ("", [])):
-            (Path(folder) / "schemathesis.toml").write_text(config)
+            brief = '[parameters]\n"query.seconds" = 0\n'
+            (Path(folder) / "schemathesis.toml").write_text(brief + config)
             command = [
                 Path(sys.executable).parent / "schemathesis",
                 "run",

@@ -98,10 +98,10 @@ def through_commands(name, bridge, month):
 
 def through_page(name, api, views):
     with browser() as page:
-        page.goto(f"{api.url}/#/new?key={api.key}")
         for address, selector in views.items():
+            page.goto("about:blank")
             started = time.perf_counter()
-            page.goto(f"{api.url}/#/{address}")
+            page.goto(f"{api.url}/#/{address}?key={api.key}")
             page.locator(selector).first.wait_for(timeout=300_000)
             report(
                 f"{name}, page: {address.rpartition('/')[2] or 'all bridges'}, s",
@@ -131,7 +131,7 @@ def one_bridge(api, name, description):
     views = {
         "live": ".history .chart svg",
         "report": ".plan image[href]",
-        "sensors": "td",
+        "sensors": "td .chip",
         "models": "td",
     }
     through_page(name, api, {f"bridge/{bridge.id}/{tab}": each for tab, each in views.items()})

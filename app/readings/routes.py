@@ -119,10 +119,8 @@ def _real_series(
     with database.read() as connection:
         structure = structures.get(connection, structure_id)
         names, records = series.downsample(
-            connection, structure_id, structure, first, last, interval
+            connection, structure_id, structure, first, last, interval, wanted
         )
-    if wanted is not None:
-        records = records[np.isin(names, wanted)[records["sensor"]]]
     if len(records) > MAX_SERIES_ROWS:
         raise Invalid(_TOO_MANY_ROWS)
     texts = {time: times.to_text(time) for time in np.unique(records["time"]).tolist()}

@@ -6,22 +6,13 @@ import numpy as np
 from sqlalchemy import Connection
 
 from app.loads import store as loads
-from app.readings import queries
-from app.readings.blocks import contents
-from app.readings.stretches import nearest_known, outline
-from app.readings.values import Values
+from app.readings import queries, stretches
 from app.times import EARLIEST, LATEST
-from models.arrays import Array
 from models.calibration.history import Instants, evenly
 from models.structure import Structure
 
 MAX_BLOCKS = 1500
 MAX_VALUES = 2_000_000
-
-
-def _nearest_in(values: Values, name: str, times: Array, reach: int) -> Array:
-    own = values[values.sensors == (values.names.index(name) if name in values.names else -1)]
-    return nearest_known(own.times, own.numbers, times, reach)
 
 
 def sample(
@@ -33,30 +24,20 @@ def sample(
     end: int = LATEST,
 ) -> Instants:
     """About `count` instants at which the load was unknown, spread over the period."""
-    reach, gauges = queries.reaches(structure), [sensor.id for sensor in structure.gauges]
-    headers = outline(connection, structure_id, start, end)[:, [0, 2]].tolist()
-    count = min(count, MAX_VALUES // max(len(reach), 1))
-    headers = [headers[k] for k in evenly(len(headers), min(MAX_BLOCKS, count))]
-    total, times, tables = sum(size for _, size in headers), [], []
-    for first, size in headers:
-        values = contents(connection, structure_id, first, first)[0].resolved(structure)
-        measured = np.unique(values.times[np.isin(values.names, gauges)[values.sensors]])
-        measured = measured[(start <= measured) & (measured <= end)]
-        chosen = measured[evenly(len(measured), -(-count * size // total))]
-        if not len(chosen):
-            continue
-        table = np.column_stack([_nearest_in(values, name, chosen, reach[name]) for name in reach])
-        # Slow thermometers may have no reading in a block of fast gauges.
-        absent = {s.id: reach[s.id] for s in structure.thermometers if s.id not in values.names}
-        found = queries.nearest(connection, structure_id, structure, int(np.median(chosen)), absent)
-        for name, (time, value) in found.items():
-            table[abs(chosen - time) <= reach[name], list(reach).index(name)] = value
-        times.append(chosen)
-        tables.append(table)
-    every = np.concatenate([np.empty(0, np.int64), *times])
-    instants = Instants(
-        list(reach), every, np.vstack([np.empty((0, len(reach))), *tables]), [None] * len(every)
-    )
+    sensors, where = list(queries.reaches(structure)), (connection, structure_id, structure)
+    headers = stretches.outline(connection, structure_id, start, end)
+    count = min(count, MAX_VALUES // max(len(sensors), 1))
+    headers = headers[evenly(len(headers), min(MAX_BLOCKS, count))]
+    times, tables = [np.empty(0, np.int64)], [np.empty((0, len(sensors)))]
+    for first, last, size, _ in headers.tolist():
+        block = stretches.instants(
+            *where, list(queries.period(*where, max(first, start), min(last, end)))
+        )
+        chosen = block.spread(-(-count * size // int(headers[:, 2].sum())))
+        times.append(chosen.times)
+        tables.append(chosen.readings)
+    every = np.concatenate(times)
+    instants = Instants(sensors, every, np.vstack(tables), [None] * len(every))
     return instants[~loads.covers(connection, structure_id, every)]
 
 

@@ -1,7 +1,8 @@
 """Downsampled readings over any period. From an hour up they come from the blocks' rollups."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
+from functools import cache
 
 import numpy as np
 from sqlalchemy import Connection, case, null, select
@@ -25,7 +26,12 @@ def interval_for(least: float) -> int:
 
 
 def _records(
-    connection: Connection, structure_id: str, start: int, end: int, interval: int
+    connection: Connection,
+    structure_id: str,
+    start: int,
+    end: int,
+    interval: int,
+    is_wanted: Callable[[str], bool],
 ) -> Iterator[tuple[list[str], bytes]]:
     rollup = blocks.c.rollup if interval >= HOUR else null()
     query = select(blocks.c.sensors, rollup, case((rollup.is_(None), blocks.c.data)))
@@ -33,7 +39,10 @@ def _records(
     for names, summary, data in connection.execute(
         query, {"id": structure_id, "start": start, "end": end}
     ):
-        yield names, summary or rollups.of_values(Values.unpack(names, data), interval).tobytes()
+        if summary is None:
+            values, wanted = Values.unpack(names, data), np.array([*map(is_wanted, names)])
+            summary = rollups.of_values(values[wanted[values.sensors]], interval).tobytes()
+        yield names, summary
     old = select(retired.c.sensors, retired.c.rollup).filter_by(structure=structure_id)
     yield from connection.execute(old.where(retired.c.last >= start, retired.c.first <= end))
 
@@ -45,17 +54,20 @@ def downsample(
     start: int,
     end: int,
     interval: int,
+    sensors: Collection[str] | None = None,
 ) -> tuple[list[str], Array]:
     """Sensor names and rollup records, for the whole intervals that the period touches."""
     start, end = start - start % interval, end - end % interval + interval - 1
     by_names = defaultdict(list)
-    for names, records in _records(connection, structure_id, start, end, interval):
+    is_wanted = cache(lambda name: sensors is None or structure.id_of(name) in sensors)
+    for names, records in _records(connection, structure_id, start, end, interval, is_wanted):
         by_names[tuple(names)].append(records)
     places: dict[str, int] = {}
     parts = [np.empty(0, rollups.RECORD)]
     for stored, chunks in by_names.items():
         part = np.frombuffer(b"".join(chunks), rollups.RECORD)
         part = part[(start <= part["time"]) & (part["time"] <= end)]
+        part = part[np.array([*map(is_wanted, stored)])[part["sensor"]]]
         ids, factors, shifts = zip(*map(structure.resolve, stored), strict=True)
         factor, shift = np.array([factors, shifts])[:, part["sensor"]]
         part["sum"] = part["sum"] * factor + shift * part["count"]

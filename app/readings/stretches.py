@@ -65,7 +65,7 @@ def tabulate(parts: Sequence[Values], names: list[str]) -> tuple[Array, Array]:
     return np.concatenate([t for t, _ in tables]), np.hstack([table for _, table in tables])
 
 
-def nearest_known(known: Array, numbers: Array, times: Array, reach: int) -> Array:
+def _nearest_known(known: Array, numbers: Array, times: Array, reach: int) -> Array:
     """For each time the number at the nearest `known` time within reach, and else NaN."""
     if not len(known):
         return np.full(len(times), np.nan)
@@ -102,7 +102,7 @@ def instants(
                     np.append(known, after[name][0]),
                     np.append(numbers, after[name][1]),
                 )
-            table[row, wanted] = nearest_known(known, numbers, times[wanted], reach[name])
+            table[row, wanted] = _nearest_known(known, numbers, times[wanted], reach[name])
     if not measured.all():
         times, table = times[measured], table.compress(measured, axis=1)
     return Instants(names, times, table.T, [None] * len(times))

@@ -172,7 +172,7 @@ class Estimator:
             stds / abs(units),
             (whole.values - errors - thermal) / units,
             np.isin(whole.indices, list(faults)),
-            np.nan if load else shapes.explain(sample).remainder ** 0.5,
+            np.nan if load else float(self.unknown.weigh(sample).mean_square_scale[0]) ** 0.5,
         )
 
     def influence(self, quantity: Quantity, points: Array, depth: float | None = None) -> Influence:

@@ -232,6 +232,10 @@ class Weighed:
         )
         return Weighed(self.of, readings, projected, self.likely, weights)
 
+    @property
+    def mean_square_scale(self) -> Array:
+        return self._average(self.of._scale2)
+
     def _local_load(self) -> Array:
         """[sensor, instant]: how loud its neighbours are beside all the sensors, squared.
 
@@ -239,7 +243,7 @@ class Weighed:
         far more than the others imply, and it is the last one that should be overruled.
         """
         of = self.of
-        usual = np.outer(of._signals, self._average(of._scale2)) + of._noise[:, None] ** 2
+        usual = np.outer(of._signals, self.mean_square_scale) + of._noise[:, None] ** 2
         energy = self.readings**2 / usual
         return np.asarray(of._neighbours @ energy / energy.mean(axis=0))
 
@@ -295,7 +299,7 @@ class Weighed:
         np.square(rivals, out=rivals)
         rivals += self._table(of._variances) @ seen**2
         among_seen = np.einsum("hn,hn->n", self.weights, rivals)
-        scale2 = self._average(of._scale2)
+        scale2 = self.mean_square_scale
         missed = ((rows @ of._missed) ** 2).sum(axis=1) * of._hidden_scale2(scale2)
         uncorrected = gradient * (1 - of._thermal_gain @ of._thermal) - corrected
         heat = (gradient * of._thermal_std) ** 2 + (uncorrected * other_thermal_std) ** 2

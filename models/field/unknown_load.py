@@ -8,7 +8,7 @@ from models.field.cache import Kept
 from models.field.explanations import SHARED_GAIN, Explanation, conditioned, widened
 from models.field.gauging import Gauges, Sample
 from models.field.model import FieldModel
-from models.field.posterior import Conditioner, CrossCheck, Gaussian
+from models.field.posterior import Conditioner, CrossCheck, Gaussian, Weighed
 from models.loads import Load
 from models.network.cuts import Cuts
 from models.plate.quantities import Probes, Quantity
@@ -80,10 +80,12 @@ class UnknownLoad:
             sample.indices, 0
         ] * sample.heat.difference
 
-    def fault_odds(self, sample: Sample) -> Array:
+    def weigh(self, sample: Sample) -> Weighed:
         conditioner, unexplained = self._prepared(sample)
-        odds = conditioner.weigh(unexplained[:, None]).fault_odds()[1]
-        return np.asarray(odds.max(axis=0, initial=-np.inf))
+        return conditioner.weigh(unexplained[:, None])
+
+    def fault_odds(self, sample: Sample) -> Array:
+        return np.asarray(self.weigh(sample).fault_odds()[1].max(axis=0, initial=-np.inf))
 
     def cross_check(self, sample: Sample) -> CrossCheck:
         conditioner, unexplained = self._prepared(sample)

@@ -10,7 +10,7 @@ const HOUR = 3600e3;
 
 export function sidebar(bridge, hasField, ondamage) {
   const { path, structure, overview, signal, on } = bridge;
-  let latest = Date.parse(overview.last_reading), isNew = false;
+  let latest = Date.parse(overview.last_reading), isNew = false, rested = 0;
   const lastHour = () => ({ start: iso(latest - HOUR), end: iso(latest + 1) });
 
   const utilisation = hasField && loaded(async () => {
@@ -33,9 +33,12 @@ export function sidebar(bridge, hasField, ondamage) {
 
   on("recording", damage.refresh);
   on("readings", ({ time }) => ([latest, isNew] = [Date.parse(time), true]));
-  every(5000, signal, () => {
-    if (hasField && isNew) [utilisation, lorries].forEach((each) => each.refresh());
-    isNew = false;
+  every(5000, signal, async () => {
+    if (!hasField || !isNew || Date.now() < rested) return;
+    const started = Date.now();
+    [isNew, rested] = [false, Infinity];
+    await Promise.all([utilisation.refresh(), lorries.refresh()]);
+    rested = Date.now() + 10 * (Date.now() - started); // A long bridge must not keep the service busy.
   });
   return h("aside.stack",
     card("Alarms", activeAlarms(bridge)),
