@@ -75,14 +75,30 @@ class Values:
 
     def table(self, names: Sequence[str]) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
         """The times, which must be in order, and these sensors' numbers [sensor, time], or NaN."""
-        starts, places = self.instants(), {name: row for row, name in enumerate(names)}
+        places, width = {name: row for row, name in enumerate(names)}, len(self.names)
+        rows = np.array([places.get(name, len(names)) for name in self.names], np.intp)
+        if self._is_full:
+            table = np.full((len(names) + 1, len(self) // width), np.nan)
+            table[rows[self.sensors[:width]]] = self.numbers.reshape(-1, width).T
+            return self.times[::width].copy(), table[:-1]
+        starts = self.instants()
         count = len(starts) - 1
-        offsets = np.array([places.get(name, len(names)) * count for name in self.names], np.intp)
         table = np.full((len(names) + 1, count), np.nan)
-        table.ravel()[offsets.take(self.sensors) + np.arange(count).repeat(np.diff(starts))] = (
-            self.numbers
-        )
+        columns = np.arange(count).repeat(np.diff(starts))
+        table.ravel()[(rows * count).take(self.sensors) + columns] = self.numbers
         return self.times[starts[:-1]], table[:-1]
+
+    @property
+    def _is_full(self) -> bool:
+        """Every instant has every sensor, in the same order, as in the usual block."""
+        width = len(self.names)
+        return bool(
+            len(self)
+            and len(self) % width == 0
+            and (self.sensors[width:] == self.sensors[:-width]).all()
+            and (self.times[::width] == self.times[width - 1 :: width]).all()
+            and (np.diff(self.times[::width]) > 0).all()
+        )
 
     def split(self, size: int) -> Iterator["Values"]:
         """Even parts of about `size` or fewer that keep each instant whole."""

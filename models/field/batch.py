@@ -97,7 +97,8 @@ class Batch:
                 )
                 may = may_overrule(len(rows), len(present) - len(rows))
                 for chosen in np.split(members, range(PIECE, len(members), PIECE)):
-                    weighed = conditioner.weigh(samples.values.take(chosen, axis=1)[rows])
+                    readings = samples.values.take(chosen, axis=1)
+                    weighed = conditioner.weigh(readings[rows if len(rows) < len(noise) else ...])
                     self._pieces.append(_Piece(offset + chosen, weighed))
                     self.witnesses[offset + chosen] = len(rows)
                     for gauge, instants in _overruled(weighed) if may else ():
