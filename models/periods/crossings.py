@@ -15,6 +15,8 @@ LIGHTEST = 30e3
 """N. Cars weigh less."""
 PAUSE = 1_000_000
 """µs. A lorry is hard to see while it is over a pier, so a shorter lull does not end a crossing."""
+CLEAR = 5
+"""Standard deviations that its deflection must reach: noise alone can look like 30 kN."""
 AT_ONCE = 1024
 
 
@@ -75,7 +77,9 @@ class Crossings:
             peaks[:, k] = np.transpose([*batch.estimates(influence, points, loaded[best]), points])
             when[:, k] = times[best]
         samples = np.diff(starts, append=len(loaded))
-        return Events(times[starts], times[starts + samples - 1], samples, peaks, when)
+        parts = times[starts], times[starts + samples - 1], samples, peaks, when
+        is_clear = abs(peaks[:, 1, 0]) > CLEAR * peaks[:, 1, 1]
+        return Events(*(part[is_clear] for part in parts))
 
     def merge(self, earlier: Events, later: Events) -> Events:
         start, end, samples, peaks, times = map(
