@@ -77,9 +77,9 @@ class Crossings:
             peaks[:, k] = np.transpose([*batch.estimates(influence, points, loaded[best]), points])
             when[:, k] = times[best]
         samples = np.diff(starts, append=len(loaded))
-        parts = times[starts], times[starts + samples - 1], samples, peaks, when
+        every = times[starts], times[starts + samples - 1], samples, peaks, when
         is_clear = abs(peaks[:, 1, 0]) > CLEAR * peaks[:, 1, 1]
-        return Events(*(part[is_clear] for part in parts))
+        return Events(*(part[is_clear] for part in every))
 
     def merge(self, earlier: Events, later: Events) -> Events:
         start, end, samples, peaks, times = map(
