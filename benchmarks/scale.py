@@ -196,7 +196,7 @@ def fleet(api, hook):
             rounds.append(time.monotonic() - started)
             time.sleep(max(1 - rounds[-1], 0))
 
-    Thread(target=gateways, daemon=True).start()
+    (posting := Thread(target=gateways, daemon=True)).start()
     time.sleep(30)
     settled, delays = len(rounds), []
     for k in range(10):
@@ -221,6 +221,7 @@ def fleet(api, hook):
         "200 bridges", api, {"": ".tiles a", f"bridge/{bridges[9].id}/live": ".history .chart svg"}
     )
     stop.set()
+    posting.join()
     report("200 bridges: API peak memory, MB", peak_memory(api, worker=False))
 
 
