@@ -197,7 +197,7 @@ def fleet(api, hook):
             time.sleep(max(1 - rounds[-1], 0))
 
     (posting := Thread(target=gateways, daemon=True)).start()
-    time.sleep(30)
+    time.sleep(75)  # Every model is read at its bridge's first readings.
     settled, delays = len(rounds), []
     for k in range(10):
         start = streams.START + k * HOUR
@@ -212,6 +212,7 @@ def fleet(api, hook):
         eventually(lambda: not bridges[0].call("GET", "/alarms", params={"state": "open"}), 120)
         time.sleep(1)
     report("200 bridges: a row from each, in turn, s", np.median(rounds[settled:]))
+    report("200 bridges: from an overload to the webhook, median s", np.median(delays))
     report("200 bridges: from an overload to the webhook, longest of 10, s", max(delays), 2)
     report(
         "200 bridges, HTTP: all with their state, s",
