@@ -49,10 +49,11 @@ def reduction(substeps):
             "",
             f"{sizes['mechanical']['signal_error']:.2%}",
         ],
-        [f"of the worst channel, against {substeps} Newmark steps a sample", "", f"{error:.2%}"],
         ["one recording, full → reduced", "421 s → 4.9 s", f"{stepping:.3g} s → {seconds:.2g} s"],
         ["times as fast", "86", f"{stepping / seconds:,.0f}"],
     ]
+    if substeps >= 64:  # With fewer, the difference is the time stepping's own error.
+        rows.insert(4, ["of the worst channel, against Newmark steps", "", f"{error:.2%}"])
     return markdown("The reduced model against the full one", ["", "published", "our run"], rows)
 
 

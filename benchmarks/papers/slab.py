@@ -146,6 +146,14 @@ def cases(full, published):
     return found + [Case("collocation", "SN5", edge=n) for n in edge]
 
 
+def save(rows, path):
+    """After every case, so that a run which is cut short keeps what it has."""
+    with path.open("w", newline="") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows(rows)
+
+
 def main():
     parser = arguments("slab", __doc__)
     parser.add_argument("--seeds", type=int, help="default: 2, or 3 with --full; the paper has 10")
@@ -165,17 +173,13 @@ def main():
     )
     os.environ |= {"TF_NUM_INTRAOP_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     todo, rows = cases(given.full, published), []
-    with ProcessPoolExecutor(min(os.cpu_count(), 8), get_context("spawn")) as pool:
-        for done, each in enumerate(
-            [pool.submit(run, case, seeds, steps, published) for case in todo], 1
-        ):
-            rows += each.result()
-            print(f"{done} of {len(todo)} cases", end="\r", flush=True)
     given.output.mkdir(parents=True, exist_ok=True)
-    with (given.output / "runs.csv").open("w", newline="") as file:
-        writer = csv.DictWriter(file, rows[0])
-        writer.writeheader()
-        writer.writerows(rows)
+    with ProcessPoolExecutor(min(os.cpu_count(), 8), get_context("spawn")) as pool:
+        futures = [pool.submit(run, case, seeds, steps, published) for case in todo]
+        for done, future in enumerate(futures, 1):
+            rows += future.result()
+            save(rows, given.output / "runs.csv")
+            print(f"{done} of {len(todo)} cases", end="\r", flush=True)
     slab_report.write(
         rows, given.output, f"{seeds} seeds of {steps} steps; {4 * steps} in the second study"
     )
