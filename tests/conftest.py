@@ -20,6 +20,15 @@ BACKENDS = ["sqlite", "postgresql"]
 threadpool_limits(1, "blas")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Two processes: one has the tests that share a running service, and so starts it only once."""
+    for item in items:
+        item.add_marker(
+            pytest.mark.xdist_group("service" if "service" in item.fixturenames else "own")
+        )
+
+
 def require(present, what):
     if not present:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
