@@ -40,7 +40,10 @@ def test_the_compose_services_work_together(postgres, tmp_path):
         }
 
         def start(name, *more):
-            environment = os.environ | {key: local[key] for key in services[name]["environment"]}
+            # Compose passes the optional settings that are not in .env as empty ones.
+            environment = os.environ | {
+                key: local.get(key, "") for key in services[name]["environment"]
+            }
             command = [
                 Path(sys.executable).parent / "spansense",
                 *services[name]["command"].split(),

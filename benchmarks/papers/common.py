@@ -27,7 +27,9 @@ def spread(values):
 
 def verdict(published, ours):
     """For errors, where less is better. Within a factor of two counts as reproduced."""
-    ratio = abs(np.mean(ours) / published)
+    ratio = np.mean(ours) / published
+    if ratio < 0:
+        return "not reproduced: the other sign"
     if 0.5 <= ratio <= 2:
         return "reproduced"
     return (
