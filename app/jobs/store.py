@@ -31,7 +31,11 @@ def recent(
 
 
 def queue(
-    connection: Connection, structure_id: str, task: str, method: str | None, options: object
+    connection: Connection,
+    structure_id: str,
+    task: str,
+    method: str | None = None,
+    options: object = None,
 ) -> Record:
     """A new job, or the same one if it is still waiting. The caller holds the structure's lock."""
     waiting = {"structure": structure_id, "task": task, "method": method, "status": "queued"}
