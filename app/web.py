@@ -32,6 +32,7 @@ MAX_NUMBER = 2**31 - 1
 ModelNumber = Annotated[
     int | None, Query(ge=1, le=MAX_NUMBER, description="A version to use in place of the live one.")
 ]
+Limit = Annotated[int, Query(ge=1, le=1000)]
 Content = Annotated[bytes, Depends(_content)]
 Db = Annotated[Database, Depends(_database)]
 StructureId = Annotated[str, Path(alias="id", pattern=ID_PATTERN)]

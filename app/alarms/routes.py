@@ -12,13 +12,12 @@ from app.problems import Conflict
 from app.structures import store as structures
 from app.tables import alarm_events
 from app.times import Time
-from app.web import MAX_NUMBER, Caller, Db, StructureId
+from app.web import MAX_NUMBER, Caller, Db, Limit, StructureId
 from models.schema import Description
 
 router = APIRouter(tags=["alarms"])
 
 AlarmId = Annotated[int, Path(ge=1, le=MAX_NUMBER)]
-Limit = Annotated[int, Query(ge=1, le=1000)]
 State = Annotated[
     Literal["all", "open", "active"], Query(description="`active`: open, or not yet acknowledged.")
 ]

@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
-from fastapi import APIRouter, BackgroundTasks, Path, Query, Request, Response
+from fastapi import APIRouter, BackgroundTasks, Path, Request, Response
 from pydantic import BaseModel
 
 from app.jobs import store
@@ -10,13 +10,12 @@ from app.jobs.requests import JobRequest
 from app.structures import store as structures
 from app.tables import Record
 from app.times import to_datetime
-from app.web import Caller, Db, StructureId
+from app.web import Caller, Db, Limit, StructureId
 
 router = APIRouter(tags=["jobs"])
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 JobId = Annotated[str, Path(pattern=r"^[\w-]+$")]
-Limit = Annotated[int, Query(ge=1, le=1000)]
 
 
 class Job(BaseModel):

@@ -9,6 +9,7 @@ from models.arrays import Array
 from models.loads import TrafficLoad
 from models.placement.description import Kind, Placement
 from models.plate.description import Plate
+from models.plate.places import lines
 from models.plate.traffic import TRACK
 from models.sensors import TYPICAL_NOISE, UNITS, Sensor
 from models.structure import Structure
@@ -46,15 +47,10 @@ def _along(plate: Plate, count: int) -> Array:
     return np.linspace(plate.u_lines[:-1] + clear, plate.u_lines[1:] - clear, count).T.ravel()
 
 
-def _across(plate: Plate, count: int) -> Array:
-    margin = min(plate.thickness / 2, plate.width / 20)
-    return np.linspace(margin, plate.width - margin, count)
-
-
 def gauges(structure: Structure, asked: Placement) -> list[Sensor]:
     plate, load = structure.plate, structure.load
-    count = max(2 * (30 // len(plate.spans)) + 1, 13) if len(plate.spans) > 1 else 25
-    u, y, sparse = _along(plate, min(count, 25)), _across(plate, 13), _across(plate, 5)
+    count = min(max(2 * (30 // len(plate.spans)) + 1, 13), 25)
+    u, y, sparse = _along(plate, count), lines(plate, 13), lines(plate, 5)
     if isinstance(load, TrafficLoad):
         tracks = np.add.outer(load.lanes, [-TRACK / 2, 0, TRACK / 2]).ravel()
         y = np.union1d(sparse, tracks.clip(y[0], y[-1]))
@@ -85,7 +81,7 @@ def accelerometers(structure: Structure, asked: Placement) -> list[Sensor]:
     assert model is not None
     if isinstance(model, Plate):
         return _sensors(
-            structure, asked, "acceleration", model.to_xy(_along(model, 13), _across(model, 5))
+            structure, asked, "acceleration", model.to_xy(_along(model, 13), lines(model, 5))
         )
     points = []
     for member in model.members:

@@ -23,10 +23,10 @@ def stations(plate: Plate) -> Array:
     return np.unique(np.concatenate(list(parts)))
 
 
-def lines(plate: Plate) -> Array:
+def lines(plate: Plate, count: int = ACROSS) -> Array:
     """Values of `y`, a little inside the sides, where supports can make the moments singular."""
     margin = min(plate.thickness / 2, plate.width / 20)
-    return np.linspace(margin, plate.width - margin, ACROSS)
+    return np.linspace(margin, plate.width - margin, count)
 
 
 def survey(plate: Plate, quantity: Quantity) -> Array:
