@@ -83,6 +83,14 @@ retired = Table(
     Column("rollup", LargeBinary, nullable=False),
 )
 
+names = Table(
+    "names",
+    metadata,
+    _structure(),
+    Column("undeclared", JSON, nullable=False),
+    Column("senders", JSON, nullable=False),
+)
+
 loads = Table(
     "loads",
     metadata,

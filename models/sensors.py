@@ -1,64 +1,14 @@
 """Sensors, and how their readings become SI quantities."""
 
-import math
-import re
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Literal, Self
 
 from pydantic import AwareDatetime, Field, model_validator
 
 from models.arrays import Tensor
 from models.schema import Description, Name
-
-_LENGTHS = {"m": 1, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "in": 0.0254}
-UNITS: dict[str, dict[str, float]] = {
-    "deflection": _LENGTHS,
-    "strain": {"m/m": 1, "strain": 1, "mm/m": 1e-3, "um/m": 1e-6, "microstrain": 1e-6, "ue": 1e-6},
-    "tilt": {
-        "rad": 1,
-        "mrad": 1e-3,
-        "urad": 1e-6,
-        "mm/m": 1e-3,
-        "deg": math.pi / 180,
-        "arcsec": math.pi / 648_000,
-    },
-    "temperature": {"degC": 1, "K": 1, "degF": 5 / 9},
-    "acceleration": {f"{unit}/s^2": size for unit, size in _LENGTHS.items()}
-    | {"g": 9.80665, "mg": 9.80665e-3},
-}
-"""The SI size of each unit. Temperatures are held in °C."""
-_FREEZING = {"K": 273.15, "degF": 32}
-_SIGNS = str.maketrans({"μ": "u", "ε": "e", "²": "2", "°": "deg", "º": "deg", "^": None, " ": None})
-_SPELLINGS = {
-    unit.casefold().translate(_SIGNS): unit for units in UNITS.values() for unit in units
-} | {
-    **dict.fromkeys(["c", "oc", "cel", "celsius"], "degC"),
-    **dict.fromkeys(["f", "fahrenheit"], "degF"),
-    **dict.fromkeys(["ustrain", "ppm"], "microstrain"),
-    "/": "m/m",
-}
-_RAW = {"", "-", "none", "unitless", "v", "mv", "volts", "mv/v", "ma", "hz", "counts"}
-"""A logger's own units say nothing of the quantity: the sensor's `scale` converts them."""
-_BRACKETED = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
-
-
-def _plain(unit: str) -> str:
-    return unit.casefold().translate(_SIGNS)
-
-
-def is_unit(text: str) -> bool:
-    return _plain(text) in _SPELLINGS
-
-
-def split_unit(heading: str) -> tuple[str, str | None]:
-    """A heading such as `D1 [mm]` as its name and its unit."""
-    match = _BRACKETED.fullmatch(heading[:300])
-    return (match[1], match[2]) if match else (heading, None)
-
-
-def with_unit(name: str, unit: str | None) -> str:
-    return name if unit is None or _plain(unit) in _RAW else f"{name} [{unit}]"
-
+from models.units import FREEZING, UNITS, symbol
 
 TYPICAL_NOISE = {"deflection": 2e-5, "strain": 1e-6, "tilt": 1e-5, "temperature": 0.3}
 """In SI, for sensors that declare none."""
@@ -93,18 +43,34 @@ class Calibration:
         return self.gain * (reading - self.offset)
 
 
+class Formula(Description):
+    """`constant + Σ factor · scale · (reading − zero)`, with each term in its sensor's own unit."""
+
+    terms: dict[Name, float] = Field(min_length=1, max_length=100)
+    """The factor of each sensor."""
+    constant: float = 0
+    within: float | None = Field(default=None, ge=0, le=86_400)
+    """Seconds from a reading of the first term to the others'. Absent: 0, but for thermometers."""
+
+
 class Sensor(Description):
     id: Name
-    quantity: Literal["deflection", "strain", "tilt", "temperature", "acceleration"]
-    x: float
-    y: float
-    unit: str
+    quantity: Name
+    """Models use `deflection`, `strain`, `tilt`, `temperature` and `acceleration`."""
+    x: float | None = None
+    y: float | None = None
+    """Both are needed for those quantities."""
+    unit: str = Field(max_length=100, pattern=r"^[^\x00-\x1f]*$")
     direction: Literal["x", "y", "z"] | None = None
-    """Strain and tilt default to `x`."""
+    """Strain and tilt default to `x`, and a plate's deflection to `z`."""
     noise: float | None = Field(default=None, ge=0)
     """Standard deviation, in `unit`."""
     channel: Name | None = None
     """Its name in logger files."""
+    formerly: tuple[Name, ...] = Field(default=(), max_length=20)
+    """Earlier ids, whose readings are its own. A description without it keeps the stored ones."""
+    formula: Formula | None = None
+    """It is computed from other sensors, and no model uses it."""
     face: Literal["top", "bottom"] | None = None
     scale: float = 1
     """The quantity is `scale · (reading − zero)`."""
@@ -116,12 +82,22 @@ class Sensor(Description):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        known = UNITS[self.quantity]
-        if self._unit not in known:
+        known = UNITS.get(self.quantity)
+        if known is None:
+            for meant in get_close_matches(self.quantity.casefold(), UNITS, 1, cutoff=0.8):
+                raise ValueError(
+                    f"sensor {self.id}: no model would use a {self.quantity!r}; "
+                    f"write {meant!r}, or a name less like it"
+                )
+        elif symbol(self.unit) not in known:
             raise ValueError(
                 f"sensor {self.id}: {self.unit!r} is not a unit of {self.quantity}; "
                 f"use one of {', '.join(known)}"
             )
+        if (self.x is None) != (self.y is None) or (self.x is None and self.measures):
+            raise ValueError(f"sensor {self.id}: its place needs both x and y")
+        if self.formula and (self.scale, self.zero, self.channel) != (1, 0, None):
+            raise ValueError(f"sensor {self.id}: with a formula it has no scale, zero or channel")
         if self.scale == 0:
             raise ValueError(f"sensor {self.id}: scale cannot be 0")
         if self.quantity in ("strain", "tilt") and self.direction == "z":
@@ -129,18 +105,28 @@ class Sensor(Description):
         return self
 
     @property
-    def _unit(self) -> str:
-        return _SPELLINGS.get(_plain(self.unit), self.unit)
+    def names(self) -> list[str]:
+        return [self.id, *filter(None, [self.channel]), *self.formerly]
+
+    @property
+    def measures(self) -> str | None:
+        """Its quantity, if models can use it. The others are plain sensors."""
+        return self.quantity if self.quantity in UNITS and not self.formula else None
+
+    @property
+    def unit_size(self) -> float:
+        """In SI; 1 for a quantity that no model knows."""
+        return UNITS[self.quantity][symbol(self.unit)] if self.quantity in UNITS else 1
 
     @property
     def gain(self) -> float:
         """SI for each unit of the reading."""
-        return self.scale * UNITS[self.quantity][self._unit]
+        return self.scale * self.unit_size
 
     @property
     def offset(self) -> float:
         """The reading at which the SI quantity is zero."""
-        return self.zero + _FREEZING.get(self._unit, 0) / self.scale
+        return self.zero + FREEZING.get(symbol(self.unit), 0) / self.scale
 
     def calibrations(self, events: tuple[SensorEvent, ...]) -> list[Calibration]:
         """As declared, and after each event."""
@@ -156,14 +142,6 @@ class Sensor(Description):
             calibrations.append(Calibration(since, sensor.gain, sensor.offset))
         return calibrations
 
-    def conversion(self, unit: str) -> tuple[float, float] | None:
-        """The factor and shift from another unit to this sensor's, if there are any."""
-        known, other = UNITS[self.quantity], _SPELLINGS.get(_plain(unit), "")
-        if other not in known:
-            return (1, 0) if _plain(unit) in _RAW else None
-        factor = known[other] / known[self._unit]
-        return factor, _FREEZING.get(self._unit, 0) - _FREEZING.get(other, 0) * factor
-
     @property
     def si_noise(self) -> float:
         """Never quite zero: no sensor is exact."""
@@ -172,4 +150,6 @@ class Sensor(Description):
 
     @property
     def senses_load(self) -> bool:
-        return self.quantity in ("deflection", "strain", "tilt")
+        """Whether a plate's fields can be inferred from it. A plate only moves vertically."""
+        is_vertical = self.measures == "deflection" and self.direction in (None, "z")
+        return is_vertical or self.measures in ("strain", "tilt")

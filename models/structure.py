@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from time import time_ns
 from typing import Annotated, Self
 from zoneinfo import ZoneInfo
@@ -12,17 +12,19 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from pydantic import Field, model_validator
 
+from models import units
 from models.alarms.description import ANY, Limit
 from models.damage.description import Damage
 from models.errors import ModelError
 from models.frame.description import Frame
+from models.labels import COMPUTED, Label, split_unit
 from models.loads import ExpectedLoad, TrafficLoad, UniformLoad
 from models.periods.description import Check, VirtualSensor
 from models.periods.fatigue import stress_factor
 from models.plate.description import Plate
 from models.plate.quantities import Probes, Quantity, probes
 from models.schema import Description, Name
-from models.sensors import Calibration, Sensor, SensorEvent, split_unit
+from models.sensors import Calibration, Sensor, SensorEvent
 
 MAX_CHANNELS = 300
 MAX_EVENTS = 200
@@ -43,6 +45,12 @@ def _sensor_probe(plate: Plate, sensor: Sensor) -> Probes:
 
 def sensor_probes(plate: Plate, sensors: list[Sensor]) -> Probes:
     return Probes.join([_sensor_probe(plate, sensor) for sensor in sensors])
+
+
+def _names_a_source(sensor: Sensor, name: str) -> bool:
+    """Its channel is a full form of this name, such as `Raw/D1`, so `Filtered/D1` is not it."""
+    channel, name = (sensor.channel or "").casefold(), name.casefold()
+    return channel.endswith(name) and channel.removesuffix(name)[-1:] in list("/:. ")
 
 
 @contextmanager
@@ -96,11 +104,10 @@ class Structure(Description):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         for sensor in self.sensors:
-            for name in filter(None, (sensor.id, sensor.channel)):
-                if self.sensor_named(name) is not sensor:
-                    raise ValueError(f"two sensors are called {name!r} (letter case is ignored)")
+            self._check_names(sensor)
             with _blaming(f"sensor {sensor.id}"):
                 self._check_place(sensor)
+                self._check_formula(sensor)
         if isinstance(self.model, Plate) and isinstance(self.load, TrafficLoad):
             for lane in self.load.lanes:
                 if not 0 <= lane <= self.model.width:
@@ -140,8 +147,28 @@ class Structure(Description):
         if limit.damage and self.zones and limit.damage not in (ANY, *self.zones):
             raise ModelError(f"there is no damage zone {limit.damage!r}")
 
+    def _check_names(self, sensor: Sensor) -> None:
+        for name in sensor.names:
+            other = self._names[name.casefold()]
+            if other is sensor:
+                continue
+            for each in (sensor, other):
+                if name.casefold() in map(str.casefold, each.formerly):
+                    raise ValueError(
+                        f"sensor {each.id} was called {name!r}, and its readings are stored under "
+                        f'that name. Give the other sensor a new name, or give {each.id} "formerly"'
+                        f": [] to hand those readings over"
+                    )
+            raise ValueError(f"two sensors are called {name!r} (letter case is ignored)")
+
+    def _check_formula(self, sensor: Sensor) -> None:
+        for name in sensor.formula.terms if sensor.formula else ():
+            term = self.sensor_named(name)
+            if term is None or term.formula:
+                raise ModelError(f"its formula needs {name!r} to be a measured sensor")
+
     def _check_place(self, sensor: Sensor) -> None:
-        if self.model is None or sensor.quantity == "temperature":
+        if self.model is None or sensor.measures in (None, "temperature"):
             return
         self.model.require_on(np.array([[sensor.x, sensor.y]]))
         if isinstance(self.model, Plate) and sensor.senses_load:
@@ -149,14 +176,10 @@ class Structure(Description):
 
     @cached_property
     def _names(self) -> dict[str, Sensor]:
-        return {
-            name.casefold(): sensor
-            for sensor in self.sensors
-            for name in filter(None, (sensor.id, sensor.channel))
-        }
+        return {name.casefold(): sensor for sensor in self.sensors for name in sensor.names}
 
     def sensor_named(self, name: str) -> Sensor | None:
-        """By id or channel, whatever the letter case."""
+        """By id, channel or former id, whatever the letter case."""
         return self._names.get(name.casefold())
 
     def virtual_named(self, name: str) -> str | None:
@@ -165,17 +188,41 @@ class Structure(Description):
             (own for own in self.virtual_sensors if own.casefold() == name.casefold()), None
         )
 
-    def resolve(self, name: str) -> tuple[str, float, float]:
-        """The sensor's id for a name such as `d1 [m]`, and the factor and shift to its unit.
+    def match(self, label: Label) -> tuple[Sensor, str] | None:
+        """The sensor that a label names, and the unit that it states, whether or not they fit."""
+        for name in dict.fromkeys([label.full, label.name]):
+            spellings = [(f"{name} [{label.unit}]", ""), (name, label.unit)]
+            bare, bracketed = split_unit(name)
+            if bracketed is not None and (units.is_raw(label.unit) or bracketed == label.unit):
+                spellings.append((bare, bracketed))
+            for own, unit in spellings:
+                sensor = self.sensor_named(own)
+                if sensor and (name == label.full or not _names_a_source(sensor, own)):
+                    return sensor, unit
+        return None
 
-        A name that matches no sensor, or has a unit that does not fit, stays as it is.
+    def own(self, label: Label) -> Label:
+        """To store it under: the sensor's id and the stated unit, if it has one that it fits."""
+        sensor, unit = self.match(label) or (None, "")
+        return Label(sensor.id, unit) if sensor and units.conversion(unit, sensor.unit) else label
+
+    def _resolve(self, stored: str) -> tuple[str, float, float]:
+        label = Label.parse(stored)
+        if (found := self.match(label)) is None:
+            return label.shown, 1, 0
+        sensor, unit = found
+        if sensor.formula and label.source != COMPUTED:
+            return f"{sensor.id} [as posted]", 1, 0
+        conversion = units.conversion(unit, sensor.unit)
+        return (sensor.id, *conversion) if conversion else (label.shown, 1, 0)
+
+    @cached_property
+    def resolve(self) -> Callable[[str], tuple[str, float, float]]:
+        """From a stored label: the sensor's id, and the factor and shift to its unit.
+
+        One that matches no sensor, or has a unit that does not fit, keeps its own name and unit.
         """
-        if sensor := self.sensor_named(name):
-            return sensor.id, 1, 0
-        bare, unit = split_unit(name)
-        sensor = self.sensor_named(bare)
-        conversion = sensor and sensor.conversion(unit or "")
-        return (sensor.id, *conversion) if sensor and conversion else (name, 1, 0)
+        return lru_cache(4096)(self._resolve)
 
     def id_of(self, name: str) -> str:
         return self.resolve(name)[0]
@@ -193,7 +240,7 @@ class Structure(Description):
             {Plate: ("x", "y"), Frame: ("z",)}.get(type(self.model), ()) if self.model else ()
         )
         accelerometers, displacements = (
-            [s for s in self.sensors if s.quantity == quantity and s.direction not in unmodelled]
+            [s for s in self.sensors if s.measures == quantity and s.direction not in unmodelled]
             for quantity in ("acceleration", "deflection")
         )
         return accelerometers or displacements
@@ -206,6 +253,10 @@ class Structure(Description):
     def gauges(self) -> list[Sensor]:
         """The sensors that fields are inferred from."""
         return [sensor for sensor in self.sensors if sensor.senses_load]
+
+    @cached_property
+    def computed(self) -> list[Sensor]:
+        return [sensor for sensor in self.sensors if sensor.formula]
 
     @cached_property
     def _calibrations(self) -> dict[str, list[Calibration]]:
@@ -224,7 +275,7 @@ class Structure(Description):
 
     @cached_property
     def thermometers(self) -> list[Sensor]:
-        return [sensor for sensor in self.sensors if sensor.quantity == "temperature"]
+        return [sensor for sensor in self.sensors if sensor.measures == "temperature"]
 
     @property
     def simultaneous(self) -> float:

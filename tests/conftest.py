@@ -76,6 +76,13 @@ def service(request, tmp_path_factory):
         yield stack.enter_context(local_service(tmp_path_factory.mktemp("service"), **settings))
 
 
+@pytest.fixture(scope="session")
+def api(tmp_path_factory):
+    """The API alone on SQLite, for what is the same with any database."""
+    with local_service(tmp_path_factory.mktemp("api"), "--no-worker") as running:
+        yield running
+
+
 def database_of(service):
     environment = service.environment
     url = environment.get("SPANSENSE_DATABASE_URL")

@@ -47,11 +47,15 @@ def test_random_writes_deletes_and_searches(connection, monkeypatch):
             blocks.add(connection, "s", Structure(), values(times, sensors, numbers)),
             len(expected),
         )
-        entries = enumerate(zip(times, sensors, numbers, strict=True))
+        dealt = np.flatnonzero(times < outcome.until)
+        assert len(dealt)
+        entries = zip(
+            dealt, zip(times[dealt], sensors[dealt], numbers[dealt], strict=True), strict=True
+        )
         clashes = [k for k, (t, s, n) in entries if expected.setdefault((t, NAMES[s]), n) != n]
         assert outcome.stored == len(expected) - before
         assert sorted(entry for entry, _ in outcome.conflicts) == clashes
-        assert outcome.duplicates == count - outcome.stored - len(clashes)
+        assert outcome.duplicates == len(dealt) - outcome.stored - len(clashes)
 
         time = int(rng.integers(2000))
         found = queries.nearest(connection, "s", Structure(), time, {"a": 5, "b": 500})

@@ -1,20 +1,26 @@
 """Logger files: real ones from the shared cases, and ones written by each format's library."""
 
 import io
-import zipfile
-from datetime import datetime
+from datetime import datetime, time
 
 import numpy as np
+import pyarrow as pa
 import pytest
-from nptdms import ChannelObject, TdmsWriter
-from openpyxl import Workbook
+from pyarrow.parquet import write_table
 
+from app.cli.client import ServiceError
 from tests.conftest import Bridge
 from tests.references import case
+from tests.sending import NOON, Site, accounted, sensor, workbook, zipped
+
+DAY = f"time,A\n{NOON},1\n"
 
 
-def sensor(name, quantity, unit, channel=None):
-    return {"id": name, "quantity": quantity, "unit": unit, "channel": channel, "x": 0, "y": 0}
+def catman(names, rows, steps, t0="16.05.2026 12:00:00"):
+    stated = ["s" if name.startswith("Zeit") else "µm/m" for name in names]
+    header = [names, stated, [f"T0 ={t0}"] * len(names), [f"dt ={step}" for step in steps], []]
+    lines = ["HBM_CATMAN_DATAFILE_40", "", "SEPARATOR: 9", "", *map("\t".join, header + rows)]
+    return "\r\n".join(lines).encode("cp1252")
 
 
 def only_recording(bridge, receipt):
@@ -92,65 +98,122 @@ def test_signal_formats(service, cases, file, channel, start, rate, first):
     assert bridge.upload(content)["stored"] == 0
 
 
-def test_a_long_tdms_file_is_cut_and_its_strains_become_readings(service):
-    sensors = [sensor("A", "acceleration", "m/s^2"), sensor("E", "strain", "microstrain")]
-    bridge, file = Bridge(service, {"sensors": sensors, "damage": {"duration": 10}}), io.BytesIO()
-    timing = {"wf_start_time": np.datetime64("2026-05-01T12:00:00"), "wf_increment": 0.01}
-    with TdmsWriter(file) as writer:
-        channels = [("a", "g"), ("E", "mm/m")]
-        writer.write_segment(
-            [
-                ChannelObject("g", n, np.arange(3000.0), timing | {"unit_string": u})
-                for n, u in channels
-            ]
+@pytest.mark.parametrize("names", [["Zeit 1", "A"], ["A", "Zeit 1"], ["A"]])
+def test_catman_times_are_local_and_finer_than_their_column(api, names):
+    rows = [{"Zeit 1": f"{k / 200:.2f}".replace(".", ","), "A": f"{k},125"} for k in range(400)]
+    site = Site(api)
+    site.upload(catman(names, [[row[name] for name in names] for row in rows], ["5 ms"] * 2))
+    assert site.columns() == {"A": [k + 0.125 for k in range(400)]}
+    assert (site.times()[0], site.times()[201]) == (NOON, "2026-05-16T10:00:01.005000Z")
+
+
+def test_catman_rows_that_are_missing_or_wrong_move_no_other(api):
+    rows = [[f"{k / 200 + 1e-4:.2f}", str(k)] for k in range(100) if not 20 <= k < 31]
+    rows[50][0], site = "7.77", Site(api)
+    receipt = site.upload(catman(["Zeit", "A"], rows, ["5 ms"] * 2))
+    assert (receipt["stored"], receipt["rejected_values"]) == (88, 1)
+    for (stamp, _), count in site.values().items():
+        assert float(stamp[17:-1]) == pytest.approx(count / 200, abs=0.0051 * (count > 19))
+
+
+def test_catman_channels_of_two_rates(api):
+    rows = [[str(k), f"{k / 10}", *([str(k), str(k)] if k < 2 else ["", ""])] for k in range(20)]
+    file = catman(["A", "Zeit 1", "B", "Zeit 2"], rows, ["100 ms"] * 2 + ["1000 ms"] * 2)
+    site = Site(api)
+    assert accounted(site.upload(file)) == 22
+    assert site.stored()[10] == {"time": "2026-05-16T10:00:01Z", "values": {"A": 10, "B": 1}}
+    with pytest.raises(ServiceError, match="timezone"):
+        Site(api, timezone=None).upload(file)
+
+
+def test_a_workbook_with_notes_a_title_split_times_and_a_sheet_with_no_header(api):
+    site, noon = Site(api), datetime(2026, 5, 16, 12)
+    receipt = site.upload(
+        workbook(
+            notes=[["Notes only"]],
+            first=[["Test 1"], [], ["Time", "D1 (m)", "A"], [noon, 0.002]],
+            second=[["Date", "Time", "d1", "A"], [noon.date(), time(13), 1.234, "2,5"]],
+            third=[["When", "D1"], [noon, 7], [noon, 8]],
         )
-    *_, last = bridge.upload(file.getvalue())["recordings"]
-    recording = bridge.call("GET", f"/recordings/{last}")
-    assert (recording["start"], list(recording["channels"])) == ("2026-05-01T12:00:20Z", ["A"])
-    assert recording["channels"]["A"][0] == pytest.approx(2000 * 9.80665)
-    assert bridge.stored()[100] == {
-        "time": "2026-05-01T12:00:01Z",
-        "values": {"E": pytest.approx(1e5)},
-    }
-
-
-def test_numpy(service):
-    bridge = Bridge(service, {"sensors": [sensor(name, "acceleration", "g") for name in "AB"]})
-    table, named = io.BytesIO(), io.BytesIO()
-    np.save(table, [[1, 2], [3, 4], [5, 6]])
-    np.savez(named, b=[7.0, 8.0], sample_rate=5, start="2026-05-02T00:00:00Z")
-    assert "give start" in bridge.refusal("POST", "/files", files={"file": table.getvalue()})[1]
-    receipt = bridge.upload(table.getvalue(), start="2026-05-01T00:00:00Z", sample_rate=10)
-    assert only_recording(bridge, receipt)["channels"] == {"A": [1, 3, 5], "B": [2, 4, 6]}
-    assert only_recording(bridge, bridge.upload(named.getvalue()))["channels"] == {"B": [7, 8]}
-
-
-def test_a_workbook_with_notes_a_title_and_split_times(service):
-    bridge = Bridge(service, {"sensors": [sensor("D", "deflection", "mm")], "timezone": "UTC"})
-    book, file = Workbook(), io.BytesIO()
-    book.active.append(["Notes only"])
-    noon = datetime(2026, 5, 1, 12)
-    for rows in (
-        [["Test 1"], [], ["Time", "D (m)"], [noon, 0.002]],
-        [["Date", "Time", "d"], [noon.date(), noon.time().replace(hour=13), 3]],
-    ):
-        sheet = book.create_sheet()
-        for row in rows:
-            sheet.append(row)
-    book.save(file)
-    bridge.upload(file.getvalue())
-    assert [(row["time"][11:13], row["values"]) for row in bridge.stored()] == [
-        ("12", {"D": 2}),
-        ("13", {"D": 3}),
-    ]
-
-
-def test_a_damaged_file_is_named(bridge):
-    archive = io.BytesIO()
-    with zipfile.ZipFile(archive, "w") as writer:
-        writer.writestr("day.npy.txt", b"\x93NUMPY and no more")
-    status, detail = bridge.refusal(
-        "POST", "/files", files={"file": ("all.zip", archive.getvalue())}
     )
-    assert status == 422
-    assert detail.startswith("all.zip: day.npy.txt: the file is damaged")
+    assert site.columns() == {"D1": [2, 1.234], "A": [2.5]}
+    assert (site.times()[1], receipt["gaps"], receipt["rejected_values"]) == (
+        "2026-05-16T11:00:00Z",
+        1,
+        2,
+    )
+    assert receipt["rejected"][0]["reason"].startswith("sheet third: no header")
+    assert receipt["warnings"][0].startswith("sheet notes: it was skipped")
+
+
+def test_an_archive_is_read_past_what_is_no_data_and_lists_what_is_damaged(api):
+    files = {
+        "README.txt": "Day 1 of the test.",
+        "bad.dat": b"\x93NUMPY and no more",
+        "./logs/day.csv": DAY + "soon,2\n",
+        "__MACOSX/._day.csv": "x",
+    }
+    site = Site(api)
+    receipt = site.upload(zipped(files))
+    assert site.columns() == {"A": [1]}
+    assert [each["reason"][:24] for each in receipt["rejected"]] == [
+        "bad.dat: the file is dam",
+        "./logs/day.csv: 'soon' i",
+    ]
+    assert receipt["warnings"][0].startswith("README.txt: it was skipped")
+    for name, cause in (("bad.dat", "the file is damaged"), ("README.txt", "no header")):
+        with pytest.raises(ServiceError, match=f"all.zip: {name}: {cause}"):
+            site.upload(zipped({name: files[name]}), "all.zip")
+
+
+def test_two_runs_of_one_sensor_do_not_share_a_start(api):
+    site, runs = Site(api), {"1": "time,A\n0,1\n", "2": "time,B\n0,2\n", "3": "time,A\n9,3\n"}
+    receipt = site.upload(zipped(runs), start=NOON)
+    assert site.columns() == {"A": [1], "B": [2]}
+    assert "its own start" in receipt["rejected"][0]["reason"]
+
+
+def test_every_file_of_a_form_is_read_and_no_field_is_ignored(api):
+    site = Site(api)
+    site.call(
+        "POST", "/files", files=[("file", ("a", DAY)), ("file", ("b", DAY.replace("A", "B")))]
+    )
+    assert site.columns() == {"A": [1], "B": [1]}
+    status, detail = site.refusal("POST", "/files", files={"file": DAY}, data={"start": NOON})
+    assert (status, "'start'" in detail) == (422, True)
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_an_export_is_read_again(api, form):
+    old, new, names = Site(api), Site(api), ["A", " =2+2", "x;@y", "'quoted'"]
+    old.post_json(
+        [{"time": 1778925600.25 + k, "values": {name: k / 7}} for k, name in enumerate(names)]
+    )
+    content = api.http.get(f"{old.path}/export", params={"format": form}).content
+    assert (new.upload(content)["gaps"], new.stored()) == (12, old.stored())
+    assert form != "csv" or content.startswith(b"time,A,'quoted','=2+2,x;'@y\n")
+
+
+def test_a_long_parquet_table_with_local_times(api):
+    table = {"time": [datetime(2026, 5, 16, 12)] * 2, "sensor": ["A", "B"], "value": [1.234, None]}
+    write_table(pa.table(table), file := io.BytesIO())
+    site = Site(api)
+    assert (site.upload(file.getvalue())["gaps"], site.values()) == (1, {(NOON, "A"): 1.234})
+
+
+@pytest.mark.parametrize(
+    ("start", "advice"),
+    [
+        (b'"TOB1","station"\r\n"SECONDS"', "CardConvert"),
+        (b'"TOB3","station"\r\n', "CardConvert"),
+        (b"LabVIEW Measurement\t\r\nDate\t2026/05/16\r\nTime\t12:00", "LVM; save it as TDMS"),
+        (b"MATLAB 5.0 MAT-file, Platform", "a MAT file"),
+        (b"\x94\x13\x00\x10\x00\x00", "export it as ASCII"),
+    ],
+)
+def test_a_known_format_that_is_not_read_is_named(api, start, advice):
+    site = Site(api)
+    as_text = {"content": start, "headers": {"Content-Type": "text/csv"}}
+    for route, request in (("/files", {"files": {"file": start}}), ("/readings", as_text)):
+        status, detail = site.refusal("POST", route, **request)
+        assert (status, advice in detail) == (415, True)

@@ -11,8 +11,12 @@ from influxdb_client.rest import ApiException
 
 from app import times
 from app.access.bodies import MAX_BODY
-from tests.conftest import Bridge
+from app.readings import blocks
+from app.readings.values import Values
+from models.structure import Structure
+from tests.conftest import Bridge, database_of
 from tests.references import slab
+from tests.sending import Site
 
 NOON, SECONDS = "2026-05-01T12:00:00Z", 1_777_636_800
 GZIP = {"Content-Type": "application/json", "Content-Encoding": "gzip"}
@@ -103,3 +107,137 @@ def test_a_stream_of_accelerations_is_cut_into_recordings(service):
     assert bridge.call("GET", f"/recordings/{second['id']}")["channels"]["B"] == pytest.approx(
         range(500, 1000)
     )
+
+
+def test_a_tag_names_the_sensor_where_the_field_does_not(api):
+    site = Site(api)
+    lines = [
+        "strain,sensor=E1 value=1",
+        "strain,sensor=E2,unit=mm/m value=0.002",
+        "A value=3",
+        "gauge,channel=B strain=4,battery=3.6",
+        "temperature,sensor=C value=20",
+    ]
+    assert site.write(*(f"{line} {SECONDS}" for line in lines)).status_code == 204
+    assert site.stored()[0]["values"] == pytest.approx(
+        {"E1": 1, "E2": 2, "A": 3, "B": 4, "gauge,channel=B battery": 3.6, "temperature C": 20}
+    )
+
+
+@pytest.mark.parametrize("together", [True, False])
+@pytest.mark.parametrize("declared", [True, False])
+def test_two_nodes_batteries_are_two_series(service, together, declared):
+    battery = {"id": "battery", "quantity": "voltage", "unit": "V"}
+    site = Site(service, [battery] * declared)
+    lines = [f"power,node=n{k % 2} battery={3 + k % 2} {SECONDS + k}" for k in range(4)]
+    for batch in [lines] if together else [[line] for line in lines]:
+        assert site.write(*batch).status_code in ((201, 204) if declared else (204,))
+    assert sorted(site.columns().values()) == [[3, 3], [4, 4]]
+    site.describe([battery | {"channel": "power,node=n1 battery"}])
+    site.write(
+        f"power,node=n0 battery=3 {SECONDS + 10**5}", f"power,node=n1 battery=4 {SECONDS + 9}"
+    )
+    assert site.columns()["battery"][-2:] == [4, 4]
+
+
+def test_a_sensor_stays_one_when_what_passes_it_on_changes(api):
+    site, tags = (
+        Site(api),
+        ["host=a,topic=t", "host=b,topic=t", "host=b,topic=t,quality=poor,site=x"],
+    )
+    for k, each in enumerate(tags):
+        assert site.write(f"mqtt_consumer,{each} E1={k} {SECONDS + k}").status_code == 204
+    replaced = site.write(f"mqtt_consumer,host=b,topic=new E1=3 {SECONDS + 86_400}")
+    assert "from another source" in replaced.json()["warnings"][0]
+    assert site.columns() == {"E1": [0, 1, 2, 3]}
+
+
+def test_nothing_in_a_batch_makes_telegraf_drop_it(api):
+    site = Site(api)
+    answer = site.write(f'm E1=1,note="lid\nopen",door=true,E2=-9999 {SECONDS}')
+    receipt = answer.json()
+    assert (answer.status_code, receipt["stored"], receipt["gaps"]) == (200, 1, 1)
+    assert {each["sensor"] for each in receipt["rejected"]} == {"note", "door"}
+    for line in (f"m E1=2 {SECONDS}", "m E1=2 5", "m E1=,E2=1"):
+        answers = [site.write(line, agent=agent) for agent in ("Telegraf/1.36.0 Go/1.25", "curl")]
+        assert [each.status_code for each in answers] == [200, 422]
+        assert answers[0].json()["rejected"] == answers[1].json()["rejected"] != []
+    assert f"{site.id}: partial write" in api.log.read_text()
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        [{"timestamp": "01.05.2026 14:00", "values": {"E1": 1, "E2": 2}}],
+        [{"Time": NOON, "E1": 1, " e2 ": "2"}],
+        {"date": "2026-05-01", "time": "14:00", "E1": 1, "E2": 2},
+        [{"id": k, "time": NOON, "sensor": f"E{k}", "value": k, "unit": "ue"} for k in (1, 2)],
+        f'{{"time": "{NOON}", "E1": 1}}\n{{"time": "{NOON}", "E2": 2}}\n',
+        [
+            {"bver": 26, "bn": "logger:", "bt": SECONDS, "n": "E1", "v": 1},
+            {"n": "E2", "u": "ppm", "v": 2},
+        ],
+    ],
+)
+def test_json_shapes_as_a_body_and_as_a_file(api, body):
+    posted, uploaded = Site(api), Site(api)
+    posted.post_json(body)
+    uploaded.upload(
+        (body if isinstance(body, str) else json.dumps(body, indent=1)).encode("utf-16")
+    )
+    assert posted.stored() == uploaded.stored() == [{"time": NOON, "values": {"E1": 1, "E2": 2}}]
+
+
+def test_json_counts_marks_and_keys_that_come_twice(api):
+    site = Site(api)
+    receipt = site.post_json(
+        f'{{"time": "{NOON}", "values": {{"A": -9999, "B": 1, "B": 2, "C": 3}}}}'
+    )
+    assert (receipt["stored"], receipt["gaps"], receipt["rejected_values"]) == (1, 1, 2)
+    pack = [{"bt": SECONDS, "bv": 5, "n": "A", "v": -9999}]
+    assert site.post_json(pack, "application/senml+json")["gaps"] == 1
+    assert site.columns() == {"C": [3]}
+
+
+def test_a_long_json_body_is_cut_only_between_rows_and_keeps_what_came_before_a_fault(api):
+    site, name = Site(api), 'a\\"},{[,'
+    body = json.dumps([{"time": SECONDS + k, "values": {name: k}} for k in range(70_000)])
+    receipt = site.post_json(body[:-9])
+    assert 30_000 < receipt["stored"] < 70_000
+    assert f"not JSON after row {receipt['stored']}" in receipt["rejected"][0]["reason"]
+    assert site.post_json(body)["duplicates"] == receipt["stored"]
+    assert site.columns() == {name: list(range(70_000))}
+
+
+def test_names_that_match_no_sensor_have_a_limit_and_declared_ones_go_on(service):
+    site = Site(service)
+    for first in range(0, 12_000, 1500):
+        values = {f"x{k}": 1 for k in range(first, first + 1500)}
+        receipt = site.post_json({"time": NOON, "values": values | {"E1": 1}})
+    assert (receipt["duplicates"], receipt["rejected_values"]) == (1, 1500)
+    assert "10,000 names" in receipt["rejected"][0]["reason"]
+    assert len(site.values()) == 10_001
+    site.call("DELETE", "/readings", params={"start": NOON, "end": NOON})
+    assert site.post_json({"time": NOON, "values": values})["stored"] == 1500
+
+
+def test_a_store_from_before_that_limit_answers_or_says_why_not(api):
+    site = Site(api)
+    with database_of(api).write() as connection:
+        for k in range(33):
+            names, stamps = [f"x{k}-{j}" for j in range(2000)], np.full(2000, (SECONDS + k) * 10**6)
+            values = Values(names, stamps, np.arange(2000, dtype=np.uint16), np.ones(2000))
+            blocks.add(connection, site.id, Structure(), values)
+    period = {"start": SECONDS, "end": SECONDS + 60}
+    for route in ("/readings", "/export", "/series"):
+        assert "ask for some sensors" in site.refusal("GET", route, params=period)[1]
+        assert api.http.get(site.path + route, params=period | {"sensors": "x32-7"}).is_success
+    assert site.columns(sensors="x32-7") == {"x32-7": [1]}
+
+
+def test_a_late_thermometer_is_filled_in_through_a_long_history(api):
+    site = Site(api)
+    site.post_csv("time,A,B,C\n" + "".join(f"{SECONDS + k},1,2,3\n" for k in range(250_000)))
+    late = [{"time": SECONDS + k, "values": {"E1": k}} for k in range(0, 250_000, 500)]
+    assert [site.post_json(late)[count] for count in ("stored", "duplicates")] == [500, 500]
+    assert site.columns(sensors="E1") == {"E1": list(range(0, 250_000, 500))}

@@ -131,6 +131,23 @@ def test_a_new_bridge_on_a_tablet(service, tmp_path):
         assert page.errors == []
 
 
+def test_a_plain_sensors_file_and_history(service, tmp_path):
+    sensors = [*slab()["sensors"], {"id": HOSTILE, "quantity": "crack", "unit": "mm"}]
+    bridge = Bridge(service, slab() | {"sensors": sensors})
+    (tmp_path / "run.csv").write_text(f"Time (min);{HOSTILE}\n0;0,31\n10;\n20;1,250\n")
+    with browser() as page:
+        sign_in(page, service, service.key)
+        page.goto(f"{service.url}/#/bridge/{bridge.id}/upload")
+        page.get_by_label("File", exact=True).set_input_files(tmp_path / "run.csv")
+        page.get_by_label("Start").fill("2026-05-16T12:00:00+02:00")
+        page.get_by_role("button", name="Upload").click()
+        expect(page.locator("main")).to_contain_text(re.compile("2 values stored.*1 were gaps"))
+        page.get_by_role("link", name="Sensors").click()
+        page.get_by_label("Sensor", exact=True).select_option(HOSTILE)
+        expect(page.get_by_role("img", name=f"{HOSTILE} (mm)")).to_contain_text("1.2")
+        assert page.errors == []
+
+
 def test_a_wrong_key_and_a_viewers(service):
     bridge = Bridge(service, slab())
     with browser() as page:

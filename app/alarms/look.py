@@ -12,8 +12,8 @@ from app.damage import diagnoses
 from app.database import Database
 from app.fields.estimators import estimator_of
 from app.problems import Conflict, reason
-from app.readings import queries, stretches
-from app.readings.stretches import Period
+from app.readings import computed, queries, stretches
+from app.readings.values import Values
 from app.recordings import store as recordings
 from app.structures import store as structures
 from app.tables import Record, watches
@@ -59,11 +59,13 @@ class Look:
             elif last is None or episode.last >= last:
                 self._open.pop(name, None)
 
-    def _readings(self, period: Period) -> None:
-        structure, memory = self._structure, self._memory
-        with self._database.read() as connection:
-            parts = list(queries.period(connection, self._id, structure, *period))
-        arrived, self._unwatched["fields"] = traces.Arrived.of(structure, parts), None
+    def _readings(self, parts: list[Values]) -> None:
+        structure, memory, every = self._structure, self._memory, parts
+        if structure.computed:
+            with self._database.read() as connection:
+                made = computed.evaluate(connection, self._id, structure, structure.computed, parts)
+            every = [Values.join([*parts, made]).in_order()]
+        arrived, self._unwatched["fields"] = traces.Arrived.of(structure, every), None
         on_fields = [k for k, each in self._limits.items() if traces.needs_model(structure, each)]
 
         @cache
@@ -78,7 +80,7 @@ class Look:
                     return None
 
         memory.hear(arrived.names, arrived.times, arrived.usable)
-        if memory.is_due(period[1]) and (both := modelled()):
+        if memory.is_due(arrived.times[-1]) and (both := modelled()):
             memory.examine(*both)
         for name, limit in self._limits.items():
             if sensor := structure.sensor_named(limit.sensor or ""):
@@ -119,7 +121,7 @@ class Look:
         messages = {("silence", "sensors"): f"No usable readings from {listed}" if silent else None}
         messages["silence", "gateway"] = None
         for name, standing in memory.standings.items():
-            is_faulty = standing.fault and structure.sensor_named(name)
+            is_faulty = standing.fault and name in {gauge.id for gauge in structure.gauges}
             messages["fault", name] = f"{name} {standing.fault}" if is_faulty else None
         for name, why in self._unwatched.items():
             messages["unwatched", name] = (
@@ -137,7 +139,10 @@ class Look:
             with self._database.read() as connection:
                 headers = stretches.outline(connection, self._id, start, end)
             for period in stretches.cut(headers, start, end):
-                self._readings(period)
+                with self._database.read() as connection:
+                    parts = list(queries.period(connection, self._id, self._structure, *period))
+                for run in stretches.narrowed(parts, len(traces.watched(self._structure))):
+                    self._readings(run)
         if recorded := [row for row in self._arrivals if not row.size]:
             self._recordings(recorded)
         memory.gateway = memory.gateway or Rhythm(last=now)

@@ -113,11 +113,11 @@ class Memory(BaseModel):
 
     def silent(self, structure: Structure) -> list[str]:
         """The sensors that have reported before, and have not kept up with the others."""
-        latest = self.latest
+        latest, ids = self.latest, {sensor.id for sensor in structure.sensors}
         return [
             name
             for name, rhythm in self.sensors.items()
-            if structure.sensor_named(name) and latest - rhythm.last > rhythm.patience(structure)
+            if name in ids and latest - rhythm.last > rhythm.patience(structure)
         ]
 
     def is_due(self, moments: Tensor) -> Tensor:

@@ -44,9 +44,16 @@ def unit(structure: Structure, limit: Limit) -> str:
     return next(s.unit for s in structure.sensors if s is structure.sensor_named(limit.sensor))
 
 
+def watched(structure: Structure) -> list[Sensor]:
+    """Every sensor, but accelerometers only where they have a limit."""
+    named = (structure.sensor_named(limit.sensor or "") for limit in structure.limits.values())
+    limited = {sensor.id for sensor in named if sensor}
+    return [s for s in structure.sensors if s.measures != "acceleration" or s.id in limited]
+
+
 @dataclass(frozen=True)
 class Arrived:
-    """The gauges, the thermometers and any other sensor with a limit, as they were posted."""
+    """The `watched` sensors' readings, as they were posted or computed."""
 
     names: list[str]
     times: Array
@@ -56,10 +63,7 @@ class Arrived:
 
     @classmethod
     def of(cls, structure: Structure, parts: Sequence[Values]) -> Self:
-        limited = {
-            structure.id_of(limit.sensor) for limit in structure.limits.values() if limit.sensor
-        }
-        sensors = [s for s in structure.sensors if s.quantity != "acceleration" or s.id in limited]
+        sensors = watched(structure)
         names = [sensor.id for sensor in sensors]
         times, readings = tabulate(parts, names)
         low, high = possible_readings(structure, sensors, int(times.max(initial=0)))

@@ -41,19 +41,30 @@ def import_files(
     files: Annotated[list[Path], typer.Argument(exists=True, dir_okay=False)],
     *,
     date_order: Annotated[str | None, typer.Option(help="dmy or mdy, for 03/04/2026.")] = None,
-    start: Annotated[str | None, typer.Option(help="Of signals, if the file does not say.")] = None,
-    sample_rate: Annotated[float | None, typer.Option(help="Likewise, Hz.")] = None,
+    decimal: Annotated[str | None, typer.Option(help="point or comma, for 1.234.")] = None,
+    start: Annotated[
+        str | None,
+        typer.Option(help="Of signals and of times in seconds, if the file does not say."),
+    ] = None,
+    sample_rate: Annotated[float | None, typer.Option(help="Of signals, likewise, Hz.")] = None,
     url: Url = LOCAL,
     key: Key,
 ) -> None:
-    """Upload logger files in any known format. Exits with 1 if any value is rejected."""
-    given, rejected = {"date_order": date_order, "start": start, "sample_rate": sample_rate}, 0
+    """Upload logger files in any known format. Exits with 1 if anything is rejected."""
+    given = {
+        "date_order": date_order,
+        "decimal": decimal,
+        "start": start,
+        "sample_rate": sample_rate,
+    }
+    rejected = 0
     for path in files:
         receipt = _send(Client(url, key), structure, path, {k: v for k, v in given.items() if v})
-        rejected += receipt["rejected_values"]
+        rejected += len(receipt["rejected"])
         console.print(
             f"Stored {receipt['stored']:,} values; {receipt['duplicates']:,} were there already; "
-            f"{receipt['rejected_values']:,} rejected; {len(receipt['recordings'])} recordings."
+            f"{receipt['gaps']:,} gaps; {receipt['rejected_values']:,} rejected; "
+            f"{len(receipt['recordings'])} recordings."
         )
         if receipt["undeclared"]:
             console.print(

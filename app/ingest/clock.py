@@ -1,25 +1,53 @@
-"""Times as gateways and loggers write them."""
+"""A column of times, as gateways and loggers write them."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import datetime, timedelta, tzinfo
-from typing import Literal
+from datetime import UTC, datetime, timedelta, tzinfo
+from functools import lru_cache
+from itertools import compress
 
-from dateutil import parser, tz
+import numpy as np
+from numpy.typing import NDArray
 
-from app.problems import Invalid
-from app.times import EARLIEST, HOUR, LATEST, to_micros
+from app import times
+from app.ingest import dates, summer_time
+from app.ingest.dates import DateOrder, Zone
+from app.times import DAY, EARLIEST, LATEST, SECOND, to_micros
+from models.arrays import Array
 
-DateOrder = Literal["dmy", "mdy"]
+Faults = dict[int, str]
+"""What is wrong with some of a column's cells, by their index."""
+_NUMBER = re.compile(r"[+-]?(\d{1,19}([.,]\d*)?|[.,]\d+)([eE][+-]?\d\d?)?", re.ASCII)
+_COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S", 17: "%Y%m%d%H%M%S%f"}
+_DOUBTFUL = {
+    10: ("%Y%m%d%H", "%y%m%d%H%M"),
+    12: ("%y%m%d%H%M%S", "%d%m%Y%H%M"),
+    14: ("%d%m%Y%H%M%S",),
+}
+"""Dates without separators, by their length. The doubtful ones are also times since 1970."""
+_GERMAN = {"MEZ": "CET", "MESZ": "CEST"}
+_QUARTER = 900 * SECOND
+"""Clocks change at whole quarters of an hour."""
 
-_EPOCH_NUMBER = re.compile(r"\d{9,19}(\.\d+)?")
-_DAY_AND_MONTH = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2\d{2}")
-_END_OF_DAY = re.compile(r"(?<=[ T])24(?=:00(:00)?(\.0+)?(Z|[+-].*)?$)")
-_ZONE_WITH_OFFSET = re.compile(r"(?:UTC|GMT)(?=[+-]\d)")
-_FULL_DATE = re.compile(r"(\d\d)[./-](\d\d)[./-](\d{4})\b")
-_FILLERS = datetime(2000, 1, 1), datetime(2004, 3, 3)
+
+def _iso(cell: object) -> datetime | None:
+    """The usual spelling, quickly. Python would take `12:45.5` for half a second."""
+    if isinstance(cell, str) and cell[4:14:9] == "-:" and cell[16:17] in ("", ":", "Z", "+", "-"):
+        try:
+            return datetime.fromisoformat(cell)
+        except ValueError:
+            return None
+    return None
+
+
+def _written(digits: str, form: str) -> datetime | None:
+    with suppress(ValueError):
+        moment = datetime.strptime(digits, form)
+        if moment.strftime(form).startswith(digits) and 1970 <= moment.year < 2100:
+            return moment
+    return None
 
 
 def _from_epoch(number: float) -> int:
@@ -28,92 +56,154 @@ def _from_epoch(number: float) -> int:
         if 1e8 <= number / per_second < 1e11:
             whole, part = divmod(number, per_second)
             return int(whole) * 10**6 + round(part * 10**6 / per_second)
-    raise ValueError(f"{number} is not a time since 1970")
+    raise ValueError(
+        f"{number} is not a date and time, nor a time since 1970; "
+        "if it counts from a start, give start"
+    )
 
 
-def _zone(name: str | None, offset: int | None) -> tzinfo | None:
-    if offset is None and name is not None:
-        raise ValueError(f"the zone {name} is ambiguous; give an offset such as +02:00")
-    return None if offset is None else tz.tzoffset(None, offset)
+def _changing(time: object) -> str:
+    return (
+        f"the time '{time}' is repeated or skipped when the clocks change; "
+        "give its offset, or use a timezone with no summer time"
+    )
 
 
-@dataclass
+@lru_cache(1024)
+def _offsets(zone: tzinfo, quarter: int) -> tuple[int, int, set[str | None]]:
+    """From local time to UTC on the first pass and on the second, and the zone's names then."""
+    local = times.to_datetime(quarter * _QUARTER)
+    both = [local.replace(tzinfo=zone, fold=fold) for fold in (0, 1)]
+    first, second = (to_micros(each) - quarter * _QUARTER for each in both)
+    return first, second, {each.tzname() for each in both}
+
+
 class Clock:
-    """Reads the times of one body or file, in order."""
+    """Reads the times of one table or body, part after part."""
 
-    zone: tzinfo | None
-    order: DateOrder | None = None
-    _previous: int | None = None
+    def __init__(
+        self,
+        home: tzinfo | None,
+        order: DateOrder | None = None,
+        *,
+        zone: Zone = None,
+        start: int | None = None,
+        unit: float = SECOND,
+    ) -> None:
+        """`home` is the structure's zone, `zone` a heading's. Small numbers count from `start`."""
+        self._home, self._zone, self._start, self._unit = home, zone, start, unit
+        self._given, self._order, self._witnesses = order, order, Counter[str]()
+        self._before: tuple[Array, Array, Callable[[], Sequence[Hashable]]] | None = None
+        self.counted = False
+        """Whether any time was counted from `start`."""
 
-    def learn_order(self, texts: Iterable[str]) -> None:
-        """Tell day from month by the first date that shows it. Dates with dots are day first."""
-        doubtful = None
-        for match in filter(None, map(_DAY_AND_MONTH.match, () if self.order else texts)):
-            first, second = int(match[1]), int(match[3])
-            if first > 12 or second > 12 or match[2] == ".":
-                self.order = "mdy" if second > 12 else "dmy"
-                return
-            if first != second:
-                doubtful = doubtful or match.string
-        if doubtful:
-            raise Invalid(
-                f"the date in {doubtful!r} may be day first or month first; "
-                "add date_order=dmy or date_order=mdy"
-            )
+    def _learn_order(self, cells: Sequence[object]) -> None:
+        """By most of the dates that show it, so that one slip does not turn the others round."""
+        self._witnesses += dates.witnesses(cell for cell in cells if isinstance(cell, str))
+        dmy, mdy = self._witnesses["dmy"], self._witnesses["mdy"]
+        self._order = "dmy" if dmy > 2 * mdy else "mdy" if mdy > 2 * dmy else None
 
-    def read(self, time: object) -> int:
-        """Microseconds since 1970, or a `ValueError` that says what is wrong."""
-        if isinstance(time, str):
-            micros = self._from_text(time)
-        elif isinstance(time, int | float) and abs(time) < 1e21:
-            micros = _from_epoch(time)
-        else:
-            raise ValueError("the time is missing, or is neither text nor a number")
-        if not EARLIEST <= micros < LATEST:
-            raise ValueError(f"the time {time} is not between the years 1900 and 2200")
-        self._previous = micros
-        return micros
-
-    def _from_text(self, text: str) -> int:
-        if number := _EPOCH_NUMBER.fullmatch(text):
-            return _from_epoch(float(text) if number[1] else int(text))
-        try:
-            moment = datetime.fromisoformat(text)
-        except ValueError:
-            moment = self._from_other_spelling(text)
-        return self._local(moment, text) if moment.tzinfo is None else to_micros(moment)
-
-    def _local(self, moment: datetime, text: str) -> int:
-        """In the hour that repeats in autumn, the row before tells which pass it is."""
-        if self.zone is None:
+    def _local(self, moment: datetime, zone: Zone = None) -> tuple[int, int]:
+        """The time, and how much later it is if it belongs to the second pass of an hour."""
+        zone, shown = zone or self._zone, to_micros(moment.replace(tzinfo=UTC))
+        short, region = (zone, self._home) if isinstance(zone, str) else (None, zone or self._home)
+        if region is None and short is None:
             raise ValueError(
-                f"the time {text!r} names no zone; add Z or an offset, "
+                f"the time {moment} names no zone; add Z or an offset, "
                 "or set the structure's timezone"
             )
-        first, second = (to_micros(moment.replace(tzinfo=self.zone, fold=fold)) for fold in (0, 1))
-        previous = self._previous
-        if first == second:
-            return first
-        if first < second and previous is not None and first - HOUR <= previous < second:
-            return first if previous < first else second
-        raise ValueError(
-            f"the time {text!r} is repeated or skipped when the clocks change in {self.zone}; "
-            "give its offset, or use a timezone with no summer time"
-        )
+        first, second, names = _offsets(region or UTC, shown // _QUARTER)
+        if short and _GERMAN.get(short, short) not in names:
+            raise ValueError(f"the zone {short} is ambiguous here; give an offset such as +02:00")
+        if second < first:
+            raise ValueError(_changing(moment))
+        if short and second > first:
+            is_first = _GERMAN.get(short, short) == moment.replace(tzinfo=region).tzname()
+            return shown + (first if is_first else second), 0
+        return shown + first, second - first
 
-    def _from_other_spelling(self, text: str) -> datetime:
-        if date := _FULL_DATE.match(text):  # Common enough to spare it the general parser.
-            day, month = (date[1], date[2]) if self.order == "dmy" else (date[2], date[1])
-            with suppress(ValueError):
-                return datetime.fromisoformat(f"{date[3]}-{month}-{day}{text[date.end() :]}")
-        plain, next_day = _END_OF_DAY.subn("00", _ZONE_WITH_OFFSET.sub("", text[:100]))
-        day_first = self.order == "dmy" and _DAY_AND_MONTH.match(text) is not None
-        with suppress(parser.ParserError, ArithmeticError):
-            # dateutil fills in what is missing, so a complete date is one that no filler changes.
-            one, other = (
-                parser.parse(plain, default=filler, dayfirst=day_first, tzinfos=_zone)
-                for filler in _FILLERS
-            )
-            if one == other:
-                return one + timedelta(days=next_day)
-        raise ValueError(f"{text[:100]!r} is not a date and time such as 2026-05-16T12:00:00Z")
+    def _number(self, text: str) -> tuple[int, int]:
+        number = int(text) if text.isdigit() else float(text.replace(",", "."))
+        if self._start is not None and abs(number) * self._unit < 1e8 * SECOND:
+            self.counted = True
+            return self._start + round(number * self._unit), 0
+        digits, _, part = text.partition(".")
+        if digits.startswith(("19", "20")):
+            moment = len(digits) in _COMPACT and _written(digits, _COMPACT[len(digits)])
+            if moment and (len(digits) == 14 or not part.strip("0")):
+                return self._local(moment + timedelta(seconds=float(f"0.{part}")))
+        stamp = _from_epoch(number)
+        is_odd = not 10**15 <= stamp < times.now() + DAY  # Before 2001, or yet to come.
+        if is_odd and any(_written(digits, form) for form in _DOUBTFUL.get(len(digits), ())):
+            raise ValueError(f"{text} may be a date or a time since 1970; write it with separators")
+        return stamp, 0
+
+    def _one(self, cell: object) -> tuple[int, int]:
+        if isinstance(cell, int | float) and not isinstance(cell, bool):
+            if 1e9 <= cell < 1.9e9 or 1e12 <= cell < 1.9e12:  # Until 2030, like no date at all.
+                return _from_epoch(cell), 0
+            cell = str(cell)
+        if not isinstance(cell, str):
+            raise ValueError("the time is missing, or is neither text nor a number")
+        if _NUMBER.fullmatch(cell):
+            return self._number(cell)
+        return self._local(*dates.parse(cell, self._order))
+
+    def _passes(
+        self, stamps: Array, shifts: Array, is_read: Array, series: Sequence[Hashable]
+    ) -> Array:
+        """`summer_time.passes` within each series, after its last row of the part before."""
+        last, rows = {}, defaultdict(list)
+        if self._before:
+            earlier, was_read, whose = self._before
+            last = dict(compress(zip(whose(), earlier.tolist(), strict=True), was_read))
+        for index, name in compress(enumerate(series), is_read):
+            rows[name].append(index)
+        found = np.zeros(len(stamps), int)
+        for name, own in rows.items():
+            lead = [last[name]] if name in last else []
+            both = [*lead, *stamps[own]], [0] * len(lead) + [*shifts[own]]
+            found[own] = summer_time.passes(*map(np.array, both))[len(lead) :]
+        return found
+
+    def read(
+        self, cells: Sequence[object], series: Callable[[], Sequence[Hashable]] | None = None
+    ) -> tuple[NDArray[np.int64], Faults]:
+        """Microseconds since 1970. `series` tells whose each row is, if they are of several."""
+        stamps, faults, shifts = [], Faults(), np.zeros(len(cells), np.int64)
+        is_learnt = self._given is not None
+        for index, cell in enumerate(cells):
+            try:
+                if moment := _iso(cell):
+                    stamp, shift = (to_micros(moment), 0) if moment.tzinfo else self._local(moment)
+                else:
+                    if not is_learnt:
+                        self._learn_order(cells)
+                        is_learnt = True
+                    stamp, shift = self._one(cell)
+                if not EARLIEST <= stamp < LATEST:
+                    raise OverflowError
+            except ValueError as error:
+                stamp, shift, faults[index] = 0, 0, str(error)
+            except OverflowError:
+                stamp, shift = 0, 0
+                faults[index] = f"the time {str(cell)[:40]} is not between the years 1900 and 2200"
+            stamps.append(stamp)
+            if shift:
+                shifts[index] = shift
+        found, whose = np.array(stamps, np.int64), series or (lambda: [None] * len(stamps))
+        is_read = np.ones(len(found), bool)
+        is_read[list(faults)] = False
+        if shifts.any():
+            passes = self._passes(found, shifts, is_read, whose())
+            found += shifts * (passes > 0)
+            is_read &= passes >= 0
+            faults |= {k: _changing(cells[k]) for k in np.flatnonzero(passes < 0).tolist()}
+        self._before = found, is_read, whose
+        return found, faults
+
+    def read_one(self, cell: object) -> int:
+        [stamp], faults = self.read([cell])
+        if faults:
+            raise ValueError(faults[0])
+        return int(stamp)

@@ -1,136 +1,204 @@
-"""Cut long signals into recordings: those of a file, and streams that arrive as readings."""
+"""Cut a file's signals into recordings, for diagnosis, and into readings, for all else."""
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
-from sqlalchemy import Connection
 
-from app.ingest.traces import Trace
-from app.ingest.upload import Rejections, Upload
-from app.problems import Invalid
-from app.readings import queries
-from app.readings.values import Values
-from app.recordings import store as recordings
+from app.ingest.formats.traces import Trace
+from app.ingest.upload import PART_VALUES, Context, Upload
+from app.readings.marks import blank_marks
+from app.readings.stretches import Period
 from app.recordings.schemas import Posted
 from app.times import EARLIEST, LATEST, SECOND
+from models import units
 from models.arrays import Array
+from models.labels import Label
 from models.structure import Structure
 
 DURATION = 60
 """Of a recording, s, where the description gives none."""
 MAX_VALUES = 4_000_000
-COMPLETE = 0.98
-"""The share of a stream's samples that a recording needs. The rest are interpolated."""
-MIN_SAMPLES = 64
+MIN_RATE = 0.01
+Placed = list[tuple[int, Trace]]
+"""Traces of one rate, each with the index of its first sample among all of theirs."""
 
 
-def _duration(structure: Structure) -> float:
+@dataclass(frozen=True)
+class Cut:
+    posted: Posted
+    values: int
+    """Those of the file that it holds, and that are not also readings."""
+
+
+def duration_of(structure: Structure) -> float:
     return (structure.damage and structure.damage.duration) or DURATION
 
 
-def _is_slow(trace: Trace, structure: Structure) -> bool:
-    """Declared, and not one of the sensors that recordings are judged by."""
-    sensor = structure.sensor_named(structure.id_of(trace.name))
-    return (
-        sensor is not None
-        and sensor.quantity != "acceleration"
-        and sensor not in structure.channels
-    )
+def _period(trace: Trace) -> Period:
+    assert trace.start is not None
+    if trace.sample_rate is None:
+        count = len(trace.samples)
+        first, last = sorted([trace.start, int(trace.times[count - 1 : count][0])])
+        return first, last
+    return trace.start, trace.start + round((len(trace.samples) - 1) / trace.sample_rate * SECOND)
 
 
-def from_traces(
-    traces: list[Trace], structure: Structure, start: int | None, sample_rate: float | None
-) -> Iterator[Posted | Upload]:
-    """`start` and `sample_rate` stand in for what the file does not say."""
-    by_rate = defaultdict(list)
+def _timed(traces: list[Trace], context: Context) -> Iterator[Trace]:
+    """With `start` and `sample_rate` standing in for what the file does not say."""
     for trace in traces:
-        begins, rate = trace.start or start, trace.sample_rate or sample_rate
-        if begins is None or rate is None:
-            missing = "start, or set the structure's timezone" if begins is None else "sample_rate"
-            raise Invalid(f"the file does not say enough about {trace.name!r}: give {missing}")
-        if not (
-            0.01 <= rate <= 1e6 and EARLIEST < begins < LATEST - len(trace.samples) / rate * SECOND
-        ):
-            raise Invalid(f"{trace.name!r} has an impossible sample rate or start")
-        by_rate[float(f"{rate:.9g}")].append((begins, trace))
-    for rate, group in by_rate.items():
-        origin = min(begins for begins, _ in group)
-        placed = [(round((begins - origin) * rate / SECOND), trace) for begins, trace in group]
-        total = max(first + len(trace.samples) for first, trace in placed)
-        size = round(_duration(structure) * rate)
-        size = max(
-            min(
-                total if total < 1.5 * size else size, MAX_VALUES // len({t.name for _, t in group})
-            ),
-            1,
+        start, rate = (
+            trace.start or context.hints.start,
+            trace.sample_rate or context.hints.sample_rate,
         )
-        covered = {
-            k
-            for first, t in placed
-            for k in range(first // size, -(-(first + len(t.samples)) // size))
-        }
-        for low in (size * window for window in sorted(covered)):
-            length, begins = min(size, total - low), origin + round(low / rate * SECOND)
-            channels: dict[str, Array] = {}
-            for first, trace in placed:
-                part = trace.samples[max(low - first, 0) : max(low + length - first, 0)]
-                if len(part):
-                    signal = channels.setdefault(trace.name, np.full(length, np.nan))
-                    signal[max(first - low, 0) :][: len(part)] = part
-            stamps = begins + np.round(np.arange(length) / rate * SECOND).astype(np.int64)
-            for name in {trace.name for _, trace in group if _is_slow(trace, structure)} & set(
-                channels
-            ):
-                values = Values([name], stamps, np.zeros(length, np.uint16), channels.pop(name))
-                yield Upload.of(values, low + 1 + np.arange(length), Rejections())
-            if channels:
-                yield Posted(begins, rate, channels, {}, None)
+        if trace.times is not None:
+            yield trace
+            continue
+        if start is None or rate is None:
+            missing = "start, or set the structure's timezone" if start is None else "sample_rate"
+            reason = f"the file does not say when it was sampled: give {missing}"
+        elif 0 < rate <= 1e6 and EARLIEST < start < LATEST - len(trace.samples) / rate * SECOND:
+            if trace.start is None:
+                context.count_from_start([trace.label])
+            yield replace(
+                trace, start=start, sample_rate=float(f"{rate:.9g}") if rate > 1 else rate
+            )
+            continue
+        else:
+            reason = "its sample rate or start is impossible"
+        context.tally.reject(0, trace.label.name, reason, len(trace.samples))
 
 
-def _from_window(values: Values, ids: list[str], duration: float) -> Posted | None:
-    """On an even grid, with the channels that are nearly complete, if most are."""
-    own = {
-        name: values[values.sensors == values.names.index(name)]
-        for name in ids
-        if name in values.names
-    }
-    stamps = max((each.times for each in own.values()), key=len, default=np.empty(0))
-    if len(stamps) < MIN_SAMPLES or not (step := np.median(np.diff(stamps))):
-        return None
-    # Loggers round their times, so count the steps and do not trust any single one.
-    steps = int(np.round(np.diff(stamps) / step).sum())
-    rate = float(f"{steps * SECOND / (stamps[-1] - stamps[0]):.5g}")
-    grid = np.linspace(0, stamps[-1] - stamps[0], steps + 1) if steps < MAX_VALUES else np.empty(0)
-    channels = {
-        name: np.interp(grid, each.times - stamps[0], each.numbers)
-        for name, each in own.items()
-        if len(each) >= COMPLETE * duration * rate - 1
-    }
-    return (
-        Posted(int(stamps[0]), rate, channels, {}, None) if 2 * len(channels) > len(ids) else None
-    )
+def _named(traces: list[Trace], context: Context) -> Iterator[Trace]:
+    periods: dict[Label, Period] = {}
+    for trace in traces:
+        (first, last), known = _period(trace), periods.get(trace.label)
+        periods[trace.label] = (
+            (min(first, known[0]), max(last, known[1])) if known else (first, last)
+        )
+    assigned = context.assign(periods)
+    for trace in traces:
+        if isinstance(own := assigned[trace.label], str):
+            context.tally.reject(0, trace.label.name, own, len(trace.samples))
+        else:
+            yield replace(trace, label=own)
 
 
-def from_stream(
-    connection: Connection, structure_id: str, structure: Structure, arrived: Values
-) -> Iterator[tuple[str, Posted]]:
-    """Recordings, with their ids, for the windows of time that these values complete."""
-    ids = [sensor.id for sensor in structure.channels if sensor.quantity == "acceleration"]
-    stamps = np.unique(arrived.times[np.isin(arrived.names, ids)[arrived.sensors]])
-    if not len(stamps):
-        return
-    length, step = (
-        round(_duration(structure) * SECOND),
-        int(np.median(np.diff(stamps))) if len(stamps) > 1 else 0,
-    )
-    latest = next(queries.headers(connection, structure_id, LATEST, later=False)).last
-    windows = np.union1d(np.floor_divide(stamps, length), [(stamps[0] - SECOND) // length])
-    for start in (windows * length).tolist() if step < length / MIN_SAMPLES else ():
-        name = f"{start + 2**62:024x}"
-        had = recordings.channels_of(connection, structure_id, name)
-        if latest + 1.5 * step >= start + length and len(had) < len(ids):
-            parts = queries.period(connection, structure_id, structure, start, start + length - 1)
-            posted = _from_window(Values.join(list(parts)), ids, length / SECOND)
-            if posted is not None and len(posted.channels) > len(had):
-                yield name, posted
+def _uses(trace: Trace, structure: Structure) -> tuple[bool, bool]:
+    """Whether it is stored in recordings, and whether as readings."""
+    sensor = structure.sensor_named(structure.id_of(trace.label.stored))
+    if (trace.sample_rate or 0) < MIN_RATE:
+        return False, True
+    if sensor:
+        is_acceleration = sensor.measures == "acceleration"
+        return is_acceleration or sensor in structure.channels, not is_acceleration
+    if units.is_raw(trace.label.unit):  # Most likely it is of the kind of the declared ones.
+        quantities = {each.measures for each in structure.sensors}
+        is_acceleration = "acceleration" in quantities or not quantities
+    else:
+        is_acceleration = units.symbol(trace.label.unit) in units.UNITS["acceleration"]
+    return is_acceleration, not is_acceleration
+
+
+def _unbroken(traces: list[Trace]) -> Iterator[Placed]:
+    """The stretches in which there is always a sample of one of these traces of one rate."""
+    placed: Placed = []
+    origin = end = 0
+    for trace in sorted(traces, key=lambda trace: trace.start or 0):
+        first = round(((trace.start or 0) - origin) * (trace.sample_rate or 0) / SECOND)
+        if placed and first > end:
+            yield placed
+            placed = []
+        if not placed:
+            origin, first, end = trace.start or 0, 0, 0
+        placed.append((first, trace))
+        end = max(end, first + len(trace.samples))
+    yield from [placed] if placed else []
+
+
+def _windows(
+    placed: Placed, size: int
+) -> Iterator[tuple[int, list[tuple[Trace, int, int, Array]]]]:
+    """Where each begins; and each trace's samples in it, after their places in both."""
+    members = defaultdict(list)
+    for first, trace in placed:
+        for window in range(first // size, -(-(first + len(trace.samples)) // size)):
+            members[window * size].append((first, trace))
+    for low in sorted(members):
+        parts = []
+        for first, trace in members[low]:
+            index = max(low - first, 0)
+            samples = blank_marks(np.array(trace.samples[index : low + size - first], float))
+            parts.append((trace, max(first - low, 0), index, samples))
+        yield low, parts
+
+
+def _readings(placed: Placed, context: Context) -> Iterator[Upload]:
+    labels = {label: k for k, label in enumerate(dict.fromkeys(t.label for _, t in placed))}
+    for _, parts in _windows(placed, max(PART_VALUES // len(labels), 1)):
+        columns = []
+        for trace, _, index, samples in parts:
+            rows = index + np.arange(len(samples))
+            if trace.sample_rate is None:
+                stamps = trace.times[index : index + len(rows)]
+            else:
+                since = np.round(rows / trace.sample_rate * SECOND).astype(np.int64)
+                stamps = (trace.start or 0) + since
+            columns.append((stamps, np.full(len(rows), labels[trace.label]), samples, rows + 1))
+        stamps, sensors, numbers, rows = map(np.concatenate, zip(*columns, strict=True))
+        upload = Upload(list(labels), stamps, sensors, numbers, rows, marks=())
+        is_timed = (upload.times > 0) & (upload.times < LATEST)
+        for row in upload.rows[~is_timed][:1]:
+            context.tally.reject(row, None, "its time is impossible", int((~is_timed).sum()))
+        yield upload[is_timed]
+
+
+def _recordings(placed: Placed, context: Context) -> Iterator[Cut]:
+    structure, tally, leader = context.structure, context.tally, placed[0][1]
+    assert leader.start is not None
+    assert leader.sample_rate is not None
+    total, rate = max(first + len(t.samples) for first, t in placed), leader.sample_rate
+    size = round(duration_of(structure) * rate)
+    most = MAX_VALUES // len({trace.label for _, trace in placed})
+    size = max(min(total if total < 1.5 * size else size, most), 1)
+    for low, parts in _windows(placed, size):
+        labels, channels, values = dict[str, Label](), dict[str, Array](), 0
+        for trace, place, index, samples in parts:
+            label = labels.setdefault(structure.id_of(trace.label.stored), trace.label)
+            if label.stored not in channels:
+                channels[label.stored] = np.full(min(size, total - low), np.nan)
+            there = channels[label.stored][place : place + len(samples)]
+            is_given = np.isfinite(samples)
+            is_new = is_given & np.isnan(there) & (label.unit == trace.label.unit)
+            repeated = int((is_given & (there == samples)).sum())
+            there[is_new] = samples[is_new]
+            if _uses(trace, structure)[1]:
+                continue  # It is counted as readings.
+            values += int(is_new.sum())
+            tally.gaps, tally.duplicates = (
+                tally.gaps + int((~is_given).sum()),
+                tally.duplicates + repeated,
+            )
+            tally.heard(structure.id_of(label.stored), bool(is_given.any()))
+            if clashes := int(is_given.sum() - is_new.sum()) - repeated:
+                tally.reject(
+                    index + 1, label.name, "the file has other values for that time", clashes
+                )
+        if any(np.isfinite(samples).any() for samples in channels.values()):
+            start = leader.start + round(low / rate * SECOND)
+            yield Cut(Posted(start, rate, channels, {}, None), values)
+
+
+def parts(traces: list[Trace], context: Context) -> Iterator[Upload | Cut]:
+    """Readings come first, so that the recordings find their temperatures."""
+    timed = list(_timed([trace for trace in traces if len(trace.samples)], context))
+    recorded, read = (defaultdict[float | None, list[Trace]](list) for _ in range(2))
+    for trace in _named(timed, context):
+        for is_used, group in zip(_uses(trace, context.structure), (recorded, read), strict=True):
+            if is_used:
+                group[trace.sample_rate].append(trace)
+    for groups, cut in ((read, _readings), (recorded, _recordings)):
+        for alike in groups.values():
+            for placed in _unbroken(alike):
+                yield from cut(placed, context)

@@ -3,128 +3,141 @@
 import re
 import shutil
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
-from datetime import date, time
-from pathlib import Path
+from functools import partial
+from pathlib import Path, PurePosixPath
 from tempfile import NamedTemporaryFile
 from typing import IO
 
-from app.ingest import cutting, json_rows, tables, traces
-from app.ingest.clock import Clock, DateOrder
-from app.ingest.upload import Upload
-from app.problems import Invalid, Problem, TooLarge, Unsupported
-from app.recordings.schemas import Posted
-from models.structure import Structure
+from app.ingest import cutting
+from app.ingest.clock import Clock
+from app.ingest.formats import arrays, delimited, json_rows, miniseed, parquet, tdms, uff, workbook
+from app.ingest.formats.layouts import NoTable
+from app.ingest.formats.traces import Reader
+from app.ingest.upload import Context, Upload
+from app.problems import UNAVAILABLE, Invalid, Problem, TooLarge, Unsupported
 
 MAX_FILE = 4 * 2**30
-MAX_JSON = 64 * 2**20
-MAX_WORKBOOK = 2**30
 MAX_MEMBERS = 10_000
+_MAX_DIRECTORY = 8 * 2**20
+"""Bytes of a zip's list of files, which Python reads whole."""
 
+Parts = Iterator[Upload | cutting.Cut]
 _SIGNALS = {
-    re.compile(rb"TDSm"): traces.tdms,
-    re.compile(rb" {4}-1\s+\d+b?\s"): traces.uff,
-    re.compile(rb"[\d \0]{6}[DRQM][ \0]|MS\x03"): traces.miniseed,
-    re.compile(rb"\x93NUMPY"): traces.numpy,
+    rb"TDSm": tdms.read,
+    rb"\s* {4}-1\s+\d+b?\s": uff.read,
+    rb"[\d \0]{6}[DRQM][ \0]|MS\x03": miniseed.read,
+    rb"\x93NUMPY": arrays.read,
 }
-_HIDDEN = re.compile(r"(^|/)(\.|__MACOSX)")
-_JSON = re.compile(rb"(\xef\xbb\xbf)?\s*(\[\s*)?\{")
-
-Parts = Iterator[Upload | Posted]
-
-
-@dataclass(frozen=True)
-class Hints:
-    """What a file may leave unsaid."""
-
-    date_order: DateOrder | None = None
-    start: int | None = None
-    sample_rate: float | None = None
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, date | time):
-        return value.isoformat()
-    return "" if value is None else str(value)
+_UNREAD = {
+    rb'"?TOB[123]': "Campbell's binary TOB1, TOB2 or TOB3; convert it to TOA5 with CardConvert",
+    rb"LabVIEW Measurement": "LabVIEW's LVM; save it as TDMS, or as CSV with a time column",
+    rb"MATLAB \d": "a MAT file; save its signals as CSV (writetimetable) or as NumPy's npz",
+    rb"[\x92-\x96]\x13": "catman's binary format; export it as ASCII with channel information",
+    rb"\xd0\xcf\x11\xe0": "an old or encrypted Office file; save it as xlsx or CSV",
+    rb"\x89HDF": "HDF5; save its signals as CSV, Parquet or NumPy's npz",
+    rb"\x1f\x8b|7z\xbc\xaf|Rar!|BZh\d1AY|\xfd7zXZ": "packed, but not as a zip; unpack it or zip it",
+}
+_BESIDE = re.compile(r"(^|/)(\.[^./]|__MACOSX/|~\$)|(^|/)Thumbs\.db$|\.tdms_index$")
+"""What systems and programs leave beside people's files."""
+_JSON = re.compile(rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*(\[[\s\0]*)?\{")
+_BDI_RUN = re.compile(r"_R\d+_(\d\d)_(\d\d)_(\d{4})_(\d\d)_(\d\d)_(\d\d)")
 
 
-def _workbook(file: IO[bytes], structure: Structure, hints: Hints) -> Iterator[Upload]:
-    """Every sheet that holds a table."""
-    from openpyxl import load_workbook
-
-    refusals = []
-    sheets = load_workbook(file, read_only=True, data_only=True).worksheets
-    for sheet in sheets:
-        rows = ([*map(_cell, row)] for row in sheet.iter_rows(values_only=True))
-        try:
-            parts = tables.from_rows(rows, structure, Clock(structure.timezone, hints.date_order))
-        except Invalid as error:
-            refusals.append(error)
-        else:
-            yield from parts
-    if refusals and len(refusals) == len(sheets):
-        raise refusals[0]
-
-
-def _signals(file: IO[bytes], reader: traces.Reader, structure: Structure, hints: Hints) -> Parts:
+def _signals(file: IO[bytes], reader: Reader, context: Context) -> Parts:
     with ExitStack() as stack:
         file.seek(0)
         copy = stack.enter_context(NamedTemporaryFile())  # These libraries want a path.
         shutil.copyfileobj(file, copy)
         copy.flush()
-        found = list(reader(Path(copy.name), structure, Clock(structure.timezone), stack))
-        yield from cutting.from_traces(found, structure, hints.start, hints.sample_rate)
+        yield from cutting.parts(list(reader(Path(copy.name), context, stack)), context)
 
 
-def _zipped(file: IO[bytes], structure: Structure, hints: Hints, *, nested: bool) -> Parts:
-    """A workbook, NumPy's npz, or an archive of other files."""
-    archive = zipfile.ZipFile(file)
-    members = [m for m in archive.infolist() if not (m.is_dir() or _HIDDEN.search(m.filename))]
-    is_workbook = "xl/workbook.xml" in archive.namelist()
-    limit = MAX_WORKBOOK if is_workbook else MAX_FILE
-    if sum(member.file_size for member in members) > limit or len(members) > MAX_MEMBERS:
-        raise TooLarge("the file is too large once unpacked; send it in parts")
-    if is_workbook:
-        yield from _workbook(file, structure, hints)
-    elif all(member.filename.endswith(".npy") for member in members):
-        yield from _signals(file, traces.numpy, structure, hints)
-    elif nested:
-        raise Invalid("an archive inside an archive is not unpacked")
-    else:
-        for member in members:
-            with archive.open(member) as inner:
-                yield from read(inner, member.filename, structure, hints, nested=True)
-
-
-def _by_format(file: IO[bytes], structure: Structure, hints: Hints, *, nested: bool) -> Parts:
-    start, clock = file.read(256), Clock(structure.timezone, hints.date_order)
-    file.seek(0)
-    if start.startswith(b"PK\x03\x04"):
-        return _zipped(file, structure, hints, nested=nested)
-    for mark, reader in _SIGNALS.items():
-        if mark.match(start):
-            return _signals(file, reader, structure, hints)
-    if not _JSON.match(start):
-        return tables.from_text(file, structure, clock)
-    body = file.read(MAX_JSON + 1)
-    if len(body) > MAX_JSON:
-        raise TooLarge(f"a JSON file can have {MAX_JSON // 2**20} MiB at most; use CSV")
-    return iter([json_rows.parse(body, clock)])
-
-
-def read(
-    file: IO[bytes], name: str, structure: Structure, hints: Hints, *, nested: bool = False
-) -> Parts:
-    """Errors name the file. The formats' libraries raise whatever they like at a damaged one."""
+def guarded(read: Callable[[], Parts]) -> Parts:
+    """The formats' libraries raise whatever they like at a damaged file."""
     try:
-        yield from _by_format(file, structure, hints, nested=nested)
-    except Problem as error:
-        raise type(error)(f"{name}: {error.detail}") from None
+        yield from read()
+    except (Problem, *UNAVAILABLE):
+        raise
     except ImportError as error:
         raise Unsupported(
-            f"{name}: this format needs {error.name}; install spansense's files extra"
+            f"this format needs {error.name}; install spansense's files extra"
         ) from None
     except Exception as error:
-        raise Invalid(f"{name}: the file is damaged or not in a known format: {error}") from error
+        raise Invalid(f"the file is damaged or not in a known format: {error}") from error
+
+
+def each(members: Iterable[tuple[str, Callable[[], Parts]]], context: Context) -> Parts:
+    """Several files or sheets. One that cannot be read is listed, and the others are read."""
+    for name, read_one in members:
+        with context.within(name):
+            try:
+                yield from guarded(read_one)
+            except NoTable as error:
+                context.tally.skip(error.detail, error.values)
+            except Problem as error:
+                context.tally.fail(error.detail)
+
+
+def _member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, context: Context) -> Parts:
+    with archive.open(member) as inner:
+        yield from read(inner, member.filename, context, nested=True)
+
+
+def _zipped(file: IO[bytes], context: Context, *, nested: bool) -> Parts:
+    """A workbook, NumPy's npz, or an archive of other files."""
+    end = zipfile._EndRecData(file)  # type: ignore[attr-defined]
+    if end and end[zipfile._ECD_SIZE] > _MAX_DIRECTORY:  # type: ignore[attr-defined]
+        raise TooLarge(f"an archive can hold {MAX_MEMBERS:,} files at most")
+    archive = zipfile.ZipFile(file)
+    members = [m for m in archive.infolist() if not (m.is_dir() or _BESIDE.search(m.filename))]
+    if sum(member.file_size for member in members) > MAX_FILE or len(members) > MAX_MEMBERS:
+        raise TooLarge("the file is too large once unpacked; send it in parts")
+    if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
+        raise Unsupported("the zip is packed by an unusual method; pack it with Deflate")
+    if "xl/workbook.xml" in archive.namelist():
+        workbook.require_bounded(archive)
+        sheets = workbook.sheets(file)
+        return each(
+            ((f"sheet {k}", partial(workbook.read, s, context)) for k, s in sheets), context
+        )
+    if "content.xml" in archive.namelist():
+        raise Unsupported("it is an OpenDocument file; save it as xlsx or CSV")
+    if members and all(PurePosixPath(member.filename).suffix == ".npy" for member in members):
+        return _signals(file, arrays.read, context)
+    if nested:
+        raise Invalid("an archive inside an archive is not unpacked; send it by itself")
+    return each(((m.filename, partial(_member, archive, m, context)) for m in members), context)
+
+
+def _dated_by_name(name: str, context: Context, *, nested: bool) -> Context:
+    """BDI's exports count seconds from the local time in their names."""
+    run = _BDI_RUN.search(name)
+    if not run or context.structure.timezone is None or (context.hints.start and not nested):
+        return context
+    month, day, year, *clock = run.groups()
+    start = Clock(context.structure.timezone).read_one(f"{year}-{month}-{day} {':'.join(clock)}")
+    return context.starting(start)
+
+
+def read_text(file: IO[bytes], context: Context) -> Parts:
+    start = file.read(256)
+    file.seek(0)
+    for mark, advice in _UNREAD.items():
+        if re.match(mark, start):
+            raise Unsupported(f"this format is not read: it is {advice}")
+    return delimited.read(file, context)
+
+
+def read(file: IO[bytes], name: str, context: Context, *, nested: bool = False) -> Parts:
+    start, context = file.read(256), _dated_by_name(name, context, nested=nested)
+    file.seek(0)
+    if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return _zipped(file, context, nested=nested)
+    for mark, reader in _SIGNALS.items():
+        if re.match(mark, start):
+            return _signals(file, reader, context)
+    if start.startswith(b"PAR1"):
+        return parquet.read(file, context)
+    return json_rows.read(file, context) if _JSON.match(start) else read_text(file, context)

@@ -1,137 +1,201 @@
 """The one path from any reader to storage, and the receipt for it."""
 
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-from pydantic import BaseModel
+from sqlalchemy import Connection
 
 from app import times
 from app.alarms import arrivals
 from app.damage import diagnoses
 from app.database import Transactions
-from app.ingest import cutting
-from app.ingest.upload import Rejection, Rejections, Upload
+from app.ingest import files, names, streams
+from app.ingest.cutting import Cut
+from app.ingest.receipt import Receipt, Tally, some
+from app.ingest.upload import Context, Hints, Upload
 from app.operations.metrics import VALUES
-from app.problems import Conflict, Invalid
+from app.problems import Conflict, Invalid, NotFound, Problem
 from app.readings import blocks, queries, retention
+from app.readings.marks import is_mark
+from app.readings.stretches import Period
 from app.readings.values import Values
 from app.recordings import store as recordings
 from app.recordings.schemas import Posted
 from app.structures import store as structures
-from models.sensors import split_unit
-from models.structure import Structure
+from models.errors import ModelError
+from models.labels import Label
 
 
-class Receipt(BaseModel):
-    stored: int
-    duplicates: int
-    rejected: list[Rejection]
-    """The first 1,000."""
-    rejected_values: int
-    undeclared: list[str]
-    """Names that match no sensor. Their values are stored, and count once one is declared."""
-    recordings: list[str]
-    """The ids of those that were cut from accelerations."""
-    warnings: list[str]
+def _periods(upload: Upload) -> dict[Label, Period]:
+    """Of the labels that have a value. Only those with a source need their own."""
+    first, last = int(upload.times.min()), int(upload.times.max())
+    firsts, lasts = np.full(len(upload.labels), last), np.full(len(upload.labels), first)
+    if any(label.source for label in upload.labels):
+        np.minimum.at(firsts, upload.sensors, upload.times)
+        np.maximum.at(lasts, upload.sensors, upload.times)
+    used = np.flatnonzero(np.bincount(upload.sensors)).tolist()
+    return {upload.labels[k]: (int(firsts[k]), int(lasts[k])) for k in used}
 
 
 class Intake:
     """Each part is committed as it comes. Sending it all again after a failure is harmless."""
 
-    def __init__(self, database: Transactions, structure_id: str) -> None:
-        self._database, self._id = database, structure_id
-        self.structure = structures.read(database, structure_id)
-        self._stored = self._duplicates = self._readable = self._future = 0
-        self._rejections, self._recordings = Rejections(), list[str]()
-        self._names: dict[str, None] = {}
+    def __init__(self, database: Transactions, structure_id: str, hints: Hints) -> None:
+        self._database, self._id, self.tally = database, structure_id, Tally()
+        self._structure = structures.read(database, structure_id)
+        self._context = Context(self._structure, hints, self.tally, self._assign)
+        self._readable = self._future = self._marked = 0
+        self._recordings: dict[str, None] = {}
 
-    def add(self, part: Upload | Posted) -> None:
-        if isinstance(part, Upload):
-            self._add_values(part)
-        else:
-            self._add_recording(part)
+    def steps(self, read: Callable[[Context], files.Parts], name: str = "") -> Iterator[None]:
+        """One for each part. A file that fails after its first part keeps what came before."""
+        try:
+            for part in files.guarded(lambda: read(self._context)):
+                if isinstance(part, Upload):
+                    self._add_values(part)
+                else:
+                    self._add_recording(part)
+                yield
+        except NotFound:
+            raise
+        except Problem as error:
+            if not self._readable:
+                raise type(error)(f"{name}: " * bool(name) + error.detail) from None
+            self.tally.fail(f"the rest was not read: {error.detail}")
+
+    def _assign(self, periods: Mapping[Label, Period]) -> dict[Label, Label | str]:
+        with self._database.write() as connection:
+            structure = structures.get(connection, self._id, lock=True)
+            return names.assign(connection, self._id, structure, periods, self.tally)
+
+    def _without_gaps(self, upload: Upload) -> Upload:
+        marked = is_mark(upload.numbers, upload.marks)
+        is_gap = marked | np.isnan(upload.numbers)
+        if is_gap.any():
+            self.tally.gaps += int(is_gap.sum())
+            self._marked += int(marked.sum())
+            for k in np.unique(upload.sensors[is_gap]).tolist():
+                self.tally.heard(self._structure.id_of(upload.labels[k].stored), False)
+        return upload[~is_gap]
+
+    def _storable(self, connection: Connection, upload: Upload) -> tuple[Upload, list[str]]:
+        """What can be stored, and the label that each of its own is stored under."""
+        tally = self.tally
+        assigned = names.assign(connection, self._id, self._structure, _periods(upload), tally)
+        own = [assigned.get(label, Label("")) for label in upload.labels]
+        refused = np.array([isinstance(each, str) for each in own])[upload.sensors]
+        indices, firsts, counts = np.unique(upload.sensors[refused], True, return_counts=True)
+        for k, row, count in zip(indices, upload.rows[refused][firsts], counts, strict=True):
+            tally.reject(row, upload.labels[k].name, str(own[k]), int(count))
+        upload = upload[~refused]
+        self._readable += len(upload)
+        if len(upload) and (horizon := retention.horizon(connection, self._id, upload.times)):
+            old = upload.times <= horizon
+            reason = f"readings up to {times.to_text(horizon)} have been reduced to rollups"
+            tally.reject(upload.rows[old][0], None, reason, int(old.sum()))
+            upload = upload[~old]
+        return upload, [each.stored if isinstance(each, Label) else "" for each in own]
+
+    def _store(self, connection: Connection, values: Values, upload: Upload) -> int:
+        """As many as one transaction should; gives the time from which they are left."""
+        structure, tally = self._structure, self.tally
+        outcome = blocks.add(connection, self._id, structure, values)
+        if outcome.stored:
+            period = int(values.times.min()), min(int(values.times.max()), outcome.until - 1)
+            arrivals.note_readings(connection, self._id, structure, period, outcome.stored)
+        tally.stored += outcome.stored
+        tally.duplicates += outcome.duplicates
+        VALUES.inc(outcome.stored)
+        for entry, stored in outcome.conflicts[:1000]:
+            name, factor, shift = structure.resolve(values.names[values.sensors[entry]])
+            given = values.numbers[entry] * factor + shift
+            reason = f"{given} differs from {stored}, which is stored for that time"
+            tally.reject(upload.rows[entry], name, reason)
+        tally.rejected += len(outcome.conflicts[1000:])
+        return outcome.until
 
     def _add_values(self, upload: Upload) -> None:
-        self._rejections.extend(upload.rejections)
-        self._readable += len(upload.values)
-        if not len(upload.values):
+        upload, labels, arrived = self._without_gaps(upload), None, None
+        while len(upload):
+            with self._database.write() as connection:
+                self._structure = structures.get(connection, self._id, lock=True)
+                if labels is None:
+                    upload, labels = self._storable(connection, upload)
+                values = Values(
+                    labels, upload.times, upload.sensors.astype(np.uint16), upload.numbers
+                )
+                arrived = arrived or values.compact()
+                upload = upload[upload.times >= self._store(connection, values, upload)]
+        if not arrived:
             return
-        with self._database.write() as connection:
-            self.structure = structure = structures.get(connection, self._id, lock=True)
-            values, rows = upload.values.resolved(structure), upload.rows
-            if (horizon := retention.horizon(connection, self._id, values)) is not None:
-                old = values.times <= horizon
-                reason = f"readings up to {times.to_text(horizon)} have been reduced to rollups"
-                self._rejections.add(rows[old][0], None, reason, int(old.sum()))
-                values, rows = values[~old], rows[~old]
-            outcome = blocks.add(connection, self._id, structure, values)
-            if outcome.stored:
-                period = int(values.times.min()), int(values.times.max())
-                arrivals.note_readings(connection, self._id, structure, period, outcome.stored)
-        self._stored += outcome.stored
-        self._duplicates += outcome.duplicates
-        VALUES.inc(outcome.stored)
-        for entry, stored in outcome.conflicts:
-            reason = f"{values.numbers[entry]} differs from {stored}, which is stored for that time"
-            self._rejections.add(rows[entry], values.names[values.sensors[entry]], reason)
-        self._names |= dict.fromkeys(values.names[k] for k in np.unique(values.sensors).tolist())
-        self._future += int((values.times > times.now() + times.FUTURE).sum())
-        if any(sensor.id in values.names for sensor in structure.channels):
-            self._cut(structure, values)
+        arrived = arrived.resolved(self._structure)
+        for name in arrived.names:
+            self.tally.heard(name, True)
+        self._future += int((arrived.times > times.now() + times.FUTURE).sum())
+        if any(sensor.id in arrived.names for sensor in self._structure.channels):
+            with self._database.read() as connection:
+                cut = list(streams.completed(connection, self._id, self._structure, arrived))
+            for name, posted in cut:
+                self._store_recording(posted, name)
 
-    def _cut(self, structure: Structure, values: Values) -> None:
-        with self._database.read() as connection:
-            cut = list(cutting.from_stream(connection, self._id, structure, values))
-        for name, posted in cut:
-            self._store_recording(posted, name)
+    def _add_recording(self, cut: Cut) -> None:
+        self._readable += cut.values
+        if self._store_recording(cut.posted):
+            self.tally.stored += cut.values
+        else:
+            self.tally.duplicates += cut.values
+        self._future += cut.values * ((cut.posted.start or 0) > times.now() + times.FUTURE)
 
-    def _add_recording(self, posted: Posted) -> None:
-        size = sum(map(len, posted.channels.values()))
-        is_new = self._store_recording(posted.resolved(self.structure), recordings.id_of(posted))
-        self._names |= dict.fromkeys(map(self.structure.id_of, posted.channels))
-        self._readable += size
-        self._stored += size * is_new
-        self._duplicates += size * (not is_new)
-
-    def _store_recording(self, posted: Posted, name: str) -> bool:
+    def _store_recording(self, posted: Posted, name: str | None = None) -> bool:
         """With the temperatures that were measured at about that time."""
         with self._database.write() as connection:
             structure = structures.get(connection, self._id, lock=True)
-            readings = queries.fresh(connection, self._id, structure, posted.start or 0)
-            temperatures = {
-                s.id: readings[s.id] for s in structure.thermometers if s.id in readings
-            }
-            posted = replace(posted, temperatures=temperatures)
-            is_new = recordings.add(connection, self._id, name, posted)
-        self._recordings.append(name)
-        with suppress(Conflict):
+            where, start = (connection, self._id, structure), posted.start or 0
+            name = name or recordings.id_for(*where, posted)
+            readings = queries.fresh(*where, start)
+            reach = round(structure.freshness.temperature * times.SECOND)
+            own = {s.id: readings[s.id] for s in structure.thermometers if s.id in readings}
+            temperatures = queries.with_units(*where, own, start - reach, start + reach)
+            is_new = recordings.add(
+                connection, self._id, name, replace(posted, temperatures=temperatures)
+            )
+        self._recordings[name] = None
+        with suppress(Conflict, ModelError):
             diagnoses.of_stored(self._database, self._id, [name])
         return is_new
 
-    def progress(self) -> Receipt:
-        structure = self.structure
-        undeclared = [name for name in self._names if not structure.sensor_named(name)]
-        warnings = [
-            f"{name!r} is kept apart: its unit is not one of {sensor.quantity}"
-            for name in undeclared
-            if (sensor := structure.sensor_named(split_unit(name)[0]))
-        ]
+    def _warnings(self, undeclared: list[str]) -> Iterator[str]:
+        for name in undeclared[:1000]:
+            if found := self._structure.match(Label(name)):
+                yield f"{name!r} is kept apart: its unit is not one of {found[0].quantity}"
+        if dead := [name for name, has_values in self.tally.names.items() if not has_values]:
+            yield f"there is no value at all for {some(dead)}"
+        if self._marked:
+            yield f"{self._marked} values are a logger's mark for no value, and count as gaps"
         if self._future:
-            warnings.append(
-                f"{self._future} values are dated in the future: check the logger's clock"
-            )
+            yield f"{self._future} values are dated in the future: check the logger's clock"
+
+    def progress(self) -> Receipt:
+        tally, is_declared = self.tally, self._structure.sensor_named
+        undeclared = [
+            k for k, has_values in tally.names.items() if has_values and not is_declared(k)
+        ]
         return Receipt(
-            stored=self._stored,
-            duplicates=self._duplicates,
-            rejected=sorted(self._rejections.listed, key=lambda rejection: rejection.row),
-            rejected_values=self._rejections.count,
+            stored=tally.stored,
+            duplicates=tally.duplicates,
+            gaps=tally.gaps,
+            rejected=tally.in_order(),
+            rejected_values=tally.rejected,
             undeclared=undeclared,
-            recordings=self._recordings,
-            warnings=warnings,
+            recordings=list(self._recordings),
+            warnings=[*tally.warnings, *self._warnings(undeclared)],
         )
 
-    def receipt(self) -> Receipt:
-        if self._rejections.listed and not self._readable:
-            raise Invalid(f"nothing could be stored; {self._rejections.listed[0]}")
+    def receipt(self, name: str = "") -> Receipt:
+        """Or an error, if there were faults and nothing else."""
+        tally = self.tally
+        if not self._readable and (cause := tally.in_order() or (not tally.gaps and tally.skipped)):
+            raise Invalid(f"{name}: {cause[0]}" if name else f"nothing could be stored; {cause[0]}")
         return self.progress()

@@ -1,69 +1,103 @@
-"""What a parser makes of a body: the good values, and what was wrong with the rest."""
+"""What a reader is given, and what it makes of a file."""
 
-import re
-from dataclasses import dataclass, field
-from typing import Self
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel
 
-from app.problems import TooLarge
-from app.readings.values import Values
+from app.ingest.dates import DateOrder
+from app.ingest.receipt import Tally
+from app.problems import Invalid, TooLarge
+from app.readings.marks import NO_VALUE
+from app.readings.stretches import Period
+from models.arrays import Array
+from models.labels import Label
+from models.structure import Structure
 
 MAX_NAMES = 2000
-MAX_LISTED = 1000
-_NAME = re.compile(r"[^\x00-\x1f\ud800-\udfff]{1,100}")
+MAX_NAME = 100
+PART_VALUES = 250_000
+"""A file is read and stored in parts of about this size."""
+DecimalMark = Literal["point", "comma"]
 
 
-class Rejection(BaseModel):
-    row: int
-    """From 1: the place in a JSON list, or the line of a file."""
-    sensor: str | None
-    """Absent when the whole row is at fault."""
-    reason: str
+@dataclass(frozen=True)
+class Hints:
+    """What a file may leave unsaid."""
 
-    def __str__(self) -> str:
-        return f"row {self.row}{f', sensor {self.sensor}' if self.sensor else ''}: {self.reason}"
+    date_order: DateOrder | None = None
+    decimal: DecimalMark | None = None
+    start: int | None = None
+    sample_rate: float | None = None
 
 
-@dataclass
-class Rejections:
-    listed: list[Rejection] = field(default_factory=list)
-    count: int = 0
-    """In values, listed or not."""
+@dataclass(frozen=True)
+class Context:
+    structure: Structure
+    hints: Hints
+    tally: Tally
+    """Readers count here what they reject. They pass on all the rest, gaps included."""
+    assign: Callable[[Mapping[Label, Period]], dict[Label, Label | str]]
+    """`names.assign`, for readers that must know whose a signal is before they cut it."""
+    _started: dict[Label, str] = field(default_factory=dict)
 
-    def add(self, row: int, sensor: str | None, reason: str, values: int = 1) -> None:
-        self.count += values
-        if len(self.listed) < MAX_LISTED:
-            self.listed.append(Rejection(row=row, sensor=sensor, reason=reason))
+    @contextmanager
+    def within(self, name: str) -> Iterator[None]:
+        """While one of several files or sheets is read."""
+        outer = self.tally.part
+        self.tally.part = f"{outer}{name[:200]}: "
+        try:
+            yield
+        finally:
+            self.tally.part = outer
 
-    def extend(self, others: "Rejections") -> None:
-        self.listed += others.listed[: MAX_LISTED - len(self.listed)]
-        self.count += others.count
+    def count_from_start(self, labels: Sequence[Label]) -> None:
+        """Two runs of the same sensors cannot both have begun at the one `start`."""
+        for label in labels:
+            if (first := self._started.setdefault(label, self.tally.part)) != self.tally.part:
+                raise Invalid(
+                    f"{label.name} already counts from start in {first.rstrip(': ')}; "
+                    "send each run with its own start"
+                )
+
+    def starting(self, start: int) -> Self:
+        return replace(self, hints=replace(self.hints, start=start), _started={})
 
 
 @dataclass(frozen=True)
 class Upload:
-    values: Values
-    rows: NDArray[np.intp]
-    """Where each value stood."""
-    rejections: Rejections
+    """Entry `k` says that `labels[sensors[k]]` read `numbers[k]` at `times[k]`. NaN is a gap."""
 
-    @classmethod
-    def of(cls, values: Values, rows: NDArray[np.intp], rejections: Rejections) -> Self:
-        """What is not finite is a gap."""
-        present = np.isfinite(values.numbers)
-        for index, name in enumerate(values.names):
-            if not _NAME.fullmatch(name):
-                unnamed = present & (values.sensors == index)
-                present &= ~unnamed
-                for row in rows[unnamed][:1]:
-                    reason = "a sensor's name must have 1 to 100 printable characters"
-                    rejections.add(row, ascii(name[:100]), reason, int(unnamed.sum()))
-        return cls(values[present], rows[present], rejections)
+    labels: Sequence[Label]
+    times: NDArray[np.int64]
+    sensors: NDArray[Any]
+    numbers: NDArray[np.float64]
+    rows: NDArray[Any]
+    """Where each stood."""
+    marks: tuple[int, ...] = NO_VALUE
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __getitem__(self, entries: Array) -> Self:
+        if entries.dtype == bool and entries.all():
+            return self
+        columns = ("times", "sensors", "numbers", "rows")
+        return replace(self, **{name: getattr(self, name)[entries] for name in columns})
+
+
+def sourced(name: str, unit: str, source: str, device: tuple[tuple[str, str], ...] = ()) -> Label:
+    """A label whose full name is short enough to be a sensor's channel."""
+    if source and len(source + name) > MAX_NAME:
+        digest = f"~{zlib.crc32(source.encode(errors='replace')):08x}{source[-1]}"
+        source = source[: max(MAX_NAME - len(name) - len(digest), 0)] + digest
+    return Label(name, unit, source, device)
 
 
 def require_few(names: int) -> None:
     if names > MAX_NAMES:
-        raise TooLarge(f"the body names {names} sensors; the limit is {MAX_NAMES}")
+        raise TooLarge(f"it names {names} sensors at once; the limit is {MAX_NAMES}")

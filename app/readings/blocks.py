@@ -14,10 +14,13 @@ from sqlalchemy import Connection, bindparam, delete, func, insert, select
 from app.readings.rollups import hourly
 from app.readings.values import Values
 from app.tables import Record, blocks
+from app.times import LATEST
 from models.structure import Structure
 
 BLOCK_SIZE = 16_384
 MERGE_RUN = 16
+MOST_REWRITTEN = 32
+"""Blocks in one transaction, so that filling in a long history holds up no other writer."""
 
 OF_STRUCTURE = blocks.c.structure == bindparam("id")
 _BETWEEN = OF_STRUCTURE & blocks.c.first.between(bindparam("start"), bindparam("end"))
@@ -27,7 +30,7 @@ _BEFORE = (
     .order_by(blocks.c.first.desc())
     .limit(MERGE_RUN + 8)
 )
-_WITHIN = _PERIODS.where(_BETWEEN).order_by(blocks.c.first)
+_WITHIN = _PERIODS.where(_BETWEEN).order_by(blocks.c.first).limit(MOST_REWRITTEN)
 _CONTENTS = select(blocks.c.sensors, blocks.c.data).where(_BETWEEN).order_by(blocks.c.first)
 _INSERT = insert(blocks)
 _DELETE = delete(blocks).where(_BETWEEN)
@@ -39,6 +42,8 @@ class Outcome:
     duplicates: int = 0
     conflicts: list[tuple[int, float]] = field(default_factory=list)
     """Entries that differ from a value already there, and that value."""
+    until: int = LATEST
+    """Entries from this time on have not been dealt with."""
 
 
 def contents(connection: Connection, structure_id: str, start: int, end: int) -> list[Values]:
@@ -96,18 +101,20 @@ def _small_run(before: Sequence[Record], size: int) -> Sequence[Record]:
 
 
 def add(connection: Connection, structure_id: str, structure: Structure, values: Values) -> Outcome:
-    """Store what is new. The caller holds the structure's lock."""
+    """Store what is new, under its labels, as far as `until`. The caller holds the lock."""
     outcome = Outcome()
     if not len(values):
         return outcome
     first, last = int(values.times.min()), int(values.times.max())
     near = list(connection.execute(_BEFORE, {"id": structure_id, "start": first}))[::-1]
     if last > first:
-        near += connection.execute(_WITHIN, {"id": structure_id, "start": first + 1, "end": last})
+        period = {"id": structure_id, "start": first + 1, "end": last}
+        near += (within := connection.execute(_WITHIN, period).all())
+        outcome.until = within[-1].first if len(within) == MOST_REWRITTEN else LATEST
     # Even slots are the gaps between blocks, odd slots the blocks.
     edges = [edge for block in near for edge in (block.first, block.last + 1)]
     slots = np.searchsorted(edges, values.times, side="right")
-    by_slot = np.argsort(slots, kind="stable")
+    by_slot = np.argsort(slots, kind="stable")[: np.count_nonzero(values.times < outcome.until)]
     cuts = np.flatnonzero(np.diff(slots[by_slot], prepend=-1, append=-1))
     for start, end in pairwise(cuts):
         entries = by_slot[start:end]
@@ -116,18 +123,16 @@ def add(connection: Connection, structure_id: str, structure: Structure, values:
         if not in_block and len(cuts) == 2:
             old = list(_small_run(near[:index], len(entries)))
         stored = contents(connection, structure_id, old[0].first, old[-1].first) if old else []
-        stored = [Values.join(stored).resolved(structure)] if stored else []
         merged, known = Values.join([*stored, values[entries]]), sum(map(len, stored))
-        order, originals = merged.order()
+        resolved = merged.resolved(structure)
+        (order, originals), numbers = resolved.order(), resolved.numbers
         # Two stored names may since have become one sensor; neither of them is given up.
         repeated = (order != originals) & (order >= known)
-        differs = repeated & (merged.numbers[order] != merged.numbers[originals])
-        outcome.duplicates += int((repeated & ~differs).sum())
-        outcome.conflicts += zip(
-            entries[order[differs] - known].tolist(),
-            merged.numbers[originals[differs]].tolist(),
-            strict=True,
-        )
+        given, there = numbers[order[repeated]], numbers[originals[repeated]]
+        differs = abs(given - there) > 1e-12 * abs(there)  # Beyond a unit's rounding.
+        outcome.duplicates += int((~differs).sum())
+        clashing = entries[order[repeated][differs] - known]
+        outcome.conflicts += zip(clashing.tolist(), there[differs].tolist(), strict=True)
         if new := int((~repeated).sum()) - known:
             outcome.stored += new
             _replace(connection, structure_id, old, merged[order[~repeated]])

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,6 +12,8 @@ from app.readings.selection import Selection
 from models.arrays import Array
 
 PART_CELLS = 500_000
+_FORMULA = re.compile(r"(?:^|(?<=;))(?=[\s\ufeff\u200b\"']*[=+\-@＝＋－＠])")
+"""Where a spreadsheet would begin to run a name, whether it splits at commas or semicolons."""
 
 
 def _tables(selection: Selection) -> Iterator[tuple[Array, Array]]:
@@ -24,9 +27,14 @@ def _tables(selection: Selection) -> Iterator[tuple[Array, Array]]:
 
 def csv_header(names: list[str]) -> bytes:
     header = io.StringIO()
-    # A spreadsheet would run a name that begins like a formula.
-    csv.writer(header, lineterminator="\n").writerow("'" * (n[0] in "=+-@") + n for n in names)
+    csv.writer(header, lineterminator="\n").writerow(_FORMULA.sub("'", name) for name in names)
     return header.getvalue().encode()
+
+
+def unescaped(heading: str) -> str:
+    """The name that `csv_header` wrote so."""
+    name = re.sub("(?:^|(?<=;))'", "", heading)
+    return name if _FORMULA.sub("'", name) == heading else heading
 
 
 def csv_rows(table: Array) -> list[bytes]:

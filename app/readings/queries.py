@@ -1,17 +1,22 @@
 """Read stored readings: a period, or what was measured nearest to a time."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, repeat
+from typing import TypeVar
 
 import numpy as np
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, Text, bindparam, cast, select
 
 from app.readings.blocks import OF_STRUCTURE, TOUCHED, contents
 from app.readings.values import Values
 from app.tables import Record, blocks
 from app.times import EARLIEST, FUTURE, LATEST, SECOND, now
+from models.labels import Label
 from models.structure import Structure
+from models.units import is_raw
 
+T = TypeVar("T")
 _HEADERS = select(blocks.c.first, blocks.c.last, blocks.c.size, blocks.c.sensors).limit(
     bindparam("limit")
 )
@@ -19,6 +24,7 @@ _EARLIER = _HEADERS.where(OF_STRUCTURE, blocks.c.first <= bindparam("time")).ord
     blocks.c.first.desc()
 )
 _LATER = _HEADERS.where(OF_STRUCTURE, blocks.c.first > bindparam("time")).order_by(blocks.c.first)
+_LABELS = select(cast(blocks.c.sensors, Text)).where(TOUCHED).distinct()
 _DATA = (
     select(blocks.c.last, blocks.c.sensors, blocks.c.data)
     .where(TOUCHED)
@@ -41,6 +47,30 @@ def period(
         if len(rows) < batch:
             return
         start = rows[-1].last + 1
+
+
+def labels(connection: Connection, structure_id: str, start: int, end: int) -> set[str]:
+    """As they are stored, of the blocks that a period touches."""
+    lists = connection.scalars(_LABELS, {"id": structure_id, "start": start, "end": end})
+    return {name for each in lists for name in json.loads(each)}
+
+
+def with_units(
+    connection: Connection,
+    structure_id: str,
+    structure: Structure,
+    values: Mapping[str, T],
+    start: int,
+    end: int,
+) -> dict[str, T]:
+    """Values by sensor id, labelled with their unit where the period's readings stated one.
+
+    What is made from readings then keeps its size if the sensor's unit is corrected, as they do.
+    """
+    stored = labels(connection, structure_id, start, end) if values else ()
+    stated = {structure.id_of(each) for each in stored if not is_raw(Label.parse(each).unit)}
+    units = {sensor.id: sensor.unit for sensor in structure.sensors if sensor.id in stated}
+    return {Label(name, units.get(name, "")).stored: value for name, value in values.items()}
 
 
 def page(values: Iterable[Values], rows: int, size: int) -> tuple[Values, int | None]:

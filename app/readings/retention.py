@@ -1,11 +1,14 @@
 """Optional retention: old readings give way to their hourly rollups."""
 
+from dataclasses import replace
+
 from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
 from app import times
-from app.readings import rollups
+from app.readings import computed, rollups
 from app.readings.values import Values
 from app.tables import blocks, retired
+from models.arrays import Array
 from models.structure import Structure
 
 BATCH = 200
@@ -22,14 +25,16 @@ def retire(connection: Connection, structure_id: str, structure: Structure) -> i
         select(blocks).where(aged).order_by(blocks.c.first).limit(BATCH)
     ).all()
     for row in rows:
-        rollup = rollups.of_values(Values.unpack(row.sensors, row.data), times.HOUR).tobytes()
-        kept = {
-            "structure": structure_id,
-            "first": row.first,
-            "last": row.last,
-            "sensors": row.sensors,
+        values = Values.unpack(row.sensors, row.data)
+        where = connection, structure_id, structure
+        made = computed.evaluate(*where, structure.computed, [values.resolved(structure)])
+        values = Values.join([values, replace(made, names=computed.labels(structure.computed))])
+        kept = {"structure": structure_id, "first": row.first, "last": row.last}
+        rollup = {
+            "sensors": values.names,
+            "rollup": rollups.of_values(values, times.HOUR).tobytes(),
         }
-        connection.execute(insert(retired), kept | {"rollup": rollup})
+        connection.execute(insert(retired), kept | rollup)
     if rows:
         connection.execute(delete(blocks).where(aged, blocks.c.first <= rows[-1].first))
     return len(rows)
@@ -41,9 +46,9 @@ def last_retired(connection: Connection, structure_id: str) -> int:
     return times.EARLIEST - 1 if last is None else last
 
 
-def horizon(connection: Connection, structure_id: str, values: Values) -> int | None:
-    """The last retired time, if some of these values are no later: they could be counted twice."""
-    earliest = int(values.times.min())
+def horizon(connection: Connection, structure_id: str, stamps: Array) -> int | None:
+    """The last retired time, if some of these are no later: they could be counted twice."""
+    earliest = int(stamps.min())
     if earliest > times.now() - times.DAY:  # Nothing is retired so soon.
         return None
     last = last_retired(connection, structure_id)

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from app import times
 from app.database import Database
+from app.ingest import names
 from app.periods import digests, virtual
 from app.problems import Invalid, Unsupported
 from app.readings import blocks, export, queries, series
@@ -78,14 +79,14 @@ def read_readings(
     else:
         selection = Selection(database, structure_id, sensors, period)
         values, resume = queries.page(selection.values(limit // 2), limit, MAX_PAGE_VALUES)
-    names, numbers = (
+    ids, numbers = (
         np.array(values.names, object)[values.sensors].tolist(),
         values.numbers.tolist(),
     )
     readings = [
         {
             "time": times.to_text(int(values.times[first])),
-            "values": dict(zip(names[first:last], numbers[first:last], strict=True)),
+            "values": dict(zip(ids[first:last], numbers[first:last], strict=True)),
         }
         for first, last in pairwise(values.instants().tolist())
     ]
@@ -105,7 +106,9 @@ def delete_readings(
     with database.write() as connection:
         structures.get(connection, structure_id, lock=True)
         connection.execute(digests.forgetting(structure_id, *times.period(start, end)))
-        return {"deleted": blocks.remove(connection, structure_id, *times.period(start, end))}
+        deleted = blocks.remove(connection, structure_id, *times.period(start, end))
+        names.forget(connection, structure_id, *times.period(start, end))
+    return {"deleted": deleted}
 
 
 def _real_series(
@@ -118,7 +121,7 @@ def _real_series(
 ) -> list[dict[str, Any]]:
     with database.read() as connection:
         structure = structures.get(connection, structure_id)
-        names, records = series.downsample(
+        ids, records = series.downsample(
             connection, structure_id, structure, first, last, interval, wanted
         )
     if len(records) > MAX_SERIES_ROWS:
@@ -127,7 +130,7 @@ def _real_series(
     return [
         {
             "time": texts[time],
-            "sensor": names[k],
+            "sensor": ids[k],
             "min": low,
             "mean": total / count,
             "max": high,

@@ -1,25 +1,19 @@
-"""The sensors that a query names, real and virtual."""
+"""The sensors that a query names, measured, computed and virtual."""
 
-import json
 from collections.abc import Iterator
-
-import numpy as np
-from sqlalchemy import Text, cast, select
 
 from app.database import Database
 from app.periods import virtual
 from app.periods.replay import Replay
 from app.problems import Invalid
-from app.readings import queries, stretches
-from app.readings.blocks import TOUCHED
+from app.readings import computed, queries, stretches
 from app.readings.stretches import STRETCH_VALUES, Period
-from app.readings.values import Values
+from app.readings.values import Values, require_indexable
 from app.structures import store as structures
-from app.tables import blocks
 
 
 class Selection:
-    """With no names, every real sensor that has readings in the period."""
+    """With no names, every measured sensor that has readings in the period."""
 
     def __init__(
         self, database: Database, structure_id: str, names: list[str] | None, period: Period
@@ -28,37 +22,41 @@ class Selection:
         self.structure = structure = structures.read(database, structure_id)
         found = {name: structure.virtual_named(name) for name in names or ()}
         self.virtual = {own: structure.virtual_sensors[own] for own in found.values() if own}
-        self.real = list(dict.fromkeys(structure.id_of(k) for k, own in found.items() if not own))
+        named = (structure.sensor_named(name) or name for name, own in found.items() if not own)
+        ids = (structure.id_of(each) if isinstance(each, str) else each.id for each in named)
+        self.real = list(dict.fromkeys(ids))
+        self.computed = [sensor for sensor in structure.computed if sensor.id in self.real]
         undeclared = [name for name in self.real if not structure.sensor_named(name)]
         stored = self._stored() if names is None or undeclared else []
         for name in set(undeclared) - set(stored):
             raise Invalid(f"sensors: the structure has no sensor {name!r}")
         self.real = stored if names is None else self.real
         self.columns = self.real + virtual.columns(self.virtual)
+        require_indexable(self.columns)
         self.replay = Replay.of(database, structure_id) if self.virtual else None
 
     def _stored(self) -> list[str]:
-        start, end = self._period
-        query = select(cast(blocks.c.sensors, Text)).where(TOUCHED).distinct()
         with self._database.read() as connection:
-            lists = connection.scalars(query, {"id": self._id, "start": start, "end": end})
-            stored = {self.structure.id_of(name) for each in lists for name in json.loads(each)}
+            labels = queries.labels(connection, self._id, *self._period)
+        stored = set(map(self.structure.id_of, labels))
         declared = [sensor.id for sensor in self.structure.sensors if sensor.id in stored]
         return declared + sorted(stored - set(declared))
 
     def _of(self, period: Period) -> list[Values]:
-        parts = []
-        if self.real:
+        parts, made, wanted = [], [], set(self.real)
+        if wanted:
             with self._database.read() as connection:
-                stored = queries.period(connection, self._id, self.structure, *period)
-                parts = [each[np.isin(each.names, self.real)[each.sensors]] for each in stored]
-        if self.replay is None:
+                where = connection, self._id, self.structure
+                stored = list(queries.period(*where, *period))
+                parts = [each.of(wanted).compact() for each in stored]
+                made = [computed.evaluate(*where, self.computed, stored)] if self.computed else []
+        if self.replay is not None:
+            batches = self.replay.batches(period)
+            made += [virtual.as_values(self.replay, self.virtual, batch) for batch in batches]
+        if not made:
             return parts
-        made = (
-            virtual.as_values(self.replay, self.virtual, b) for b in self.replay.batches(period)
-        )
-        both = Values.join([*parts, *made])
-        return [both[both.times.argsort(kind="stable")] if parts else both]
+        joined = Values.join([*parts, *made])
+        return [joined.in_order() if wanted else joined]
 
     def values(self, rows: int = STRETCH_VALUES) -> Iterator[Values]:
         """In order of time. No transaction stays open while the caller reads.

@@ -3,16 +3,18 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from functools import cache
+from itertools import chain
 
 import numpy as np
 from sqlalchemy import Connection, case, null, select
 
-from app.readings import rollups
+from app.readings import computed, queries, rollups, stretches
 from app.readings.blocks import TOUCHED
-from app.readings.values import Values
+from app.readings.values import Values, require_indexable
 from app.tables import blocks, retired
 from app.times import HOUR, SECOND
 from models.arrays import Array
+from models.sensors import Sensor
 from models.structure import Structure
 
 _SECONDS = (0.001, 0.01, 0.1, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800)
@@ -47,6 +49,23 @@ def _records(
     yield from connection.execute(old.where(retired.c.last >= start, retired.c.first <= end))
 
 
+def _computed_records(
+    connection: Connection,
+    structure_id: str,
+    structure: Structure,
+    sensors: list[Sensor],
+    period: stretches.Period,
+    interval: int,
+) -> Iterator[tuple[list[str], bytes]]:
+    """These have no rollups, as their formulas may change, so the terms' readings are read."""
+    if not sensors:
+        return
+    where = connection, structure_id, structure
+    for stretch in stretches.cut(stretches.outline(connection, structure_id, *period), *period):
+        values = computed.evaluate(*where, sensors, list(queries.period(*where, *stretch)))
+        yield computed.labels(sensors), rollups.of_values(values, interval).tobytes()
+
+
 def downsample(
     connection: Connection,
     structure_id: str,
@@ -60,7 +79,11 @@ def downsample(
     start, end = start - start % interval, end - end % interval + interval - 1
     by_names = defaultdict(list)
     is_wanted = cache(lambda name: sensors is None or structure.id_of(name) in sensors)
-    for names, records in _records(connection, structure_id, start, end, interval, is_wanted):
+    asked = [sensor for sensor in structure.computed if sensor.id in (sensors or ())]
+    for names, records in chain(
+        _records(connection, structure_id, start, end, interval, is_wanted),
+        _computed_records(connection, structure_id, structure, asked, (start, end), interval),
+    ):
         by_names[tuple(names)].append(records)
     places: dict[str, int] = {}
     parts = [np.empty(0, rollups.RECORD)]
@@ -72,8 +95,11 @@ def downsample(
         factor, shift = np.array([factors, shifts])[:, part["sensor"]]
         part["sum"] = part["sum"] * factor + shift * part["count"]
         part["min"], part["max"] = part["min"] * factor + shift, part["max"] * factor + shift
-        part["sensor"] = np.array([places.setdefault(name, len(places)) for name in ids])[
-            part["sensor"]
+        lookup = [
+            places.setdefault(name, len(places)) if is_wanted(label) else 0
+            for label, name in zip(stored, ids, strict=True)
         ]
+        require_indexable(places)
+        part["sensor"] = np.array(lookup)[part["sensor"]]
         parts.append(part)
     return list(places), rollups.merged(np.concatenate(parts), interval)

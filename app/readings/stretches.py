@@ -3,7 +3,7 @@
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeAlias, TypeVar
 
@@ -21,6 +21,7 @@ from models.structure import Structure
 STRETCH_VALUES = 1_500_000
 THREADS = min(os.cpu_count() or 1, 4)
 Period: TypeAlias = tuple[int, int]
+Reading: TypeAlias = tuple[int, float]
 T = TypeVar("T")
 U = TypeVar("U")
 _OUTLINE = (
@@ -65,12 +66,55 @@ def tabulate(parts: Sequence[Values], names: list[str]) -> tuple[Array, Array]:
     return np.concatenate([t for t, _ in tables]), np.hstack([table for _, table in tables])
 
 
-def _nearest_known(known: Array, numbers: Array, times: Array, reach: int) -> Array:
+def nearest_known(known: Array, numbers: Array, times: Array, reach: int) -> Array:
     """For each time the number at the nearest `known` time within reach, and else NaN."""
     if not len(known):
         return np.full(len(times), np.nan)
     closest = np.searchsorted(known[:-1] + np.diff(known) // 2, times)
     return np.where(abs(known[closest] - times) <= reach, numbers[closest], np.nan)
+
+
+def beyond(
+    connection: Connection,
+    structure_id: str,
+    structure: Structure,
+    first: int,
+    last: int,
+    early: Mapping[str, int],
+    late: Mapping[str, int],
+) -> tuple[dict[str, Reading], dict[str, Reading]]:
+    """Sensors' nearest readings before a period and after it, within their `early` and `late`."""
+    where = connection, structure_id, structure
+    return (
+        queries.nearest(*where, first - 1, early, until=first - 1),
+        queries.nearest(*where, last + 1, late, since=last + 1),
+    )
+
+
+def extended(
+    times: Array, numbers: Array, before: Reading | None, after: Reading | None
+) -> tuple[Array, Array]:
+    if before:
+        times, numbers = np.append(before[0], times), np.append(before[1], numbers)
+    if after:
+        times, numbers = np.append(times, after[0]), np.append(numbers, after[1])
+    return times, numbers
+
+
+def narrowed(parts: Sequence[Values], sensors: int) -> Iterator[list[Values]]:
+    """Runs whose table is about a stretch's size at most, however few sensors each instant has."""
+    run: list[Values] = []
+    cells = 0
+    for whole in parts:
+        size = (len(whole.instants()) - 1) * sensors
+        for part in whole.split(max(len(whole) * STRETCH_VALUES // max(size, 1), 1)):
+            own = size * len(part) // len(whole)
+            if run and cells + own > 1.2 * STRETCH_VALUES:
+                yield run
+                run, cells = [], 0
+            run.append(part)
+            cells += own
+    yield from [run] if run else []
 
 
 def instants(
@@ -83,26 +127,14 @@ def instants(
     absent = np.isnan(table)
     measured = ~absent[: len(structure.gauges)].all(axis=0)
     if measured.any() and absent.any():
-        first, last = int(times[0]) - 1, int(times[-1]) + 1
         early, late = ({k: reach[k] for k in np.array(names)[absent[:, at]]} for at in (0, -1))
-        before = queries.nearest(*where, first, early, until=first)
-        after = queries.nearest(*where, last, late, since=last)
+        before, after = beyond(*where, int(times[0]), int(times[-1]), early, late)
         for row in np.flatnonzero(absent.any(axis=1)):
             name, wanted = names[row], np.flatnonzero(absent[row])
             edges = np.flatnonzero(absent[row, 1:] != absent[row, :-1])
             own = edges + absent[row, edges]  # The readings on either side of each gap.
-            known, numbers = times[own], table[row, own]
-            if name in before:
-                known, numbers = (
-                    np.append(before[name][0], known),
-                    np.append(before[name][1], numbers),
-                )
-            if name in after:
-                known, numbers = (
-                    np.append(known, after[name][0]),
-                    np.append(numbers, after[name][1]),
-                )
-            table[row, wanted] = _nearest_known(known, numbers, times[wanted], reach[name])
+            known = extended(times[own], table[row, own], before.get(name), after.get(name))
+            table[row, wanted] = nearest_known(*known, times[wanted], reach[name])
     if not measured.all():
         times, table = times[measured], table.compress(measured, axis=1)
     return Instants(names, times, table.T, [None] * len(times))

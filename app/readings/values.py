@@ -1,6 +1,6 @@
 """Values in memory, as parallel arrays, and their compressed form on disk."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Self
@@ -9,7 +9,15 @@ import numpy as np
 import zstandard
 from numpy.typing import NDArray
 
+from app.problems import Invalid
 from models.structure import Structure
+
+MAX_NAMES = 2**16
+
+
+def require_indexable(names: Collection[str]) -> None:
+    if len(names) > MAX_NAMES:
+        raise Invalid(f"that period has over {MAX_NAMES} names; ask for some sensors only")
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,7 @@ class Values:
         sensors = [np.empty(0, np.uint16)]
         for part in parts:
             lookup = [places.setdefault(name, len(places)) for name in part.names]
+            require_indexable(places)
             sensors.append(np.array(lookup, np.uint16)[part.sensors])
         return cls(
             list(places),
@@ -51,6 +60,13 @@ class Values:
             numbers = numbers * factors + shifts
         values = Values([each[0] for each in found], self.times, self.sensors, numbers)
         return values if len(set(values.names)) == len(found) else Values.join([values])
+
+    def of(self, names: Collection[str]) -> "Values":
+        """These sensors' entries."""
+        return self[np.array([name in names for name in self.names], bool)[self.sensors]]
+
+    def in_order(self) -> "Values":
+        return self[self.times.argsort(kind="stable")]
 
     def compact(self) -> "Values":
         """Without the names that no entry has."""

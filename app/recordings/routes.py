@@ -10,10 +10,11 @@ from app.damage.diagnoses import Answer
 from app.problems import Conflict
 from app.recordings import store
 from app.recordings.paging import Paging
-from app.recordings.schemas import OPENAPI, Body, Posted, checked_label
+from app.recordings.schemas import OPENAPI, Body, Posted, checked_label, resolved
 from app.structures import store as structures
 from app.times import to_datetime, to_text
 from app.web import Caller, Content, Db, StructureId, fast_json
+from models.errors import ModelError
 from models.schema import Description, Name
 
 router = APIRouter(prefix="/structures/{id}/recordings", tags=["recordings"])
@@ -56,11 +57,12 @@ def post_recording(
     """Store a recording, and diagnose it. Only those with a label are trained on."""
     with database.read() as connection:
         structure = structures.get(connection, structure_id)
-    posted, diagnosis = Posted.parse(content, structure).resolved(structure), None
+    posted, diagnosis = Posted.parse(content, structure), None
     with database.write() as connection:
-        structures.get(connection, structure_id, lock=True)
-        is_new = store.add(connection, structure_id, recording_id := store.id_of(posted), posted)
-    with suppress(Conflict):
+        structure = structures.get(connection, structure_id, lock=True)
+        recording_id = store.id_for(connection, structure_id, structure, posted)
+        is_new = store.add(connection, structure_id, recording_id, posted)
+    with suppress(Conflict, ModelError):
         [diagnosis] = diagnoses.of_stored(database, structure_id, [recording_id])
     return Receipt(
         id=recording_id,
@@ -74,16 +76,27 @@ def post_recording(
 def list_recordings(database: Db, structure_id: StructureId, paging: Paging) -> Page:
     """Newest first, without their samples."""
     with database.read() as connection:
-        structures.get(connection, structure_id)
+        structure = structures.get(connection, structure_id)
         rows, older = paging.page(connection, structure_id)
-    listed = [Summary(**row._asdict() | {"start": to_datetime(row.start)}) for row in rows]
+    listed = [
+        Summary(
+            **row._asdict()
+            | {
+                "start": to_datetime(row.start),
+                "channels": sorted(map(structure.id_of, row.channels)),
+                "temperatures": resolved(structure, row.temperatures),
+            }
+        )
+        for row in rows
+    ]
     return Page(recordings=listed, next=older)
 
 
 @router.get("/{recording_id}", response_model=Body)
 def read_recording(database: Db, structure_id: StructureId, recording_id: RecordingId) -> Response:
     with database.read() as connection:
-        posted = store.get(connection, structure_id, recording_id)
+        structure = structures.get(connection, structure_id)
+        posted = store.get(connection, structure_id, recording_id).resolved(structure)
     return fast_json(vars(posted) | {"start": to_text(posted.start or 0)})
 
 

@@ -6,13 +6,16 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 from fastapi.exceptions import RequestValidationError
-from pydantic import Field, ValidationError
+from pydantic import FailFast, Field, ValidationError
 
 from app.problems import Invalid
+from app.readings.marks import blank_marks, is_mark
+from app.recordings import samples
 from app.times import Time, to_micros
 from models.arrays import Array, Tensor
 from models.damage.diagnosis import CHANGED
 from models.damage.recording import HEALTHY, UNKNOWN, Recording
+from models.labels import Label
 from models.schema import Description, Name
 from models.structure import Structure
 
@@ -24,9 +27,9 @@ class Body(Description):
     """Needed to store it."""
     sample_rate: float = Field(ge=0.01, le=1e6)
     """Hz."""
-    channels: dict[Name, list[Sample]] = Field(min_length=1, max_length=2000)
+    channels: dict[Name, Annotated[list[Sample], FailFast()]] = Field(min_length=1, max_length=2000)
     """Samples by sensor, in each sensor's unit. `null` is a gap."""
-    temperatures: dict[Name, Sample] = Field(default={})
+    temperatures: dict[Name, Sample] = Field(default={}, max_length=2000)
     label: Name | None = None
     """`healthy` or a class of damage, if that is known for certain."""
 
@@ -53,8 +56,22 @@ def checked_label(structure: Structure, label: str | None) -> str | None:
     return label
 
 
+def _labelled(structure: Structure, readings: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {structure.own(Label(name)).stored: value for name, value in readings.items()}
+
+
+def resolved(structure: Structure, readings: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    found = ((structure.resolve(name), value) for name, value in readings.items())
+    return {
+        name: value if (factor, shift) == (1, 0) else value * factor + shift
+        for (name, factor, shift), value in found
+    }
+
+
 @dataclass(frozen=True)
 class Posted:
+    """Its channels and temperatures are by stored label, until it is `resolved`."""
+
     start: int | None
     sample_rate: float
     channels: dict[str, Array]
@@ -63,43 +80,47 @@ class Posted:
 
     @classmethod
     def parse(cls, content: bytes, structure: Structure) -> Self:
+        outline, arrays = samples.cut_out(content)
         try:
-            body = Body.model_validate_json(content)
+            body = Body.model_validate_json(outline)
         except ValidationError as error:
             errors = error.errors(include_input=False)
             raise RequestValidationError(
                 [e | {"loc": ("body", *e["loc"])} for e in errors]
             ) from None
-        (first, samples), *others = body.channels.items()
-        if not samples:
+        channels = {
+            name: arrays.get(name, np.array(given, float)) for name, given in body.channels.items()
+        }
+        (first, signal), *others = channels.items()
+        if not len(signal):
             raise Invalid(f"channels: {first!r} has no samples")
         for name, other in others:
-            if len(other) != len(samples):
+            if len(other) != len(signal):
                 raise Invalid(
-                    f"channels: {name!r} has {len(other)} samples but {first!r} has {len(samples)}"
+                    f"channels: {name!r} has {len(other)} samples but {first!r} has {len(signal)}"
                 )
-        channels = {name: np.array(samples, float) for name, samples in body.channels.items()}
         if len(set(map(structure.id_of, channels))) < len(channels):
             raise Invalid("channels: a sensor is given twice, under different names")
-        temperatures = {
-            k: v for k, v in body.temperatures.items() if v is not None and np.isfinite(v)
-        }
+        for signal in channels.values():
+            blank_marks(signal)
+        given = {k: v for k, v in body.temperatures.items() if v is not None and np.isfinite(v)}
+        temperatures = {k: v for k, v in given.items() if not is_mark(np.array(v))}
         for name in temperatures:
             if (sensor := structure.sensor_named(name)) and sensor.quantity != "temperature":
                 raise Invalid(f"temperatures: sensor {name!r} measures {sensor.quantity}")
         start = to_micros(body.start) if body.start else None
+        channels, temperatures = _labelled(structure, channels), _labelled(structure, temperatures)
         return cls(
             start, body.sample_rate, channels, temperatures, checked_label(structure, body.label)
         )
 
     def resolved(self, structure: Structure) -> Self:
         """By sensor id and in each sensor's unit, as far as the sensors are declared."""
-
-        def each(readings: Mapping[str, Tensor]) -> dict[str, Tensor]:
-            found = ((structure.resolve(name), value) for name, value in readings.items())
-            return {name: value * factor + shift for (name, factor, shift), value in found}
-
-        return replace(self, channels=each(self.channels), temperatures=each(self.temperatures))
+        channels, temperatures = (
+            resolved(structure, self.channels),
+            resolved(structure, self.temperatures),
+        )
+        return replace(self, channels=channels, temperatures=temperatures)
 
     def undeclared(self, structure: Structure) -> list[str]:
         names = map(structure.id_of, [*self.channels, *self.temperatures])

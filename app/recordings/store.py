@@ -1,9 +1,11 @@
 """Stored recordings. The id is a digest of the content, so a resent one is stored once."""
 
 import hashlib
+import io
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import zstandard
@@ -16,6 +18,7 @@ from app.tables import Record, recordings
 from app.times import EARLIEST, FUTURE, now
 from models.calibration.history import evenly
 from models.damage.recording import HEALTHY
+from models.structure import Structure
 
 AFTER_EVERY_ID = "g"
 MAX_HEALTHY = 400
@@ -33,24 +36,48 @@ def _missing(recording_id: str) -> NotFound:
     return NotFound(f"there is no recording {recording_id!r}")
 
 
-def _signals(posted: Posted) -> tuple[list[str], bytes]:
-    names = sorted(posted.channels)
-    return names, np.array([posted.channels[name] for name in names], "<f8").tobytes()
-
-
-def id_of(posted: Posted) -> str:
-    names, signals = _signals(posted)
-    header = json.dumps(
-        [posted.start, posted.sample_rate, names, posted.temperatures], sort_keys=True
+def _signals(posted: Posted) -> Iterator[bytes]:
+    """Adding 0 makes −0 and 0 the same."""
+    return (
+        (posted.channels[name] + 0.0).astype("<f8").tobytes() for name in sorted(posted.channels)
     )
-    return hashlib.sha256(header.encode() + signals).hexdigest()[:24]
+
+
+def _packed(posted: Posted) -> bytes:
+    size = 8 * sum(map(len, posted.channels.values()))
+    packer, packed = zstandard.ZstdCompressor(1).compressobj(size), io.BytesIO()
+    packed.writelines(map(packer.compress, _signals(posted)))
+    packed.write(packer.flush())
+    return packed.getvalue()
+
+
+def _digest(posted: Posted) -> str:
+    header = [posted.start, posted.sample_rate, sorted(posted.channels), posted.temperatures]
+    digest = hashlib.sha256(json.dumps(header, sort_keys=True).encode())
+    for signal in _signals(posted):
+        digest.update(signal)
+    return digest.hexdigest()[:24]
+
+
+def id_for(connection: Connection, structure_id: str, structure: Structure, posted: Posted) -> str:
+    """That of the same recording, if it was stored under an earlier description; or a new one."""
+    own = posted.resolved(structure)
+    digest, alike = _digest(own), {"start": own.start, "sample_rate": own.sample_rate}
+    rows = connection.execute(select(*_HEADER).filter_by(structure=structure_id, **alike)).all()
+    for row in [] if digest in (row.id for row in rows) else rows:
+        if set(map(structure.id_of, row.channels)) == own.channels.keys():
+            stored = get(connection, structure_id, row.id).resolved(structure)
+            stored = replace(stored, temperatures=stored.temperatures if own.temperatures else {})
+            if _digest(stored) == digest:
+                return str(row.id)
+    return digest
 
 
 def add(connection: Connection, structure_id: str, recording_id: str, posted: Posted) -> bool:
     """Whether it is new, or has more channels than it had. The caller holds the lock."""
     if posted.start is None:
         raise Invalid("start: a recording needs its time to be stored")
-    had, (names, signals) = channels_of(connection, structure_id, recording_id), _signals(posted)
+    had, names = channels_of(connection, structure_id, recording_id), sorted(posted.channels)
     if len(had) >= len(names):
         if posted.label is not None:
             relabel(connection, structure_id, recording_id, posted.label)
@@ -62,7 +89,7 @@ def add(connection: Connection, structure_id: str, recording_id: str, posted: Po
         "id": recording_id,
         "samples": len(posted.channels[names[0]]),
         "channels": names,
-        "data": zstandard.compress(signals, 1),
+        "data": _packed(posted),
     }
     connection.execute(insert(recordings), vars(posted) | row)
     if posted.label is None:

@@ -69,7 +69,5 @@ def add_sensor_event(
             raise Conflict(f"a sensor can have {MAX_EVENTS} events at most")
         ordered = [events[time] for time in sorted(events)]
         history = structure.sensor_history | {found.id: tuple(ordered)}
-        store.put(
-            connection, structure_id, structure.model_copy(update={"sensor_history": history})
-        )
+        store.put(connection, structure_id, store.amended(structure, sensor_history=history))
     return ordered

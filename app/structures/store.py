@@ -8,7 +8,8 @@ from sqlalchemy.exc import IntegrityError
 
 from app.database import Transactions
 from app.problems import Invalid, NotFound
-from app.tables import structures
+from app.structures import renaming
+from app.tables import diagnoses, structures
 from models.structure import Structure
 
 KEPT = "sensor_history", "virtual_sensors", "checks", "limits"
@@ -50,6 +51,10 @@ def amended(structure: Structure, **parts: object) -> Structure:
         raise Invalid(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
 
 
+def _calibrations(structure: Structure) -> list[object]:
+    return [structure.calibrations_of(s) for s in structure.channels + structure.thermometers]
+
+
 def put(connection: Connection, structure_id: str, structure: Structure) -> bool:
     """Whether the structure is new."""
     description = structure.model_dump_json(exclude_unset=True)
@@ -60,8 +65,12 @@ def put(connection: Connection, structure_id: str, structure: Structure) -> bool
     except IntegrityError:
         stored = get(connection, structure_id, lock=True)
         left_out = set(KEPT) - structure.model_fields_set
-        if kept := {name: getattr(stored, name) for name in left_out if getattr(stored, name)}:
-            description = amended(structure, **kept).model_dump_json(exclude_unset=True)
+        kept = {name: getattr(stored, name) for name in left_out if getattr(stored, name)}
+        if kept := kept | renaming.inherited(structure, stored):
+            structure = amended(structure, **kept)
+            description = structure.model_dump_json(exclude_unset=True)
+        if _calibrations(structure) != _calibrations(stored):  # Recordings now mean something else.
+            connection.execute(delete(diagnoses).filter_by(structure=structure_id))
         replace = update(structures).where(structures.c.id == structure_id)
         connection.execute(replace.values(description=description))
         return False

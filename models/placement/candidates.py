@@ -11,8 +11,9 @@ from models.placement.description import Kind, Placement
 from models.plate.description import Plate
 from models.plate.places import lines
 from models.plate.traffic import TRACK
-from models.sensors import TYPICAL_NOISE, UNITS, Sensor
+from models.sensors import TYPICAL_NOISE, Sensor
 from models.structure import Structure
+from models.units import UNITS
 
 _UNITS = {"strain": "microstrain", "deflection": "mm", "tilt": "mrad", "acceleration": "m/s^2"}
 ACCELERATION_NOISE = 3e-4
@@ -23,7 +24,7 @@ GIRDER_DEPTH = 0.6
 def _sensors(
     structure: Structure, asked: Placement, kind: Kind, points: Array, **own: Any
 ) -> list[Sensor]:
-    alike = [sensor.si_noise for sensor in structure.sensors if sensor.quantity == kind]
+    alike = [sensor.si_noise for sensor in structure.sensors if sensor.measures == kind]
     noise = (
         asked.noise.get(kind) or median(alike or [0]) or TYPICAL_NOISE.get(kind, ACCELERATION_NOISE)
     )

@@ -42,7 +42,7 @@ def _as_read(sensors: list[Sensor], values: Array, rng: np.random.Generator) -> 
 def simulate_readings(
     structure: Structure, solution: Solution, rng: np.random.Generator
 ) -> dict[str, float]:
-    sensors = [sensor for sensor in structure.sensors if sensor.quantity != "acceleration"]
+    sensors = [s for s in structure.sensors if s.senses_load or s.measures == "temperature"]
     readings = _as_read(sensors, _true_values(sensors, solution), rng)
     return dict(zip((sensor.id for sensor in sensors), readings.tolist(), strict=True))
 

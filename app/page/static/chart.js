@@ -20,6 +20,13 @@ function extent(values, margin) {
   return [low - pad, high + pad];
 }
 
+/** How long a pause between a series' rows must be to count as a gap. */
+export function gapIn(rows, period) {
+  const times = rows.map((row) => Date.parse(row.time));
+  const steps = times.slice(1).map((time, k) => time - times[k]).sort((a, b) => a - b);
+  return Math.max(5 * (steps[steps.length >> 1] ?? 0), period / 200);
+}
+
 /** The runs of points between gaps, so that nothing is drawn where nothing was measured. */
 function runs(points, gap = Infinity) {
   const found = [];

@@ -65,8 +65,10 @@ function painted(model, { points, values, scale, onGirders }) {
   return canvas.toDataURL();
 }
 
+const placed = ({ sensors = [] }) => sensors.filter((sensor) => sensor.x != null && !sensor.formula);
+
 export function symbols(structure) {
-  const kinds = new Set((structure.sensors ?? []).map((sensor) => sensor.quantity));
+  const kinds = new Set(placed(structure).map((sensor) => sensor.quantity));
   if (Object.keys(structure.virtual_sensors ?? {}).length) kinds.add("virtual");
   const present = Object.entries(SYMBOLS).filter(([kind]) => kinds.has(kind));
   return h(".row.small.muted", present.map(([kind, [sign]]) => h("span", `${sign} ${kind}`)));
@@ -139,7 +141,7 @@ export function plan(structure, first = {}, onpick) {
         supports(model).map((ends) => line("support", ends)),
       ],
       state.sensors && [
-        (structure.sensors ?? []).map((sensor) => {
+        placed(structure).map((sensor) => {
           const why = state.unused?.[sensor.id];
           return marker(sensor.quantity, why ? ".unused" : "", sensor, why ? `${sensor.id}: ${why}` : sensor.id);
         }),

@@ -1,7 +1,7 @@
 // The history of the point that was clicked, with its band.
 
 import { get } from "../api.js";
-import { chart } from "../chart.js";
+import { chart, gapIn } from "../chart.js";
 import { DISTINCT } from "../colours.js";
 import { coalesced, empty, failure, h, put } from "../dom.js";
 import { iso, measured, named, place, shown } from "../format.js";
@@ -10,8 +10,7 @@ const POINTS = 1200;
 
 function series(rows, factor, period) {
   const column = (...names) => rows.map((row) => [Date.parse(row.time), ...names.map((name) => factor * row[name])]);
-  const times = column().flat(), steps = times.slice(1).map((time, k) => time - times[k]).sort((a, b) => a - b);
-  const look = { colour: DISTINCT[0], gap: Math.max(5 * (steps[steps.length >> 1] ?? 0), period / 200) };
+  const look = { colour: DISTINCT[0], gap: gapIn(rows, period) };
   const isThinned = rows.some((row) => row.count > 1);
   return [
     { ...look, kind: "band", colour: DISTINCT[5], opacity: 0.5, label: "95% band", points: column("low", "high") },

@@ -1,9 +1,10 @@
 // How the sensors are doing, what each is worth, and where new ones should go.
 
 import { get, post } from "../api.js";
-import { chart } from "../chart.js";
+import { chart, gapIn } from "../chart.js";
+import { DISTINCT } from "../colours.js";
 import { bar, card, chip, download, empty, field, form, h, loaded, select, table } from "../dom.js";
-import { number, percent, place } from "../format.js";
+import { iso, number, percent, place } from "../format.js";
 import { plan, symbols } from "../plan.js";
 import { watchedJobs } from "./jobs.js";
 
@@ -53,6 +54,26 @@ function planning(bridge) {
     result);
 }
 
+const DAYS = { 1: "A day", 7: "A week", 30: "A month", 365: "A year" };
+
+/** Any sensor's readings, up to the structure's last. */
+function readings({ path, structure, overview }) {
+  const units = new Map(structure.sensors.map(({ id, unit }) => [id, unit]));
+  const sensor = select("Sensor", Object.fromEntries([...units.keys()].map((id) => [id, id])), () => shown.refresh());
+  const days = select("Period", DAYS, () => shown.refresh());
+  const shown = loaded(async () => {
+    const last = Date.parse(overview.last_reading) + 1, range = [last - days.value * 86400e3, last];
+    const [start, end] = range.map(iso), label = `${sensor.value} (${units.get(sensor.value)})`;
+    const rows = await get(`${path}/series`, { sensors: sensor.value, start, end, points: 600 });
+    if (!rows.length) return empty("It has no reading in this period.");
+    const column = (...names) => rows.map((row) => [Date.parse(row.time), ...names.map((name) => row[name])]);
+    const look = { colour: DISTINCT[0], gap: gapIn(rows, range[1] - range[0]) };
+    const series = [{ ...look, kind: "band", label: "lowest to highest", points: column("min", "max") }, { ...look, label: "mean", points: column("mean") }];
+    return chart({ series, x: { time: true, range }, y: { label, precise: true } });
+  });
+  return card("Readings", h(".row", field("Sensor", sensor), field("Period", days)), shown);
+}
+
 export async function sensors(bridge) {
   const { path, structure, overview } = bridge;
   const listed = loaded(async () => {
@@ -62,9 +83,10 @@ export async function sensors(bridge) {
       const { status, detail } = conditions[sensor.id] ?? {};
       const noise = sensor.noise === undefined ? sensor.unit : `${number(sensor.noise)} ${sensor.unit}`;
       const state = status && (status === "sound" ? chip(status) : h("span.chip.warning", status));
-      return [sensor.id, sensor.quantity, place(sensor), noise, state, detail];
+      return [sensor.id, sensor.quantity, sensor.formula ? "computed" : sensor.x != null && place(sensor), noise, state, detail];
     });
     return table(["sensor", "quantity", "place", "noise", "over the last week", ""], rows, "No sensors are declared.");
   });
-  return h(".stack", structure.model && planning(bridge), card("Sensors", listed));
+  const hasReadings = overview.last_reading && structure.sensors?.length > 0;
+  return h(".stack", structure.model && planning(bridge), hasReadings && readings(bridge), card("Sensors", listed));
 }

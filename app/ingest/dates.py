@@ -1,0 +1,112 @@
+"""One date and time, as people and loggers spell it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from functools import lru_cache
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from dateutil import parser
+
+DateOrder = Literal["dmy", "mdy"]
+Zone = tzinfo | str | None
+"""Text is an abbreviation such as `CET`, which only a known zone can give a meaning."""
+
+_OFFSET = r"(?P<sign>[+−-])\s?(?P<hours>\d\d?):?(?P<minutes>\d\d)?"
+_REGION = r"(?:Africa|America|Asia|Atlantic|Australia|Etc|Europe|Indian|Pacific|US)/[\w/+-]+"
+ZONE = re.compile(
+    rf"(?:(?i:UTC|GMT)\s?)?{_OFFSET}(?!\d)|(?P<region>{_REGION})|(?P<utc>(?i:UTC|GMT|Z))(?![A-Za-z])"
+    r"|(?P<short>[A-Z]{1,4}[TZ])(?![A-Za-z])"
+)
+_CLOCK = re.compile(
+    r"(?:(?<![\d:.])(?=\d\d?(?::\d|\s?[ap]\.?m))|(?<=[\d,]\s)(?=\d\d?\.\d\d(?:\.\d\d)?(?!\d))"
+    r"|(?<=T)(?=\d\d\.\d\d\.))"
+    r"(?P<hour>\d\d?)(?:(?P<mark>[:.])(?P<minute>\d\d?)(?:(?P=mark)(?P<second>\d\d?)"
+    r"(?:[.,:](?P<part>\d+))?)?)?"
+    r"(?![\d.,:]?\d)\s?(?:(?P<half>[ap])\.?m\.?|Uhr)?\s*",
+    re.I,
+)
+_BASIC = re.compile(r"(\d{4}-\d\d-\d\d|\d{8})[T _-](\d\d|\d{4}|\d{6}([.,]\d+)?)(Z|[+-][\d:]+)?")
+_WEEKDAY = r"(?:(?:Mo|Tu|We|Th|Fr|Sa|Su|Di|Mi|Do|So)[a-z]*\.?,?\s+)?"
+_YEAR_FIRST = re.compile(rf"{_WEEKDAY}(\d{{4}})([./-]|)(\d\d?)\2(\d\d?)", re.I)
+_YEAR_LAST = re.compile(rf"{_WEEKDAY}(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{{4}}|\d\d)(?![\d:]|\.\d)", re.I)
+_FILLERS = datetime(2000, 1, 1), datetime(2004, 3, 3)
+
+
+def zone_of(match: re.Match[str]) -> tzinfo | str:
+    """From a match of `ZONE`."""
+    if match["sign"]:
+        offset = timedelta(hours=int(match["hours"]), minutes=int(match["minutes"] or 0))
+        return timezone(offset if match["sign"] == "+" else -offset)
+    try:
+        return ZoneInfo(match["region"]) if match["region"] else match["short"] or UTC
+    except (KeyError, OSError):
+        raise ValueError(f"there is no zone {match['region']}") from None
+
+
+def witnesses(texts: Iterable[str]) -> Counter[str]:
+    """How many dates can only be day first, and how many only month first."""
+    found = [(int(m[1]) > 12, int(m[3]) > 12) for m in map(_YEAR_LAST.match, texts) if m]
+    return Counter(dmy=found.count((True, False)), mdy=found.count((False, True)))
+
+
+def _year_last(match: re.Match[str], order: DateOrder | None) -> date:
+    first, second, year = int(match[1]), int(match[3]), int(match[4])
+    if year < 100:
+        year += 2000 if year < 70 else 1900
+    if order is None and max(first, second) <= 12 and first != second and match[2] != ".":
+        raise ValueError(
+            f"the date {match[0]!r} may be day first or month first; "
+            "add date_order=dmy or date_order=mdy"
+        )
+    order = order or ("mdy" if second > 12 and match[2] != "." else "dmy")
+    day, month = (first, second) if order == "dmy" else (second, first)
+    try:
+        return date(year, month, day)
+    except ValueError:
+        raise ValueError(f"{match[0]!r} is not a date in the order {order}") from None
+
+
+@lru_cache(256)
+def _day(text: str, order: DateOrder | None) -> date | None:
+    if match := _YEAR_LAST.fullmatch(text):
+        return _year_last(match, order)
+    with suppress(ValueError, ArithmeticError):
+        if (match := _YEAR_FIRST.fullmatch(text)) and (match[2] or len(text) == 8):
+            return date(int(match[1]), int(match[3]), int(match[4]))
+        if re.search("jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", text, re.I):
+            # dateutil fills in what is missing, so a complete date is one that no filler changes.
+            one, other = (parser.parse(text, default=each, ignoretz=True) for each in _FILLERS)
+            return one.date() if one == other and not (one.hour or one.minute) else None
+    return None
+
+
+def _time_of_day(clock: re.Match[str]) -> timedelta | None:
+    hour, minute, second = (int(clock[name] or 0) for name in ("hour", "minute", "second"))
+    if clock["half"] and hour <= 12:
+        hour = hour % 12 + 12 * (clock["half"] in "pP")
+    time = timedelta(0, 3600 * hour + 60 * minute + second, int(f"{clock['part'] or '':0<6}"[:6]))
+    return time if minute < 60 and second < 60 and time <= timedelta(1) else None
+
+
+def parse(text: str, order: DateOrder | None) -> tuple[datetime, Zone]:
+    """What the clock showed, and in which zone if it says. A `ValueError` tells what is wrong."""
+    text, zone, elapsed = text[:100], None, None
+    with suppress(ValueError):
+        if _BASIC.fullmatch(text):
+            moment = datetime.fromisoformat(text)
+            return moment.replace(tzinfo=None), moment.tzinfo
+    rest = text
+    if clock := _CLOCK.search(text):
+        after = text[clock.end() :]
+        if named := ZONE.match(after):
+            zone, after = zone_of(named), re.sub(r"^\s*[(\[].*[)\]]$", "", after[named.end() :])
+        rest = re.sub(r"(?:\s+at|(?<=\d)T|[\s,_-])+$", "", text[: clock.start()]) + " " + after
+        elapsed = _time_of_day(clock)
+    day = _day(rest.strip(), order)
+    if day is None or (clock and elapsed is None):
+        raise ValueError(f"{text!r} is not a date and time such as 2026-05-16T12:00:00Z")
+    return datetime(day.year, day.month, day.day) + (elapsed or timedelta()), zone

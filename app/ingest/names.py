@@ -1,0 +1,166 @@
+"""Under which label each series is stored, so that two devices' `battery` are never one sensor.
+
+A name belongs to the source that sent it first. Another source takes it over only if it can be
+the same sensor: see `_Sender.rivals`. Otherwise that one is kept apart, under its full name.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from itertools import pairwise, starmap
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, insert, select, update
+
+from app.ingest.receipt import Tally, some
+from app.ingest.upload import MAX_NAME
+from app.readings import queries
+from app.readings.stretches import Period
+from app.tables import names as table
+from app.times import EARLIEST, HOUR, LATEST, SECOND
+from models.labels import Label, split_unit
+from models.structure import Structure
+
+MAX_UNDECLARED = 10_000
+_RELAYS = {"host", "gateway"}
+"""Tags that name what passes a reading on, which may change while the sensor does not."""
+_NOTED_EVERY = 60 * SECOND
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\ud800-\udfff]")
+_OWN = table.c.structure == bindparam("id")
+_READ, _WRITE = select(table).where(_OWN), update(table).where(_OWN)
+
+
+class _Sender(NamedTuple):
+    first: int
+    last: int
+    source: str
+    device: dict[str, str]
+
+    def is_other_device(self, other: "_Sender") -> bool:
+        shared = self.device.keys() & other.device.keys() - _RELAYS
+        return any(self.device[key] != other.device[key] for key in shared)
+
+    def rivals(self, other: "_Sender") -> bool:
+        """They send at the same time, or are different devices and send within an hour."""
+        pause = HOUR * self.is_other_device(other)
+        return self.source != other.source and (
+            self.first - pause <= other.last and other.first - pause <= self.last
+        )
+
+
+def _own(structure: Structure, label: Label) -> Label | str:
+    """By the sensor's id if it is a declared one's; or why it cannot be stored."""
+    is_long = max(len(split_unit(label.name)[0]), len(label.unit)) > MAX_NAME
+    if is_long or not label.name or _UNPRINTABLE.search(label.full + label.unit):
+        return f"a sensor's name and unit must have 1 to {MAX_NAME} printable characters"
+    own = structure.own(label)
+    sensor = structure.sensor_named(own.name)
+    return "this sensor is computed from its formula" if sensor and sensor.formula else own
+
+
+def _in_full(label: Label) -> Label:
+    return Label(label.full, label.unit)
+
+
+class _Register:
+    def __init__(self, connection: Connection, structure_id: str) -> None:
+        self._connection, self._id = connection, structure_id
+        self._row = row = connection.execute(_READ, {"id": structure_id}).first()
+        self.undeclared: set[str] = set(row.undeclared if row else ())
+        self.senders = {k: _Sender(*each) for k, each in (row.senders if row else {}).items()}
+        self.changed = False
+
+    def admits(self, label: Label) -> bool:
+        if label.stored not in self.undeclared and len(self.undeclared) < MAX_UNDECLARED:
+            self.undeclared.add(label.stored)
+            self.changed = True
+        return label.stored in self.undeclared
+
+    def settle(self, name: str, claims: dict[Label, _Sender], tally: Tally) -> list[Label]:
+        """The labels that cannot have this name. Once apart, a source stays apart."""
+        owner, by_time = self.senders.get(name), sorted(claims.values(), key=lambda each: each[:2])
+        is_contested = any(starmap(_Sender.rivals, pairwise(by_time)))
+        apart = []
+        for label, sender in sorted(claims.items(), key=lambda claim: claim[1][:2]):
+            if owner and sender.source == owner.source:
+                first, last = min(owner.first, sender.first), max(owner.last, sender.last)
+                self._note(name, sender._replace(first=first, last=last))
+            elif is_contested or (owner and sender.rivals(owner)) or self._was_apart(label):
+                apart.append(label)
+            else:
+                if owner and sender.is_other_device(owner):
+                    tally.warn(f"{label.name!r} now comes as {label.full!r}, from another source")
+                self._note(name, sender)
+        return apart
+
+    def _was_apart(self, label: Label) -> bool:
+        return _in_full(label).stored in self.undeclared
+
+    def _note(self, name: str, sender: _Sender) -> None:
+        known = self.senders.get(name)
+        if known is None and len(self.senders) >= 2 * MAX_UNDECLARED:
+            return
+        is_same = known and (known.first, known.source) == (sender.first, sender.source)
+        if not (known and is_same and sender.last - known.last < _NOTED_EVERY):
+            self.senders[name], self.changed = sender, True
+
+    def save(self) -> None:
+        row = {"undeclared": sorted(self.undeclared), "senders": self.senders}
+        if self.changed and self._row:
+            self._connection.execute(_WRITE, row | {"id": self._id})
+        elif self.changed:
+            self._connection.execute(insert(table), row | {"structure": self._id})
+
+
+def assign(
+    connection: Connection,
+    structure_id: str,
+    structure: Structure,
+    periods: Mapping[Label, Period],
+    tally: Tally,
+) -> dict[Label, Label | str]:
+    """For each label the one to store it under, or why not. The caller holds the lock."""
+    assigned = {label: _own(structure, label) for label in periods}
+    claims: dict[str, dict[Label, _Sender]] = defaultdict(dict)
+    for label, own in assigned.items():
+        if label.source and isinstance(own, Label) and not structure.match(_in_full(label)):
+            name = structure.id_of(own.name).casefold()
+            claims[name][label] = _Sender(*periods[label], label.source, dict(label.device))
+
+    def is_undeclared(own: Label | str) -> bool:
+        return isinstance(own, Label) and not structure.sensor_named(structure.id_of(own.stored))
+
+    if not claims and not any(map(is_undeclared, assigned.values())):
+        return assigned
+    register = _Register(connection, structure_id)
+    for name, claimants in claims.items():
+        if apart := register.settle(name, claimants, tally):
+            assigned |= {label: _in_full(label) for label in apart}
+        if apart and (structure.sensor_named(name) or not apart[0].device):
+            tally.warn(
+                f"{apart[0].name!r} comes from several sources, so these are kept apart: "
+                f"{some([repr(label.full) for label in apart])}. "
+                "To use one, make that full name a sensor's channel"
+            )
+    for label, own in assigned.items():
+        if isinstance(own, Label) and is_undeclared(own) and not register.admits(own):
+            assigned[label] = (
+                f"the structure already has {MAX_UNDECLARED:,} names that match no sensor; "
+                "declare this one, or delete the others' readings"
+            )
+    register.save()
+    return assigned
+
+
+def forget(connection: Connection, structure_id: str, start: int, end: int) -> None:
+    """Once a period's readings are deleted, names that only they had are free again."""
+    register = _Register(connection, structure_id)
+    if register.undeclared:
+        register.undeclared &= queries.labels(connection, structure_id, EARLIEST, LATEST)
+    register.senders = {
+        name: each
+        for name, each in register.senders.items()
+        if each.first < start or each.last > end
+    }
+    register.changed = True
+    register.save()

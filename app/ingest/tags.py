@@ -1,0 +1,54 @@
+"""Series that are told apart by tags: line protocol's, a long table's columns, or JSON's keys."""
+
+import re
+from collections.abc import Mapping
+
+from app.ingest.upload import sourced
+from models import units
+from models.labels import Label, split_unit
+from models.structure import Structure
+
+Tags = tuple[tuple[str, str], ...]
+
+VALUE = re.compile(r"_?(value|val|reading|(mess)?wert|valeur|valor)", re.I)
+UNIT = re.compile(
+    r"(eng[ _.]*)?units?|uom|unit[ _]of[ _]measure(ment)?|einheit(en)?|unité|unidad", re.I
+)
+NAMING = [
+    re.compile(r"(sensor|channel|gau?ge|entity)[ _-]?(id|name)?|kanal|messstelle|capteur", re.I),
+    re.compile(r"_?field|name|tag([ _]?name)?|variable|signal|point|parameter|metric|key", re.I),
+    re.compile("id", re.I),
+]
+"""Tags that may hold the sensor's name, the likeliest first."""
+DEVICE = re.compile(r"(node|device|logger|station)[ _-]?(id|name)?|dev_?eui", re.I)
+_REMARK = re.compile(r"quality|status|state|seq|run|test|session|fw|firmware|version", re.I)
+"""Tags that say something of a reading, and nothing of whose it is."""
+
+
+def _naming_tag(tags: Mapping[str, str], structure: Structure) -> str | None:
+    keys = [key for pattern in NAMING for key in tags if pattern.fullmatch(key)]
+    declared = (key for key in keys if structure.sensor_named(structure.id_of(tags[key])))
+    return next(declared, keys[0] if keys else None)
+
+
+def label_of(field: str, tags: Tags, structure: Structure) -> Label:
+    """The field's name is the sensor's, unless it only says `value` or what is measured.
+
+    Line protocol's measurement is the tag with no key.
+    """
+    own = {key: value for key, value in tags if not _REMARK.fullmatch(key)}
+    name, unit = field, next((own.pop(key) for key in list(own) if UNIT.fullmatch(key)), "")
+    bare, bracketed = split_unit(field)
+    if not structure.sensor_named(bare):
+        key = _naming_tag(own, structure)
+        tagged = structure.sensor_named(own[key]) if key else None
+        if VALUE.fullmatch(bare) or (tagged and tagged.quantity == bare.casefold()):
+            name, unit = own.pop(key or "", field), unit or bracketed or ""
+    measurement, sensor = own.pop("", ""), structure.sensor_named(name)
+    device = tuple(sorted(own.items()))
+    source = ",".join(filter(None, [measurement, *(f"{key}={value}" for key, value in device)]))
+    label = sourced(name, unit, source and f"{source} ", device)
+    # `temperature,sensor=E1 value=20` is a strain gauge's temperature, and not its strain.
+    if name != field and measurement in units.UNITS and sensor and sensor.quantity != measurement:
+        return Label(label.full, unit)
+    return label

@@ -1,0 +1,42 @@
+"""A sensor that gets another id keeps its past."""
+
+from models.sensors import Sensor
+from models.structure import Structure
+
+
+def _instrument(sensor: Sensor) -> tuple[object, ...]:
+    return sensor.quantity, sensor.x, sensor.y, sensor.direction, sensor.face, sensor.depth
+
+
+def _predecessor(sensor: Sensor, structure: Structure, stored: Structure) -> Sensor | None:
+    """The same instrument under one of this sensor's names, or else whichever had its id."""
+    namesakes = [*filter(None, map(stored.sensor_named, sensor.names))]
+    for each in namesakes:
+        heir = structure.sensor_named(each.id)
+        has_other_heir = heir and heir is not sensor and _instrument(heir) == _instrument(each)
+        if _instrument(each) == _instrument(sensor) and not has_other_heir:
+            return each
+    return next((each for each in namesakes if each.id == sensor.id), None)
+
+
+def _with_former_ids(structure: Structure, stored: Structure) -> tuple[Sensor, ...]:
+    sensors = []
+    for sensor in structure.sensors:
+        is_stated = "formerly" in sensor.model_fields_set
+        before = None if is_stated else _predecessor(sensor, structure, stored)
+        ids = (*before.formerly, before.id) if before else ()
+        formerly = tuple(name for name in ids if name != sensor.id)
+        sensors.append(sensor.model_copy(update={"formerly": formerly}) if formerly else sensor)
+    return tuple(sensors)
+
+
+def inherited(structure: Structure, stored: Structure) -> dict[str, object]:
+    """The parts of a new description that change with the ids of the one that it replaces."""
+    sensors = _with_former_ids(structure, stored)
+    ids = {name: sensor.id for sensor in sensors for name in sensor.formerly}
+    is_stated = "sensor_history" in structure.model_fields_set
+    history = (structure if is_stated else stored).sensor_history
+    parts: dict[str, object] = {"sensors": sensors} if ids else {}
+    if history.keys() & ids:
+        parts["sensor_history"] = {ids.get(name, name): each for name, each in history.items()}
+    return parts
