@@ -1,4 +1,4 @@
-"""Ingestion by this checkout and by another, taking turns: `… ingestion_against FOLDER`.
+"""Ingestion by this checkout and by another, taking turns: `… ingestion_against FOLDER [FORMAT…]`.
 
 The other checkout's dependencies must be installed too.
 """
@@ -15,7 +15,7 @@ import numpy as np
 from nptdms import ChannelObject, TdmsWriter
 
 from app.times import SECOND, to_datetime, to_text
-from benchmarks.harness import installation, medians, report
+from benchmarks.harness import chosen, installation, medians, report
 from benchmarks.ingestion import DESCRIPTION, HEADER, IDS, START, csv_rows, table
 from tests.conftest import Bridge
 from tests.sending import workbook
@@ -71,7 +71,7 @@ def as_toa5(seconds):
         f'"{to_datetime(t * SECOND):%Y-%m-%d %H:%M:%S}",{",".join(map(str, v.values()))}\n'
         for t, v in _rows(seconds)
     )
-    return f'"TOA5"\n"TIMESTAMP",{",".join(IDS)}\n"TS"\n"Smp"\n' + "".join(rows)
+    return f'"TOA5","x"\n"TIMESTAMP",{",".join(IDS)}\n"TS"\n"Smp"\n' + "".join(rows)
 
 
 def as_workbook(seconds):
@@ -119,11 +119,12 @@ def _send(bridge, kind, bodies):
         answer = http.post(f"{bridge.path}/recordings", content=body)
     else:
         answer = http.post(f"{bridge.path}/readings", content=body, headers={"Content-Type": kind})
-    assert answer.is_success and '"rejected":[{' not in answer.text, answer.text
+    assert '"rejected":[{' not in answer.raise_for_status().text, answer.text
 
 
 def compare(ours, theirs):
-    for make, kind, sizes in CASES:
+    named = chosen()[1:]
+    for make, kind, sizes in (case for case in CASES if not named or case[0].__name__[3:] in named):
         for size in sizes:
             repeats, firsts = min(max(40_000 // size, 5), 600), count(START, size)
             bodies = [make(range(first := next(firsts), first + size)) for _ in range(repeats)]

@@ -10,11 +10,11 @@ from typing import NamedTuple, Self
 from models import units
 
 _BRACKETED = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
-_DEVICE, _GROUP, _UNIT = "\x1f", "\x1e", "\x1d"
+_FULL, _SHORT, _UNIT = "\x1f", "\x1e", "\x1d"
 """They separate the parts of a stored label. No name can hold one."""
 COMPUTED = "formula "
 """The source of what is kept of a computed sensor once its terms' readings are retired."""
-_STORED = re.compile(f"(?:(.*)([{_DEVICE}{_GROUP}]))?(.*?)(?:{_UNIT}(.*))?", re.DOTALL)
+_STORED = re.compile(f"(?:(.*)([{_FULL}{_SHORT}]))?(.*?)(?:{_UNIT}(.*))?", re.DOTALL)
 
 
 def split_unit(heading: str) -> tuple[str, str | None]:
@@ -29,7 +29,8 @@ class Label(NamedTuple):
     source: str = ""
     """What stands before the name in its full form, such as `Raw/` or `urn:dev:ow:10e2:`."""
     device: tuple[tuple[str, str], ...] = ()
-    """Tags that tell its source from other devices. A mere group of channels has none."""
+    """Tags that tell its source from other devices. They are not stored."""
+    is_shown_in_full: bool = False
 
     @property
     def full(self) -> str:
@@ -38,12 +39,12 @@ class Label(NamedTuple):
     @property
     def shown(self) -> str:
         """While it matches no sensor."""
-        name = self.full if self.device else self.name
+        name = self.full if self.is_shown_in_full else self.name
         return name if units.is_raw(self.unit) else f"{name} [{self.unit}]"
 
     @property
     def stored(self) -> str:
-        source = self.source and self.source + (_DEVICE if self.device else _GROUP)
+        source = self.source and self.source + (_FULL if self.is_shown_in_full else _SHORT)
         return source + self.name + (self.unit and _UNIT + self.unit)
 
     @classmethod
@@ -51,4 +52,4 @@ class Label(NamedTuple):
         match = _STORED.fullmatch(stored)
         assert match is not None
         source, mark, name, unit = match.groups("")
-        return cls(name, unit, source, (("", source),) if mark == _DEVICE else ())
+        return cls(name, unit, source, (), mark == _FULL)

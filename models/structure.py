@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from time import time_ns
-from typing import Annotated, Self
+from typing import Annotated, NamedTuple, Self
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -59,6 +59,16 @@ def _blaming(part: str) -> Iterator[None]:
         yield
     except ModelError as error:
         raise ValueError(f"{part}: {error}") from error
+
+
+class Match(NamedTuple):
+    sensor: Sensor
+    label: Label
+    """The sensor's id, and the unit that was stated."""
+    conversion: tuple[float, float] | None
+    """The factor and shift from that unit to the sensor's, if it fits."""
+    is_in_full: bool
+    """The label's source is part of the sensor's name."""
 
 
 class Freshness(Description):
@@ -188,8 +198,7 @@ class Structure(Description):
             (own for own in self.virtual_sensors if own.casefold() == name.casefold()), None
         )
 
-    def match(self, label: Label) -> tuple[Sensor, str] | None:
-        """The sensor that a label names, and the unit that it states, whether or not they fit."""
+    def _match(self, label: Label) -> Match | None:
         for name in dict.fromkeys([label.full, label.name]):
             spellings = [(f"{name} [{label.unit}]", ""), (name, label.unit)]
             bare, bracketed = split_unit(name)
@@ -198,23 +207,33 @@ class Structure(Description):
             for own, unit in spellings:
                 sensor = self.sensor_named(own)
                 if sensor and (name == label.full or not _names_a_source(sensor, own)):
-                    return sensor, unit
+                    conversion = units.conversion(unit, sensor.unit)
+                    return Match(sensor, Label(sensor.id, unit), conversion, name == label.full)
         return None
+
+    @cached_property
+    def _remembered_match(self) -> Callable[[Label], Match | None]:
+        return lru_cache(1024)(self._match)
+
+    def match(self, label: Label) -> Match | None:
+        """The sensor that a label names, whether or not the unit that it states fits."""
+        return self._remembered_match(label) if len(label.name + label.unit) < 300 else None
 
     def own(self, label: Label) -> Label:
         """To store it under: the sensor's id and the stated unit, if it has one that it fits."""
-        sensor, unit = self.match(label) or (None, "")
-        return Label(sensor.id, unit) if sensor and units.conversion(unit, sensor.unit) else label
+        match = self.match(label)
+        return match.label if match and match.conversion else label
 
     def _resolve(self, stored: str) -> tuple[str, float, float]:
-        label = Label.parse(stored)
-        if (found := self.match(label)) is None:
+        match = self._match(label := Label.parse(stored))
+        if match is None:  # Its short name may be that of a sensor with another source.
+            is_taken = label.source and self._match(Label(label.name, label.unit))
+            return (label._replace(is_shown_in_full=True) if is_taken else label).shown, 1, 0
+        if match.conversion is None:
             return label.shown, 1, 0
-        sensor, unit = found
-        if sensor.formula and label.source != COMPUTED:
-            return f"{sensor.id} [as posted]", 1, 0
-        conversion = units.conversion(unit, sensor.unit)
-        return (sensor.id, *conversion) if conversion else (label.shown, 1, 0)
+        if match.sensor.formula and label.source != COMPUTED:
+            return f"{match.sensor.id} [as posted]", 1, 0
+        return match.sensor.id, *match.conversion
 
     @cached_property
     def resolve(self) -> Callable[[str], tuple[str, float, float]]:
@@ -222,7 +241,7 @@ class Structure(Description):
 
         One that matches no sensor, or has a unit that does not fit, keeps its own name and unit.
         """
-        return lru_cache(4096)(self._resolve)
+        return lru_cache(2048)(self._resolve)
 
     def id_of(self, name: str) -> str:
         return self.resolve(name)[0]

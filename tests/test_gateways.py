@@ -120,7 +120,7 @@ def test_a_tag_names_the_sensor_where_the_field_does_not(api):
     ]
     assert site.write(*(f"{line} {SECONDS}" for line in lines)).status_code == 204
     assert site.stored()[0]["values"] == pytest.approx(
-        {"E1": 1, "E2": 2, "A": 3, "B": 4, "gauge,channel=B battery": 3.6, "temperature C": 20}
+        {"E1": 1, "E2": 2, "A": 3, "B": 4, "battery": 3.6, "temperature C": 20}
     )
 
 

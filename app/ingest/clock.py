@@ -28,6 +28,7 @@ _DOUBTFUL = {
 }
 """Dates without separators, by their length. The doubtful ones are also times since 1970."""
 _GERMAN = {"MEZ": "CET", "MESZ": "CEST"}
+_EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
 _QUARTER = 900 * SECOND
 """Clocks change at whole quarters of an hour."""
 
@@ -105,7 +106,7 @@ class Clock:
 
     def _local(self, moment: datetime, zone: Zone = None) -> tuple[int, int]:
         """The time, and how much later it is if it belongs to the second pass of an hour."""
-        zone, shown = zone or self._zone, to_micros(moment.replace(tzinfo=UTC))
+        zone, shown = zone or self._zone, (moment - _EPOCH) // _MICROSECOND
         short, region = (zone, self._home) if isinstance(zone, str) else (None, zone or self._home)
         if region is None and short is None:
             raise ValueError(

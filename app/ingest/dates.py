@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from functools import lru_cache
 from typing import Literal
 from zoneinfo import ZoneInfo
@@ -29,6 +29,8 @@ _CLOCK = re.compile(
     r"(?![\d.,:]?\d)\s?(?:(?P<half>[ap])\.?m\.?|Uhr)?\s*",
     re.I,
 )
+_USUAL = re.compile(r"([\d./-]{8,10}) ((?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d+)?)?)", re.ASCII)
+"""Spared the general search."""
 _BASIC = re.compile(r"(\d{4}-\d\d-\d\d|\d{8})[T _-](\d\d|\d{4}|\d{6}([.,]\d+)?)(Z|[+-][\d:]+)?")
 _WEEKDAY = r"(?:(?:Mo|Tu|We|Th|Fr|Sa|Su|Di|Mi|Do|So)[a-z]*\.?,?\s+)?"
 _YEAR_FIRST = re.compile(rf"{_WEEKDAY}(\d{{4}})([./-]|)(\d\d?)\2(\d\d?)", re.I)
@@ -88,13 +90,16 @@ def _time_of_day(clock: re.Match[str]) -> timedelta | None:
     hour, minute, second = (int(clock[name] or 0) for name in ("hour", "minute", "second"))
     if clock["half"] and hour <= 12:
         hour = hour % 12 + 12 * (clock["half"] in "pP")
-    time = timedelta(0, 3600 * hour + 60 * minute + second, int(f"{clock['part'] or '':0<6}"[:6]))
-    return time if minute < 60 and second < 60 and time <= timedelta(1) else None
+    micros = int(f"{clock['part'] or '':0<6}"[:6])
+    elapsed = timedelta(hours=hour, minutes=minute, seconds=second, microseconds=micros)
+    return elapsed if minute < 60 and second < 60 and elapsed <= timedelta(1) else None
 
 
 def parse(text: str, order: DateOrder | None) -> tuple[datetime, Zone]:
     """What the clock showed, and in which zone if it says. A `ValueError` tells what is wrong."""
     text, zone, elapsed = text[:100], None, None
+    if (usual := _USUAL.fullmatch(text)) and (day := _day(usual[1], order)):
+        return datetime.combine(day, time.fromisoformat(usual[2])), None
     with suppress(ValueError):
         if _BASIC.fullmatch(text):
             moment = datetime.fromisoformat(text)

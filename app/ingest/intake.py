@@ -1,8 +1,9 @@
 """The one path from any reader to storage, and the receipt for it."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from sqlalchemy import Connection
@@ -26,17 +27,18 @@ from app.recordings.schemas import Posted
 from app.structures import store as structures
 from models.errors import ModelError
 from models.labels import Label
+from models.structure import Structure
 
 
 def _periods(upload: Upload) -> dict[Label, Period]:
     """Of the labels that have a value. Only those with a source need their own."""
     first, last = int(upload.times.min()), int(upload.times.max())
     firsts, lasts = np.full(len(upload.labels), last), np.full(len(upload.labels), first)
-    if any(label.source for label in upload.labels):
+    if first < last and any(label.source for label in upload.labels):
         np.minimum.at(firsts, upload.sensors, upload.times)
         np.maximum.at(lasts, upload.sensors, upload.times)
-    used = np.flatnonzero(np.bincount(upload.sensors)).tolist()
-    return {upload.labels[k]: (int(firsts[k]), int(lasts[k])) for k in used}
+    periods = zip(upload.labels, zip(firsts.tolist(), lasts.tolist(), strict=True), strict=True)
+    return dict(compress(periods, np.bincount(upload.sensors).tolist()))
 
 
 class Intake:
@@ -44,10 +46,21 @@ class Intake:
 
     def __init__(self, database: Transactions, structure_id: str, hints: Hints) -> None:
         self._database, self._id, self.tally = database, structure_id, Tally()
-        self._structure = structures.read(database, structure_id)
-        self._context = Context(self._structure, hints, self.tally, self._assign)
+        self._structure: Structure
+        self._locked_in: Connection | None = None
+        with self._write():
+            self._context = Context(self._structure, hints, self.tally, self._assign)
         self._readable = self._future = self._marked = 0
         self._recordings: dict[str, None] = {}
+
+    @contextmanager
+    def _write(self) -> Iterator[Connection]:
+        """With the structure locked, and as it now is. A group's writes share one transaction."""
+        with self._database.write() as connection:
+            if connection is not self._locked_in:
+                self._structure = structures.get(connection, self._id, lock=True)
+                self._locked_in = connection
+            yield connection
 
     def steps(self, read: Callable[[Context], files.Parts], name: str = "") -> Iterator[None]:
         """One for each part. A file that fails after its first part keeps what came before."""
@@ -66,30 +79,32 @@ class Intake:
             self.tally.fail(f"the rest was not read: {error.detail}")
 
     def _assign(self, periods: Mapping[Label, Period]) -> dict[Label, Label | str]:
-        with self._database.write() as connection:
-            structure = structures.get(connection, self._id, lock=True)
-            return names.assign(connection, self._id, structure, periods, self.tally)
+        with self._write() as connection:
+            return names.assign(connection, self._id, self._structure, periods, self.tally)
 
     def _without_gaps(self, upload: Upload) -> Upload:
         marked = is_mark(upload.numbers, upload.marks)
         is_gap = marked | np.isnan(upload.numbers)
-        if is_gap.any():
-            self.tally.gaps += int(is_gap.sum())
-            self._marked += int(marked.sum())
-            for k in np.unique(upload.sensors[is_gap]).tolist():
-                self.tally.heard(self._structure.id_of(upload.labels[k].stored), False)
+        if not is_gap.any():
+            return upload
+        self.tally.gaps += int(is_gap.sum())
+        self._marked += int(marked.sum())
+        for k in np.unique(upload.sensors[is_gap]).tolist():
+            self.tally.heard(self._structure.id_of(upload.labels[k].stored)[:200], False)
         return upload[~is_gap]
 
     def _storable(self, connection: Connection, upload: Upload) -> tuple[Upload, list[str]]:
         """What can be stored, and the label that each of its own is stored under."""
         tally = self.tally
         assigned = names.assign(connection, self._id, self._structure, _periods(upload), tally)
-        own = [assigned.get(label, Label("")) for label in upload.labels]
-        refused = np.array([isinstance(each, str) for each in own])[upload.sensors]
-        indices, firsts, counts = np.unique(upload.sensors[refused], True, return_counts=True)
-        for k, row, count in zip(indices, upload.rows[refused][firsts], counts, strict=True):
-            tally.reject(row, upload.labels[k].name, str(own[k]), int(count))
-        upload = upload[~refused]
+        own = [assigned.get(label, label) for label in upload.labels]
+        if any(isinstance(each, str) for each in own):
+            refused = np.array([isinstance(each, str) for each in own])[upload.sensors]
+            found = np.unique(upload.sensors[refused], return_index=True, return_counts=True)
+            for k, first, count in zip(*found, strict=True):
+                row = upload.rows[refused][first]
+                tally.reject(row, upload.labels[k].name, str(own[k]), int(count))
+            upload = upload[~refused]
         self._readable += len(upload)
         if len(upload) and (horizon := retention.horizon(connection, self._id, upload.times)):
             old = upload.times <= horizon
@@ -119,15 +134,17 @@ class Intake:
     def _add_values(self, upload: Upload) -> None:
         upload, labels, arrived = self._without_gaps(upload), None, None
         while len(upload):
-            with self._database.write() as connection:
-                self._structure = structures.get(connection, self._id, lock=True)
+            with self._write() as connection:
                 if labels is None:
                     upload, labels = self._storable(connection, upload)
                 values = Values(
                     labels, upload.times, upload.sensors.astype(np.uint16), upload.numbers
                 )
                 arrived = arrived or values.compact()
-                upload = upload[upload.times >= self._store(connection, values, upload)]
+                until = self._store(connection, values, upload)
+            if until == times.LATEST:
+                break
+            upload = upload[upload.times >= until]
         if not arrived:
             return
         arrived = arrived.resolved(self._structure)
@@ -150,8 +167,8 @@ class Intake:
 
     def _store_recording(self, posted: Posted, name: str | None = None) -> bool:
         """With the temperatures that were measured at about that time."""
-        with self._database.write() as connection:
-            structure = structures.get(connection, self._id, lock=True)
+        with self._write() as connection:
+            structure = self._structure
             where, start = (connection, self._id, structure), posted.start or 0
             name = name or recordings.id_for(*where, posted)
             readings = queries.fresh(*where, start)
@@ -169,7 +186,7 @@ class Intake:
     def _warnings(self, undeclared: list[str]) -> Iterator[str]:
         for name in undeclared[:1000]:
             if found := self._structure.match(Label(name)):
-                yield f"{name!r} is kept apart: its unit is not one of {found[0].quantity}"
+                yield f"{name!r} is kept apart: its unit is not one of {found.sensor.quantity}"
         if dead := [name for name, has_values in self.tally.names.items() if not has_values]:
             yield f"there is no value at all for {some(dead)}"
         if self._marked:

@@ -22,8 +22,8 @@ from models.labels import Label, split_unit
 from models.structure import Structure
 
 MAX_UNDECLARED = 10_000
-_RELAYS = {"host", "gateway"}
-"""Tags that name what passes a reading on, which may change while the sensor does not."""
+_RELAYS = {"", "host", "gateway"}
+"""The measurement, and tags for what passes a reading on. They may change while a sensor stays."""
 _NOTED_EVERY = 60 * SECOND
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 _OWN = table.c.structure == bindparam("id")
@@ -48,14 +48,8 @@ class _Sender(NamedTuple):
         )
 
 
-def _own(structure: Structure, label: Label) -> Label | str:
-    """By the sensor's id if it is a declared one's; or why it cannot be stored."""
-    is_long = max(len(split_unit(label.name)[0]), len(label.unit)) > MAX_NAME
-    if is_long or not label.name or _UNPRINTABLE.search(label.full + label.unit):
-        return f"a sensor's name and unit must have 1 to {MAX_NAME} printable characters"
-    own = structure.own(label)
-    sensor = structure.sensor_named(own.name)
-    return "this sensor is computed from its formula" if sensor and sensor.formula else own
+def _is_short(label: Label) -> bool:
+    return 0 < len(label.name) <= MAX_NAME and len(label.unit) <= MAX_NAME
 
 
 def _in_full(label: Label) -> Label:
@@ -76,25 +70,32 @@ class _Register:
             self.changed = True
         return label.stored in self.undeclared
 
-    def settle(self, name: str, claims: dict[Label, _Sender], tally: Tally) -> list[Label]:
-        """The labels that cannot have this name. Once apart, a source stays apart."""
-        owner, by_time = self.senders.get(name), sorted(claims.values(), key=lambda each: each[:2])
-        is_contested = any(starmap(_Sender.rivals, pairwise(by_time)))
-        apart = []
-        for label, sender in sorted(claims.items(), key=lambda claim: claim[1][:2]):
+    def settle(
+        self, name: str, claims: dict[Label, _Sender], tally: Tally, *, is_declared: bool
+    ) -> list[Label]:
+        """The labels that cannot have this name."""
+
+        def are_rivals(one: _Sender, other: _Sender) -> bool:
+            """A declared name is one sensor's unless shown otherwise. Any other is one device's."""
+            return one.rivals(other) or (not is_declared and one.device != other.device)
+
+        owner, apart = self.senders.get(name), []
+        by_time = sorted(claims.items(), key=lambda claim: claim[1][:2])
+        is_contested = any(starmap(are_rivals, pairwise(sender for _, sender in by_time)))
+        for label, sender in by_time:
             if owner and sender.source == owner.source:
                 first, last = min(owner.first, sender.first), max(owner.last, sender.last)
-                self._note(name, sender._replace(first=first, last=last))
-            elif is_contested or (owner and sender.rivals(owner)) or self._was_apart(label):
+                self._note(name, _Sender(first, last, sender.source, sender.device))
+                continue
+            is_other = owner is None or sender.is_other_device(owner)
+            stays_apart = is_other and _in_full(label).stored in self.undeclared
+            if is_contested or stays_apart or (owner and are_rivals(sender, owner)):
                 apart.append(label)
-            else:
-                if owner and sender.is_other_device(owner):
-                    tally.warn(f"{label.name!r} now comes as {label.full!r}, from another source")
-                self._note(name, sender)
+                continue
+            if owner and is_other:
+                tally.warn(f"{label.name!r} now comes as {label.full!r}, from another source")
+            self._note(name, sender)
         return apart
-
-    def _was_apart(self, label: Label) -> bool:
-        return _in_full(label).stored in self.undeclared
 
     def _note(self, name: str, sender: _Sender) -> None:
         known = self.senders.get(name)
@@ -120,30 +121,38 @@ def assign(
     tally: Tally,
 ) -> dict[Label, Label | str]:
     """For each label the one to store it under, or why not. The caller holds the lock."""
-    assigned = {label: _own(structure, label) for label in periods}
+    assigned, undeclared = dict[Label, Label | str](), set[Label]()
     claims: dict[str, dict[Label, _Sender]] = defaultdict(dict)
-    for label, own in assigned.items():
-        if label.source and isinstance(own, Label) and not structure.match(_in_full(label)):
-            name = structure.id_of(own.name).casefold()
-            claims[name][label] = _Sender(*periods[label], label.source, dict(label.device))
-
-    def is_undeclared(own: Label | str) -> bool:
-        return isinstance(own, Label) and not structure.sensor_named(structure.id_of(own.stored))
-
-    if not claims and not any(map(is_undeclared, assigned.values())):
+    for label, period in periods.items():
+        match = structure.match(label)
+        sensor, is_declared = match and match.sensor, bool(match and match.conversion)
+        if sensor and sensor.formula:
+            assigned[label] = "this sensor is computed from its formula"
+        elif _UNPRINTABLE.search(label.full + label.unit) or not (is_declared or _is_short(label)):
+            assigned[label] = f"a name and a unit must have 1 to {MAX_NAME} printable characters"
+        else:
+            assigned[label] = structure.own(label)
+            if not is_declared:
+                undeclared.add(label)
+            if label.source and not (match and match.is_in_full):
+                name = (sensor.id if sensor else split_unit(label.name)[0]).casefold()
+                claims[name][label] = _Sender(*period, label.source, dict(label.device))
+    if not (claims or undeclared):
         return assigned
     register = _Register(connection, structure_id)
     for name, claimants in claims.items():
-        if apart := register.settle(name, claimants, tally):
-            assigned |= {label: _in_full(label) for label in apart}
-        if apart and (structure.sensor_named(name) or not apart[0].device):
+        is_declared = structure.sensor_named(name) is not None
+        apart = register.settle(name, claimants, tally, is_declared=is_declared)
+        assigned |= {label: _in_full(label) for label in apart}
+        undeclared.update(apart)
+        if apart and (is_declared or not apart[0].device):
             tally.warn(
                 f"{apart[0].name!r} comes from several sources, so these are kept apart: "
                 f"{some([repr(label.full) for label in apart])}. "
                 "To use one, make that full name a sensor's channel"
             )
-    for label, own in assigned.items():
-        if isinstance(own, Label) and is_undeclared(own) and not register.admits(own):
+    for label in filter(undeclared.__contains__, periods):
+        if isinstance(own := assigned[label], Label) and not register.admits(own):
             assigned[label] = (
                 f"the structure already has {MAX_UNDECLARED:,} names that match no sensor; "
                 "declare this one, or delete the others' readings"

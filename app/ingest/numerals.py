@@ -18,6 +18,8 @@ from models.arrays import Array
 
 _GAPS = {"", "-", "--", "---", "na", "n/a", "#n/a", "#nv", "null", "none"}
 _OTHER = {".": ",", ",": "."}
+_SAMPLE = 20_000
+"""Characters that are enough to show a table full of decimal commas."""
 _THOUSANDS = r"[+-]?[1-9]\d{0,2}"
 _DOUBTFUL = re.compile(rf"{_THOUSANDS}([.,])\d{{3}}")
 _DOUBTFUL_COMMAS = re.compile(r"(?<![\d,])[1-9]\d{0,2},\d{3}(?![\deE])")
@@ -27,6 +29,8 @@ _GROUPED = re.compile(rf"{_THOUSANDS}([.,'’\s])\d{{3}}(?:\1\d{{3}})*(?:(?!\1)(
 
 class Typed(str):
     """A cell that its file holds as a number, so that its point is surely a decimal one."""
+
+    __slots__ = ()
 
 
 def _float(text: str) -> float | None:
@@ -123,15 +127,16 @@ class Numerals:
     ) -> tuple[Array, Faults]:
         """Cell `k` is of `names[columns[k]]`. A gap is NaN."""
         text, faults = " ".join(cells), Faults()
-        commas = text.count(",")
-        self._has_commas |= commas > 0
+        sample = text[:_SAMPLE]
+        commas = sample.count(",")
+        self._has_commas |= "," in text
         if not self._has_commas:
             numbers, odd = _floats(cells, "_" not in text)
             self._all["doubt."] += text.count(".")
         elif (
             "." not in text
             and self._given != "."
-            and (sure := commas - len(_DOUBTFUL_COMMAS.findall(text))) > max(commas / 2, 1)
+            and (sure := commas - len(_DOUBTFUL_COMMAS.findall(sample))) > max(commas / 2, 1)
         ):
             numbers, odd = _floats([cell.replace(",", ".") for cell in cells], "_" not in text)
             self._columns[None]["sure,"] += sure

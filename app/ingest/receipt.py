@@ -85,7 +85,7 @@ class Tally:
 
     def heard(self, name: str, has_values: bool) -> None:
         if has_values or (name not in self.names and len(self.names) < MAX_LISTED):
-            self.names[name] = has_values
+            self.names[name.encode(errors="replace").decode()] = has_values
 
     def _text(self, text: str) -> str:
         return (self.part + text)[:1000].encode(errors="replace").decode()

@@ -26,7 +26,7 @@ from app.web import ID_PATTERN, Db, StructureId
 router = APIRouter(prefix="/structures/{id}", tags=["readings"])
 influx = APIRouter(tags=["readings"])
 
-_JSON, NDJSON = "application/json", "application/x-ndjson"
+NDJSON = "application/x-ndjson"
 
 
 class Reading(BaseModel):
@@ -59,6 +59,10 @@ _READERS: dict[str, Reader] = {
 }
 
 
+def _answer(receipt: Receipt, status: int = 200) -> Response:
+    return Response(receipt.model_dump_json(), status, media_type="application/json")
+
+
 async def _take(request: Request, structure_id: str, read: Reader, hints: Hints) -> Intake:
     """A large body waits on disk, and is parsed a part at a time, off the event loop."""
     with SpooledTemporaryFile(_IN_MEMORY) as file:
@@ -77,20 +81,25 @@ async def _take(request: Request, structure_id: str, read: Reader, hints: Hints)
         return await writer.run(structure_id, file.tell(), store)
 
 
-@router.post("/readings", openapi_extra={"requestBody": {"required": True, "content": _BODIES}})
+@router.post(
+    "/readings",
+    response_model=Receipt,
+    openapi_extra={"requestBody": {"required": True, "content": _BODIES}},
+)
 async def post_readings(
     request: Request,
     structure_id: StructureId,
     date_order: DateOrder | None = None,
     decimal: DecimalMark | None = None,
     start: Start = None,
-) -> Receipt:
+) -> Response:
     """Good values are stored and bad ones listed. Sending a value again is harmless."""
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if media_type not in _READERS:
         raise Unsupported(f"Content-Type is {media_type!r}; send {', '.join(_BODIES)}")
     hints = Hints(date_order, decimal, times.to_micros(start) if start else None)
-    return (await _take(request, structure_id, _READERS[media_type], hints)).receipt()
+    intake = await _take(request, structure_id, _READERS[media_type], hints)
+    return _answer(intake.receipt())
 
 
 async def _files(request: Request) -> AsyncIterator[list[UploadFile]]:
@@ -184,12 +193,12 @@ async def write_lines(
     if not (receipt.rejected or receipt.gaps or intake.tally.warnings):
         return Response(status_code=204)
     if receipt.rejected_values == intake.tally.texts:
-        return Response(receipt.model_dump_json(), 200 if receipt.rejected else 201, None, _JSON)
+        return _answer(receipt, 200 if receipt.rejected else 201)
     counts = f"{receipt.stored} values stored, {receipt.rejected_values} rejected"
     detail = f"partial write: {counts}; {receipt.rejected[0]}"
     if request.headers.get("user-agent", "").startswith("Telegraf"):
         logging.getLogger(__name__).warning("%s: %s", bucket, detail)  # It reads no receipt.
-        return Response(receipt.model_dump_json(), 200, None, _JSON)
+        return _answer(receipt)
     return document(
         422, detail, None, code="unprocessable entity", message=detail, **receipt.model_dump()
     )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 from app.ingest.upload import sourced
 from models import units
@@ -31,24 +32,33 @@ def _naming_tag(tags: Mapping[str, str], structure: Structure) -> str | None:
     return next(declared, keys[0] if keys else None)
 
 
+@lru_cache(16)
+def _identity(tags: Tags) -> tuple[Tags, str, str]:
+    """The tags that say whose a value is, those as its source, and its unit."""
+    own = {key: value for key, value in tags if not _REMARK.fullmatch(key)}
+    unit = next((own.pop(key) for key in list(own) if UNIT.fullmatch(key)), "")
+    device = tuple(sorted(own.items()))
+    source = ",".join(f"{key}={value}" if key else value for key, value in device)
+    return device, source and f"{source} ", unit
+
+
 def label_of(field: str, tags: Tags, structure: Structure) -> Label:
     """The field's name is the sensor's, unless it only says `value` or what is measured.
 
     Line protocol's measurement is the tag with no key.
     """
-    own = {key: value for key, value in tags if not _REMARK.fullmatch(key)}
-    name, unit = field, next((own.pop(key) for key in list(own) if UNIT.fullmatch(key)), "")
-    bare, bracketed = split_unit(field)
-    if not structure.sensor_named(bare):
-        key = _naming_tag(own, structure)
-        tagged = structure.sensor_named(own[key]) if key else None
-        if VALUE.fullmatch(bare) or (tagged and tagged.quantity == bare.casefold()):
-            name, unit = own.pop(key or "", field), unit or bracketed or ""
-    measurement, sensor = own.pop("", ""), structure.sensor_named(name)
-    device = tuple(sorted(own.items()))
-    source = ",".join(filter(None, [measurement, *(f"{key}={value}" for key, value in device)]))
-    label = sourced(name, unit, source and f"{source} ", device)
+    device, source, unit = _identity(tags)
+    if structure.sensor_named(field):
+        return sourced(field, unit, source, device)
+    (bare, bracketed), own = split_unit(field), dict(device)
+    key = _naming_tag(own, structure)
+    tagged = structure.sensor_named(own[key]) if key else None
+    is_generic = VALUE.fullmatch(bare) or (tagged and tagged.quantity == bare.casefold())
+    if structure.sensor_named(bare) or not is_generic:
+        return sourced(field, unit, source, device)
+    name, unit, measurement = own.pop(key or "", field), unit or bracketed or "", own.get("")
+    device, source, _ = _identity(tuple(own.items()))
+    label = sourced(name, unit, source, device)
     # `temperature,sensor=E1 value=20` is a strain gauge's temperature, and not its strain.
-    if name != field and measurement in units.UNITS and sensor and sensor.quantity != measurement:
-        return Label(label.full, unit)
-    return label
+    is_other = tagged and measurement in units.UNITS and tagged.quantity != measurement
+    return Label(label.full, unit) if is_other else label

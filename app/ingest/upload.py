@@ -98,6 +98,11 @@ def sourced(name: str, unit: str, source: str, device: tuple[tuple[str, str], ..
     return Label(name, unit, source, device)
 
 
+def of_device(name: str, unit: str, device: str) -> Label:
+    """In a format where the device is part of the name."""
+    return sourced(name, unit, device, (("device", device),))._replace(is_shown_in_full=True)
+
+
 def require_few(names: int) -> None:
     if names > MAX_NAMES:
         raise TooLarge(f"it names {names} sensors at once; the limit is {MAX_NAMES}")

@@ -33,6 +33,8 @@ def csv_header(names: list[str]) -> bytes:
 
 def unescaped(heading: str) -> str:
     """The name that `csv_header` wrote so."""
+    if "'" not in heading:
+        return heading
     name = re.sub("(?:^|(?<=;))'", "", heading)
     return name if _FORMULA.sub("'", name) == heading else heading
 

@@ -12,8 +12,8 @@ _OVERLOAD = 1e30
 
 def is_mark(numbers: Array, marks: tuple[int, ...] = NO_VALUE) -> Array:
     found = abs(numbers) >= _OVERLOAD
-    for mark in marks:
-        found |= numbers == mark
+    if marks and (abs(numbers) >= min(map(abs, marks))).any():
+        found |= np.isin(numbers, marks)
     return np.asarray(found)
 
 

@@ -16,32 +16,35 @@ RECORD = np.dtype(
         ("max", "<f8"),
     ]
 )
+_COMBINED = {"sum": np.add, "min": np.minimum, "max": np.maximum}
+
+
+def _groups(keys: Array) -> tuple[Array, Array]:
+    """The order that sorts them, and where in it each run of equal ones begins."""
+    order = np.argsort(keys, kind="stable")
+    return order, np.flatnonzero(np.diff(keys[order], prepend=keys[order[:1]] - 1))
 
 
 def merged(records: Array, interval: int) -> Array:
     """One record for each interval and sensor, in that order. Intervals count from 1970."""
-    if not len(records):
-        return records
-    keys = records["time"] // interval * 2**16 + records["sensor"]
-    order = np.argsort(keys, kind="stable")
-    starts = np.flatnonzero(np.diff(keys[order], prepend=keys[order[0]] - 1))
+    order, starts = _groups(records["time"] // interval * 2**16 + records["sensor"])
     result: Array = records[order[starts]]
     result["time"] -= result["time"] % interval
-    for name, combine in (
-        ("count", np.add),
-        ("sum", np.add),
-        ("min", np.minimum),
-        ("max", np.maximum),
-    ):
+    for name, combine in (_COMBINED | {"count": np.add}).items():
         result[name] = combine.reduceat(records[name][order], starts)
     return result
 
 
 def of_values(values: Values, interval: int) -> Array:
-    records = np.empty(len(values), RECORD)
-    records["time"], records["sensor"], records["count"] = values.times, values.sensors, 1
-    records["sum"] = records["min"] = records["max"] = values.numbers
-    return merged(records, interval)
+    keys = values.times // interval * 2**16 + values.sensors
+    order, starts = _groups(keys)
+    numbers, records = values.numbers[order], np.empty(len(starts), RECORD)
+    records["time"], records["sensor"] = np.divmod(keys[order[starts]], 2**16)
+    records["time"] *= interval
+    records["count"] = np.diff(starts, append=len(order))
+    for name, combine in _COMBINED.items():
+        records[name] = combine.reduceat(numbers, starts)
+    return records
 
 
 def hourly(values: Values) -> bytes | None:

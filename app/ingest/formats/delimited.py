@@ -82,18 +82,16 @@ def _without_cut_end(runs: Iterator[list[Row]]) -> Iterator[list[Row]]:
     yield rows
 
 
-def _separator(head: list[str], context: Context) -> str | None:
+def _separator(head: list[str], context: Context) -> str:
     """The one that gives the likeliest header."""
-    ranks = {}
-    for each in _SEPARATORS:
-        rows = (
-            [row for _, row in _rows(1, head, each)] if any(each in line for line in head) else []
-        )
-        if found := layouts.find(rows, context.structure):
-            ranks[each] = layouts.rank(found[1])
+    present, ranks = [*filter("".join(head).count, _SEPARATORS)], {}
+    present.sort(key=lambda each: each not in head[0])
+    for each in present if len(present) > 1 else ():
+        if found := layouts.find([row for _, row in _rows(1, head, each)], context.structure):
             if found[0] == 0 and found[1].is_declared:
                 return each
-    return max(ranks, key=ranks.__getitem__, default=None)
+            ranks[each] = layouts.rank(found[1])
+    return max(ranks, key=ranks.__getitem__, default=next(iter(present), ","))
 
 
 def _numbers(line: str) -> int:
@@ -108,19 +106,21 @@ def read(file: IO[bytes], context: Context) -> Iterator[Upload]:
     if any(line.startswith("Root Name") for line in head[:1]):
         raise NoTable("it describes an NI or BDI export's channels, and holds no readings")
     stated = catman.separator(head)
-    if (separator := stated or _separator(head, context)) is None:
-        error = NoTable(tables.NO_HEADER)
-        if not any("\0" in line for line in head):  # Such as a picture.
-            error.values = sum(sum(map(_numbers, lines)) for _, lines in chain([opening], pieces))
-        raise error
+    separator = stated or _separator(head, context)
     runs = (
         _rows(first + start, lines[start : start + _RUN], separator)
         for first, lines in chain([opening], pieces)
         for start in range(0, len(lines), _RUN)
     )
     if stated:
-        return catman.read(runs, context)
-    is_toa5 = head[0].lstrip('"').startswith("TOA5")
-    return tables.read(
-        _without_cut_end(runs) if is_toa5 else runs, context, semicolons=separator == ";"
-    )
+        yield from catman.read(runs, context)
+        return
+    is_toa5 = any(line.lstrip('"').startswith("TOA5") for line in head[:1])
+    try:
+        whole = _without_cut_end(runs) if is_toa5 else runs
+        yield from tables.read(whole, context, semicolons=separator == ";")
+    except NoTable as error:
+        if context.tally.part and not any("\0" in line for line in head):  # Not a picture, say.
+            file.seek(0)
+            error.values = sum(sum(map(_numbers, lines)) for _, lines in text.lines(file))
+        raise

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from app.ingest import dates
@@ -27,6 +28,8 @@ _TIME = re.compile(
     r"(?:\s*[(\[](?P<note>.*)[)\]]|(?:[ _,/]+(?:in )?|(?=utc))(?P<after>\S.*))?",
     re.I,
 )
+WORDS = re.compile(r"time|zeit|dat[eu]|\bts?(?![a-z])|elapsed|seconds|epoch|utc|created", re.I)
+"""One of these is in every heading of times."""
 _AFTER = re.compile(rf"local|iso|unix|epoch|{'|'.join(_UNITS)}", re.I)
 _ZONE_COLUMN = re.compile(r"time[ _]?zone|zeitzone|tz|utc[ _]?offset", re.I)
 _FORMAT = re.compile(r"\b(?:(?P<dmy>[dt]+\Wm+)|m+\Wd+)\W[yj]+", re.I)
@@ -67,8 +70,9 @@ class _Heading(NamedTuple):
     timing: Timing
 
 
+@lru_cache(1024)
 def _heading(column: int, cell: str) -> _Heading | None:
-    match = _TIME.fullmatch(cell) if len(cell) < 80 else None
+    match = _TIME.fullmatch(cell)
     after = match and match["after"]
     if not match or (after and not (_AFTER.fullmatch(after) or dates.ZONE.fullmatch(after))):
         return None
@@ -81,13 +85,13 @@ def _heading(column: int, cell: str) -> _Heading | None:
 
 def is_time(cell: str) -> bool:
     """Whether a heading is no sensor's, however many there are of its kind."""
-    found = _heading(0, cell)
+    found = len(cell) < 80 and _heading(0, cell)
     return bool(found and found.kind != "weak") or bool(_ZONE_COLUMN.fullmatch(cell))
 
 
 def timings(cells: Sequence[str]) -> list[Timing]:
     """The surest of the time columns. Several, if each group of sensors has its own."""
-    found = [each for k, cell in enumerate(cells) if (each := _heading(k, cell))]
+    found = [each for k, cell in enumerate(cells) if len(cell) < 80 and (each := _heading(k, cell))]
     if not found:
         return []
     days = [each for each in found if each.kind == "date"]

@@ -139,6 +139,8 @@ def _headed(rows: Cells, structure: Structure) -> Layout | None:
     """The layout if the first row is a header."""
     if rows[0] and rows[0][0].strip() == "TOA5":
         return _toa5(rows)
+    if not headings.WORDS.search("\n".join(rows[0][: MAX_NAMES + 10])):
+        return None
     cells = [unescaped(cell.strip()) for cell in rows[0][: MAX_NAMES + 10]]
     own = [structure.match(Label(cell)) is not None for cell in cells]
     timings = headings.timings(["" if is_own else c for c, is_own in zip(cells, own, strict=True)])
@@ -191,11 +193,12 @@ def _in_zone(layout: Layout, zone: Zone) -> Layout:
 
 def find(rows: Cells, structure: Structure) -> tuple[int, Layout] | None:
     """The table's first header, and the index of its row."""
-    found = [
-        (index, layout)
-        for index in range(len(rows))
-        if (layout := _headed(rows[index : index + BELOW], structure))
-    ]
+    found = []
+    for index in range(len(rows)):
+        if layout := _headed(rows[index : index + BELOW], structure):
+            found.append((index, layout))
+            if layout.is_declared:
+                break
     if not found:
         return None
     best = max((layout for _, layout in found), key=rank)

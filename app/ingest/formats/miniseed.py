@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from app.ingest.formats.traces import MAX_WHOLE, Trace, require_small
-from app.ingest.upload import Context, require_few, sourced
+from app.ingest.upload import Context, of_device, require_few
 from models.labels import Label
 
 
@@ -25,8 +25,7 @@ def read(path: Path, context: Context, open_files: ExitStack) -> Iterator[Trace]
     found = pymseed.MS3TraceList.from_file(str(path), unpack_data=True, skip_not_data=True)
     for source in open_files.enter_context(found):
         *station, channel = pymseed.sourceid2nslc(source.sourceid)
-        prefix = ".".join(station) + "."
-        label = sourced(channel, "", prefix, (("station", prefix),))
+        label = of_device(channel, "", ".".join(station) + ".")
         label = Label(source.sourceid) if context.structure.sensor_named(source.sourceid) else label
         for segment in source:
             if segment.sampletype == "t":

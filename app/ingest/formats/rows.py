@@ -1,13 +1,15 @@
 """Gather values that arrive a row at a time, as in JSON, SenML and line protocol."""
 
 from collections.abc import Mapping
-from contextlib import suppress
+from dataclasses import replace
+from itertools import accumulate, compress
 from typing import Any
 
 import numpy as np
 
 from app.ingest.clock import Faults
 from app.ingest.formats.json_items import Repeated
+from app.ingest.receipt import Tally
 from app.ingest.tags import Tags, label_of
 from app.ingest.upload import Context, Upload, require_few
 from models.arrays import Array
@@ -16,30 +18,48 @@ from models.labels import Label
 
 def _number(value: Any) -> float | None:
     """`null` is a gap. Some gateways put their numbers in quotes."""
-    with suppress(TypeError, ValueError, OverflowError):
-        return np.nan if value in (None, "") else None if isinstance(value, bool) else float(value)
-    return None
+    if value is None or value == "":
+        return np.nan
+    try:
+        return None if isinstance(value, bool) else float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def with_numbers(upload: Upload, given: list[Any], tally: Tally) -> Upload:
+    """With these values, one for each entry; and without the entries whose value is no number."""
+    numbers = given if set(map(type, given)) <= {float} else [*map(_number, given)]
+    kept = np.ones(len(given), bool)
+    for entry, number in enumerate(numbers) if numbers is not given else ():
+        if number is None:
+            kept[entry], value = False, given[entry]
+            where = upload.rows[entry], upload.labels[upload.sensors[entry]].name
+            if isinstance(value, Repeated):
+                tally.reject(*where, "the row has this name twice", len(value))
+            else:
+                tally.reject(*where, f"{str(value)[:40]!r} is not a number")
+                tally.texts += 1
+    return replace(upload, numbers=np.array(numbers, float))[kept]
 
 
 class Rows:
     def __init__(self, context: Context) -> None:
         self._context, self._tags = context, dict[Tags, int]()
-        self._rows: list[tuple[int, int, int]] = []
-        self._names: list[Any] = []
+        self._places, self._counts, self._whose = list[int](), list[int](), list[int]()
+        self._names: list[str] = []
         self._numbers: list[Any] = []
 
-    def add(self, place: int, values: Mapping[Any, object], tags: Tags = ()) -> None:
-        """`values` are by name, or by `Label`."""
-        self._rows.append((place, len(values), self._tags.setdefault(tags, len(self._tags))))
+    def add(self, place: int, values: Mapping[str, object], tags: Tags = ()) -> None:
+        self._places.append(place)
+        self._counts.append(len(values))
+        self._whose.append(self._tags.setdefault(tags, len(self._tags)))
         self._names += values
         self._numbers += values.values()
 
     def series(self) -> list[object]:
         """Whose each row is."""
-        starts = np.cumsum([0, *(count for _, count, _ in self._rows)]).tolist()
-        return [
-            (*self._names[k : k + 1], row[2]) for k, row in zip(starts, self._rows, strict=False)
-        ]
+        rows = zip(accumulate(self._counts, initial=0), self._whose, strict=False)
+        return [(*self._names[start : start + 1], whose) for start, whose in rows]
 
     def _labels(self, tags: Array) -> tuple[list[Label], Array]:
         index = {name: place for place, name in enumerate(dict.fromkeys(self._names))}
@@ -48,35 +68,24 @@ class Rows:
         used = np.arange(len(index))
         if len(self._tags) > 1:
             used, codes = np.unique(tags * len(index) + codes, return_inverse=True)
-        names, every, labels, places = list(index), list(self._tags), dict[Label, int](), []
+        names, every = [name.strip() for name in index], list(self._tags)
+        labels, places, structure = dict[Label, int](), [], self._context.structure
         for code in used.tolist():
             name, own = names[code % len(names)], every[code // len(names)]
-            if isinstance(name, str):
-                name = (
-                    label_of(name.strip(), own, self._context.structure)
-                    if own
-                    else Label(name.strip())
-                )
-            places.append(labels.setdefault(name, len(labels)))
+            label = label_of(name, own, structure) if own else Label(name)
+            places.append(labels.setdefault(label, len(labels)))
             require_few(len(labels))
         return list(labels), np.array(places, np.intp)[codes]
 
     def upload(self, stamps: Array, faults: Faults) -> Upload:
         """With each row's time, or what is wrong with it."""
-        places, counts, tags = np.array(self._rows, np.intp).reshape(-1, 3).T
+        places, counts, tags = np.array([self._places, self._counts, self._whose], np.intp)
         (labels, sensors), rows = self._labels(tags.repeat(counts)), places.repeat(counts)
-        tally, numbers, is_timed = self._context.tally, self._numbers, np.ones(len(places), bool)
+        is_timed = np.ones(len(places), bool)
         for index, reason in faults.items():
-            tally.reject(places[index], None, reason, int(counts[index]))
+            self._context.tally.reject(places[index], None, reason, int(counts[index]))
             is_timed[index] = False
+        unread = Upload(labels, stamps.repeat(counts), sensors, np.empty(len(rows)), rows)
         kept = is_timed.repeat(counts)
-        for entry, value in enumerate(numbers) if set(map(type, numbers)) - {float} else ():
-            numbers[entry] = _number(value)
-            if numbers[entry] is None and kept[entry]:
-                kept[entry], name = False, labels[sensors[entry]].name
-                if isinstance(value, Repeated):
-                    tally.reject(rows[entry], name, "the row has this name twice", len(value))
-                else:
-                    tally.reject(rows[entry], name, f"{str(value)[:40]!r} is not a number")
-                    tally.texts += 1
-        return Upload(labels, stamps.repeat(counts), sensors, np.array(numbers, float), rows)[kept]
+        given = list(compress(self._numbers, kept)) if faults else self._numbers
+        return with_numbers(unread[kept], given, self._context.tally)

@@ -58,6 +58,10 @@ def _timer(group: Group, context: Context) -> Timer:
     return read
 
 
+def _is_filled(row: list[str]) -> bool:
+    return bool(row and (row[0].strip() or any(map(str.strip, row))))
+
+
 def _joined(*cells: str) -> str | None:
     """A date without its time of day is not midnight."""
     return " ".join(cells).strip() if cells[0] and cells[1] else None
@@ -81,11 +85,9 @@ class Table:
     def _whole(self, rows: list[Row]) -> list[Row]:
         """Those whose cells are surely under their headings, each with a cell for every one."""
         width, kept = self._width, []
-        if {len(row) for _, row in rows} == {width} and {type(row) for _, row in rows} == {list}:
-            return [each for each in rows if any(each[1])]
-        rows = [
-            (line, row) for line, row in rows if isinstance(row, Broken) or any(map(str.strip, row))
-        ]
+        rows = [each for each in rows if type(each[1]) is Broken or _is_filled(each[1])]
+        if all(len(row) == width and type(row) is list for _, row in rows):
+            return rows
         self._shortened.update(len(row) for _, row in rows if len(row) < width)
         for line, row in rows:
             count = self._shortened[len(row)]

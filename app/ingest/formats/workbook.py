@@ -42,6 +42,8 @@ def require_bounded(archive: zipfile.ZipFile) -> None:
 
 
 def cell_text(value: object) -> str:
+    if type(value) in (int, float):
+        return Typed(value)
     if isinstance(value, str) or value is None:
         return value or ""
     if isinstance(value, datetime) and value.time() == time() and value.tzinfo is None:
@@ -50,7 +52,7 @@ def cell_text(value: object) -> str:
         return "24:00" if value.days else str(value)
     if isinstance(value, date | time):
         return value.isoformat()
-    return Typed(value) if type(value) in (int, float) else str(value)
+    return str(value)
 
 
 def runs(rows: Iterable[Iterable[Any]]) -> Iterator[list[Row]]:
