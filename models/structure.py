@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from time import time_ns
 from typing import Annotated, NamedTuple, Self
+from unicodedata import normalize
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -45,6 +46,11 @@ def _sensor_probe(plate: Plate, sensor: Sensor) -> Probes:
 
 def sensor_probes(plate: Plate, sensors: list[Sensor]) -> Probes:
     return Probes.join([_sensor_probe(plate, sensor) for sensor in sensors])
+
+
+def _folded(name: str) -> str:
+    """Whatever its letter case, and whether or not its accents are characters of their own."""
+    return normalize("NFC", name).casefold()
 
 
 def _names_a_source(sensor: Sensor, name: str) -> bool:
@@ -159,7 +165,7 @@ class Structure(Description):
 
     def _check_names(self, sensor: Sensor) -> None:
         for name in sensor.names:
-            other = self._names[name.casefold()]
+            other = self._names[_folded(name)]
             if other is sensor:
                 continue
             for each in (sensor, other):
@@ -186,11 +192,11 @@ class Structure(Description):
 
     @cached_property
     def _names(self) -> dict[str, Sensor]:
-        return {name.casefold(): sensor for sensor in self.sensors for name in sensor.names}
+        return {_folded(name): sensor for sensor in self.sensors for name in sensor.names}
 
     def sensor_named(self, name: str) -> Sensor | None:
         """By id, channel or former id, whatever the letter case."""
-        return self._names.get(name.casefold())
+        return self._names.get(_folded(name))
 
     def virtual_named(self, name: str) -> str | None:
         """A virtual sensor's name as it was declared, whatever the letter case."""

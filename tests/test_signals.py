@@ -181,6 +181,11 @@ def test_signal_files_that_are_cut_short_say_so(api, tmp_path):
         assert "cut short" in Site(api, SHAKING).upload(file[:-100])["warnings"][0]
 
 
+def test_a_uff_file_whose_datasets_cannot_be_found_is_refused(api, tmp_path):
+    with pytest.raises(ServiceError, match="line of -1"):
+        Site(api).upload(uff(tmp_path, {"data": np.ones(4)}).replace(b"\n", b"  \n"))
+
+
 def test_numpy(api):
     site = Site(api, [sensor(name, "acceleration", "g") for name in "AB"])
     table, named = io.BytesIO(), io.BytesIO()

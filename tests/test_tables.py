@@ -26,6 +26,8 @@ def minutes(header, *rows, separator=","):
         CLEAN.replace(",", " , "),
         CLEAN.upper(),
         CLEAN.rstrip(),
+        CLEAN.replace("ü", "u\u0308"),
+        CLEAN.replace("E1\n", "E1\n,-,-\n"),
         "Load test, day 2\n\n" + CLEAN.replace("\n", "\n,,\n\n"),
         "Date,2026-05-13\nOperator,A. N. Other\n" + CLEAN,
         CLEAN + CLEAN,
@@ -102,7 +104,7 @@ def test_what_is_ambiguous_is_refused_with_its_cause(api, text, cause):
         (["60,712", "59,232", "41.5", "60,104"], [60.712, 59.232, 41.5, 60.104]),
         (["60.712", "1.234,5", "60.104"], [60.712, 1234.5, 60.104]),
         (["1.234,5", "1.500", "2.000,25", "0,5"], [1234.5, 1500, 2000.25, 0.5]),
-        (["1,234.5", "1,500", "2,000.25"], [1234.5, 1500, 2000.25]),
+        (["1,234.5", "1,500", "-3.25"], [1234.5, 1500, -3.25]),
         (["1 234,5", "1'500", "0,123", "2,345"], [1234.5, 1500, 0.123, 2.345]),
         (["0,5", "0,25", "1.250", "0,75"], [0.5, 0.25, 0.75]),
         (["998", "999", "1,002", "1,003"], [998, 999]),
@@ -114,6 +116,12 @@ def test_a_number_is_read_right_or_rejected(api, cells, right):
     receipt = site.post_csv(minutes("time;A", *cells, separator=";").encode())
     assert site.columns() == {"A": right}
     assert receipt["rejected_values"] == len(cells) - len(right)
+
+
+def test_columns_with_different_marks_are_not_both_taken_for_decimals(api):
+    site, rows = Site(api), ["1.500;60,712", "-2;59,232", "12.345;60,104"]
+    receipt = site.post_csv(minutes("time;A;B", *rows, separator=";"))
+    assert (site.columns(), receipt["rejected_values"]) == ({"A": [-2]}, 5)
 
 
 def test_the_decimal_mark_can_be_given(api):

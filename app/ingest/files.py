@@ -51,7 +51,10 @@ def _signals(file: IO[bytes], reader: Reader, context: Context) -> Parts:
         copy = stack.enter_context(NamedTemporaryFile())  # These libraries want a path.
         shutil.copyfileobj(file, copy)
         copy.flush()
-        yield from cutting.parts(list(reader(Path(copy.name), context, stack)), context)
+        traces = list(reader(Path(copy.name), context, stack))
+        if not any(len(trace.samples) for trace in traces):
+            context.tally.warn("it holds no signal")
+        yield from cutting.parts(traces, context)
 
 
 def guarded(read: Callable[[], Parts]) -> Parts:
@@ -140,4 +143,5 @@ def read(file: IO[bytes], name: str, context: Context, *, nested: bool = False) 
             return _signals(file, reader, context)
     if start.startswith(b"PAR1"):
         return parquet.read(file, context)
-    return json_rows.read(file, context) if _JSON.match(start) else read_text(file, context)
+    is_json = _JSON.match(start) or name.lower().endswith((".json", ".jsonl", ".ndjson"))
+    return json_rows.read(file, context) if is_json else read_text(file, context)

@@ -89,12 +89,14 @@ class Numerals:
         def against(counts: Counter[str]) -> int:
             return counts[f"sure{other}"] + counts[groups]
 
-        if column[groups] > max(column[sure], 1):
+        if column[groups] > column[sure] and against(column) > max(column[doubt] / 4, 1):
             return False
         if column[sure] > max(against(column), 1):
             return True
-        if any(against(each) > max(own(each), 1) for each in self._columns.values()):
-            return None
+        # One table has one decimal mark, so a column full of the other one casts doubt on this.
+        for each in self._columns.values():
+            if against(each) + each[f"doubt{other}"] > max(own(each), 1):
+                return None
         if against(self._all) >= own(self._all) or (mark == "," and column["whole"] > 1):
             return None
         is_borne_out = self._all[sure] > 1 or self._all[doubt] <= 3 * self._all[sure]

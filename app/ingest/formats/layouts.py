@@ -92,7 +92,7 @@ def _units_row(below: Cells, timing: Timing, columns: list[int]) -> tuple[int, S
         cells = [_cell(row, column).strip("[]()") for column in columns]
         if re.search(r"\d{4}|^\d", _cell(row, timing.columns[0])) or any(map(is_number, cells)):
             break
-        if any(units.is_unit(cell) or cell.casefold() == "mv/v" for cell in cells):
+        if any(cell and (units.is_unit(cell) or units.is_raw(cell[:40])) for cell in cells):
             return index + 1, row
     return 0, ()
 

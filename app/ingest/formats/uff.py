@@ -9,6 +9,7 @@ from typing import Any
 from app.ingest.clock import Clock
 from app.ingest.formats.traces import Trace, require_small
 from app.ingest.upload import Context, require_few
+from app.problems import Invalid
 from app.times import SECOND
 from models.labels import Label
 
@@ -66,6 +67,8 @@ def _signals(path: Path, context: Context) -> Iterator[tuple[int, dict[str, Any]
     file, system = pyuff.UFF(str(path)), None
     kinds = file.get_set_types().tolist()
     require_few(len(kinds))
+    if not kinds or 0 in kinds:
+        raise Invalid("a line of -1 around its datasets is missing, or has spaces after it")
     with path.open("rb") as raw:
         raw.seek(max(path.stat().st_size - 200, 0))
         if not raw.read().rstrip().endswith(b"    -1"):
