@@ -21,15 +21,14 @@ from models.schema import Description
 router = APIRouter(prefix="/recipients", tags=["alarms"])
 
 MAX_RECIPIENTS = 1000
+_EMAIL = r"^[A-Za-z0-9_%+'-][A-Za-z0-9._%+'-]*@[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)*$"
 RecipientId = Annotated[str, Path(pattern=r"^\w+$")]
 
 
 class NewRecipient(Description):
     url: str | None = Field(default=None, max_length=2000, pattern=r"^[!-~]+$")
     """Of a webhook, on one of the service's allowed hosts."""
-    email: str | None = Field(
-        default=None, max_length=254, pattern=r"^[A-Za-z0-9._%+'-]+@[A-Za-z0-9.-]+$"
-    )
+    email: str | None = Field(default=None, max_length=254, pattern=_EMAIL)
     level: Level = "warning"
     """The least that is sent."""
     structures: list[Annotated[str, Field(pattern=ID_PATTERN)]] | None = Field(

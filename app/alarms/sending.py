@@ -16,19 +16,23 @@ from app.settings import Settings
 
 TIMEOUT = 8
 SECRET_PREFIX = "whsec_"
+_PORTS = {"http": 80, "https": 443}
 
 
 def require_allowed(settings: Settings, url: str) -> None:
     """By the parser that will make the request, so that the two cannot disagree."""
     try:
         address = httpx.URL(url)
-    except httpx.InvalidURL as error:
+        names = {address.host, address.raw_host.decode()}  # A host is decoded only when asked for.
+    except (httpx.InvalidURL, ValueError) as error:
         raise Invalid(f"url: {error}") from None
-    if address.scheme not in ("http", "https"):
+    if address.scheme not in _PORTS:
         raise Invalid("url: a webhook is an http or https address")
-    port = address.port or {"http": 80, "https": 443}[address.scheme]
+    port = _PORTS[address.scheme] if address.port is None else address.port
+    if not 0 < port < 2**16:
+        raise Invalid("url: a port is from 1 to 65535")
     allowed = {host.lower() for host in settings.webhook_hosts}
-    if not allowed & {address.host, f"{address.host}:{port}"}:
+    if not allowed & {*names, *(f"{name}:{port}" for name in names)}:
         raise Invalid(f"url: {address.host!r} is not among the service's SPANSENSE_WEBHOOK_HOSTS")
 
 
@@ -59,6 +63,21 @@ def _letter(notice: Notice) -> tuple[str, str]:
     ), f"{alarm.message}{by}\n\nAlarm {alarm.id}, {event.time:%Y-%m-%d %H:%M:%S} UTC"
 
 
+def _log_in(smtp: smtplib.SMTP, user: str, password: str) -> None:
+    """The standard has credentials in UTF-8 (RFC 4616), but smtplib sends only ASCII."""
+    if (user + password).isascii():
+        smtp.login(user, password)
+        return
+    smtp.ehlo_or_helo_if_needed()
+    is_plain = "PLAIN" in smtp.esmtp_features.get("auth", "").upper().split()
+    code, reply = smtp.docmd("AUTH", "PLAIN" if is_plain else "LOGIN")
+    for answer in [f"\0{user}\0{password}"] if is_plain else [user, password]:
+        if code == 334:
+            code, reply = smtp.docmd(b64encode(answer.encode()).decode())
+    if code != 235:
+        raise smtplib.SMTPAuthenticationError(code, reply)
+
+
 def mail(settings: Settings, address: str, message_id: str, body: str) -> None:
     if settings.smtp_host is None:
         raise Invalid("the service has no SPANSENSE_SMTP_HOST")
@@ -75,5 +94,5 @@ def mail(settings: Settings, address: str, message_id: str, body: str) -> None:
         if settings.smtp_security == "starttls":
             smtp.starttls(context=context)
         if settings.smtp_user:
-            smtp.login(settings.smtp_user, settings.smtp_password.get_secret_value())
+            _log_in(smtp, settings.smtp_user, settings.smtp_password.get_secret_value())
         smtp.send_message(message)
