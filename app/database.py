@@ -11,6 +11,8 @@ from alembic import command
 from alembic.config import Config
 from sqlalchemy import URL, Connection, create_engine, event, func, select
 
+from app.postgres import Server
+
 _PACKAGED = Path(__file__).parent / "migrations"
 MIGRATIONS = _PACKAGED if _PACKAGED.exists() else Path(__file__).parents[1] / "alembic"
 _MIGRATION_LOCK = 0x7370616E
@@ -42,6 +44,9 @@ class Database:
         self._writer = Lock() if self._embedded else nullcontext()
         if self._embedded:
             event.listen(self.engine, "connect", _configure_sqlite)
+        else:
+            server = Server(self.engine.dialect.create_connect_args(url)[1])
+            event.listen(self.engine, "do_connect", lambda *_: server.connect())
 
     @contextmanager
     def read(self) -> Iterator[Connection]:

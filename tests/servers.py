@@ -4,7 +4,7 @@ import os
 import shutil
 import subprocess
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,6 +20,16 @@ def eventually(probe, seconds=60):
         assert time.monotonic() < deadline, f"gave up waiting for {probe}"
         time.sleep(0.05)
     return result
+
+
+@contextmanager
+def frozen(*processes):
+    with ExitStack() as stack:
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                process.suspend()
+                stack.callback(process.resume)
+        yield
 
 
 def postgres_programs():
@@ -54,20 +64,34 @@ class Server:
                     process.kill()
         self._process.wait()
 
+    @contextmanager
+    def frozen(self):
+        """It keeps its connections, and the system accepts new ones for it, but nothing answers."""
+        parent = psutil.Process(self._process.pid)
+        parent.suspend()
+        try:
+            with frozen(*parent.children()):
+                yield
+        finally:
+            parent.resume()
+
     def crash_and_restart(self):
         self.__exit__()
         self.__enter__()
 
 
 @contextmanager
-def postgres(parent=None):
-    """Its `url` is that of the maintenance database."""
+def postgres(parent=None, password=None):
+    """Its `url` is that of the maintenance database, and leaves out the password."""
     programs, port = postgres_programs(), str(free_port())
     user = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
     with TemporaryDirectory(dir=parent) as folder:
         if user:
             shutil.chown(folder, user)
-        options = ["--no-sync", "--auth=trust", "--username=test", "--encoding=UTF8", "--locale=C"]
+        options = ["--no-sync", "--username=test", "--encoding=UTF8", "--locale=C"]
+        if password:
+            Path(folder, "password").write_text(password)
+            options += ["--auth=scram-sha-256", "--pwfile=password"]
         subprocess.run(
             [programs / "initdb", "data", *options],
             user=user,

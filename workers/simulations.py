@@ -69,8 +69,7 @@ def fan_out(attempt: Attempt, campaign: Campaign, progress: Progress) -> list[li
     try:
         with attempt.database.write() as connection:
             parts.offer(connection, *which, archive.dump(campaign), len(campaign.parts))
-        for _ in range(MAX_HELPERS):
-            wake(attempt.broker, SIMULATE, *which)
+        wake(attempt.broker, SIMULATE, *which, workers=MAX_HELPERS)
         return _gather(attempt, campaign, progress)
     finally:
         with attempt.database.write() as connection:

@@ -8,6 +8,7 @@ from sqlalchemy import delete, select, update
 from app import times
 from app.alarms import sending
 from app.database import Database
+from app.problems import UNAVAILABLE
 from app.settings import Settings
 from app.tables import Record, deliveries, recipients
 
@@ -63,6 +64,12 @@ class Courier:
         return None
 
     def _serve(self, recipient: Record) -> None:
+        try:
+            self._deliver_due(recipient)
+        except UNAVAILABLE as error:
+            log.error("deliveries to recipient %s wait for the database: %s", recipient.id, error)
+
+    def _deliver_due(self, recipient: Record) -> None:
         while delivery := self._claim(recipient.id):
             error, now = self._send(recipient, delivery), times.now()
             outcome = {"error": error} if error else {"error": None, "delivered": now}

@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
-from fastapi import APIRouter, BackgroundTasks, Path, Request, Response
+from fastapi import APIRouter, Path, Request, Response
 from pydantic import BaseModel
 
 from app.jobs import store
@@ -52,7 +52,6 @@ class Job(BaseModel):
 def start_job(
     request: Request,
     response: Response,
-    afterwards: BackgroundTasks,
     database: Db,
     structure_id: StructureId,
     body: JobRequest,
@@ -63,7 +62,7 @@ def start_job(
         job = store.queue(
             connection, structure_id, body.task, method, options and options.model_dump(mode="json")
         )
-    afterwards.add_task(wake, request.app.state.broker, RUN_JOB, job.id)
+    wake(request.app.state.broker, RUN_JOB, job.id)
     response.headers["Location"] = f"/v1/jobs/{job.id}"
     return Job.of(job)
 
