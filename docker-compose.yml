@@ -1,10 +1,11 @@
-# Set SPANSENSE_ADMIN_KEY and POSTGRES_PASSWORD (letters and digits) in .env, then:
+# Set SPANSENSE_ADMIN_KEY and POSTGRES_PASSWORD in .env, in single quotes, then:
 #   docker compose up                  # or, with an NVIDIA GPU: docker compose --profile gpu up
 x-spansense: &spansense
   build: {context: ., target: api}
   restart: unless-stopped
   environment: &settings
-    SPANSENSE_DATABASE_URL: postgresql://spansense:${POSTGRES_PASSWORD:?set it in .env}@postgres/spansense
+    SPANSENSE_DATABASE_URL: postgresql://spansense@postgres/spansense
+    PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
     SPANSENSE_BROKER_URL: redis://redis
   depends_on:
     migrate: {condition: service_completed_successfully}
@@ -31,6 +32,9 @@ services:
       SPANSENSE_SMTP_USER: ${SPANSENSE_SMTP_USER:-}
       SPANSENSE_SMTP_PASSWORD: ${SPANSENSE_SMTP_PASSWORD:-}
       SPANSENSE_MAIL_FROM: ${SPANSENSE_MAIL_FROM:-}
+      # Who may say that a request came by https. The port is open to this machine alone, and a
+      # proxy on it arrives from an address of Docker's private network.
+      FORWARDED_ALLOW_IPS: ${FORWARDED_ALLOW_IPS:-127.0.0.1,10.0.0.0/8,172.16.0.0/12,192.168.0.0/16}
     ports:
       - 127.0.0.1:8000:8000
     healthcheck:
@@ -45,6 +49,7 @@ services:
     <<: *spansense
     build: {context: ., target: worker}
     command: worker
+    profiles: ["", cpu]  # The empty one is in force when none is chosen.
 
   worker-gpu:
     <<: *spansense
