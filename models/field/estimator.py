@@ -10,7 +10,7 @@ from models.arrays import Array
 from models.errors import ModelError
 from models.field.explanations import Explanation, Shapes
 from models.field.gauging import Gauges, Sample
-from models.field.influence import Influence, influence_of
+from models.field.influence import Influence, cache_for, in_pieces, influence_of
 from models.field.known_load import KnownLoad
 from models.field.model import FieldModel
 from models.field.temperature import Temperature
@@ -127,10 +127,15 @@ class Estimator:
         sample, faults = self._screened(shapes, sample)
         why, sensors = shapes.explain(sample), self.gauges.sensors
         owner = self._identity, load and (load, sample.heat)
-        fields = {
-            q: _field(influence_of(self._network, shapes, q, points, depth, owner), why)
-            for q in quantities
-        }
+        kept = cache_for(len(points) * len(quantities))
+        pieces = [
+            {
+                q: _field(influence_of(self._network, shapes, q, piece, depth, owner, kept), why)
+                for q in dict.fromkeys(quantities)
+            }
+            for piece in in_pieces(points)
+        ]
+        fields = {q: tuple(np.hstack([piece[q] for piece in pieces])) for q in pieces[0]}
         suspects = {
             sensors[k].id: f"it is {error / sensors[k].gain:+.3g} {sensors[k].unit} "
             "from what the other sensors imply"

@@ -12,6 +12,9 @@ from models.plate.combinations import combine, parts_of, sensitivities
 from models.plate.profile import modulus, profile_shapes
 from models.plate.quantities import CUT_FORCES, Quantity, is_force, probes
 
+PIECE = 1024
+"""Points worked on together. Each takes a row of every shape, which bounds the memory."""
+
 
 @dataclass(frozen=True)
 class Influence:
@@ -42,8 +45,21 @@ class Influence:
         )
 
 
-_kept = Kept[tuple[Array, Array]](48, lambda arrays: arrays[0].nbytes + arrays[1].nbytes + 2**16)
+def _cache(megabytes: int) -> Kept[tuple[Array, Array]]:
+    return Kept(megabytes, lambda arrays: arrays[0].nbytes + arrays[1].nbytes + 2**16)
+
+
+_kept = _cache(48)
 """Dashboards ask for the same points again and again."""
+
+
+def cache_for(values: int) -> Kept[tuple[Array, Array]]:
+    """A question too large for the common cache would only push out those of the others."""
+    return _kept if values <= 250_000 else _cache(8)
+
+
+def in_pieces(points: Array) -> list[Array]:
+    return np.split(points, range(PIECE, len(points), PIECE))
 
 
 def _linear(
@@ -71,14 +87,19 @@ def influence_of(
     points: Array,
     depth: float | None,
     owner: object,
+    kept: Kept[tuple[Array, Array]] = _kept,
 ) -> Influence:
     """`owner` stands for the shapes in the cache."""
 
-    def make() -> tuple[Array, Array]:
-        pairs = [_linear(network, shapes, part, points, depth) for part in parts_of(quantity)]
+    def of(piece: Array) -> tuple[Array, Array]:
+        pairs = [_linear(network, shapes, part, piece, depth) for part in parts_of(quantity)]
         inside, outside = map(np.stack, zip(*pairs, strict=True))
         return inside, np.einsum("qps,rps->qrp", outside, outside)
 
+    def make() -> tuple[Array, Array]:
+        inside, remainder = zip(*map(of, in_pieces(points)), strict=True)
+        return np.concatenate(inside, axis=1), np.concatenate(remainder, axis=2)
+
     return Influence(
-        quantity, *_kept.get((owner, parts_of(quantity), points.tobytes(), depth), make)
+        quantity, *kept.get((owner, parts_of(quantity), points.tobytes(), depth), make)
     )

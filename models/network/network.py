@@ -20,6 +20,8 @@ EDGE_REFINEMENT = 30
 """How much closer neurons stand at supports and edges, where moments can be singular."""
 _BATCH = 256
 """Points evaluated together, which keeps their features in the processor's cache."""
+_PATCH_POINTS = 2048
+"""Likewise, as a patch may cover the whole plate."""
 
 
 def _axis(lines: Array, lengths: Array, bays: Array, density: float, singular: Array) -> Axis:
@@ -122,8 +124,11 @@ class Network:
 
     def _patch_forces(self, patch: Patch, step: float) -> Array:
         y, u, force = patch_rule(self.plate, patch, step)
-        along = self.along.features(u.ravel())[0].reshape(*u.shape, -1)
-        return np.asarray(np.einsum("sp,spi->is", force, along) @ self.across.features(y)[0])
+        along = []
+        for strips in np.array_split(np.arange(len(y)), min(u.size // _PATCH_POINTS + 1, len(y))):
+            features = self.along.features(u[strips].ravel())[0].reshape(*u[strips].shape, -1)
+            along.append(np.einsum("sp,spi->is", force[strips], features))
+        return np.asarray(np.hstack(along) @ self.across.features(y)[0])
 
     def respond(
         self,
