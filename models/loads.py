@@ -21,7 +21,7 @@ class Patch(Description):
 class Load(Description):
     pressure: float = Field(default=0, ge=-1e12, le=1e12)
     """Pa, downward, on the whole plate."""
-    patches: tuple[Patch, ...] = Field(default=(), max_length=1000)
+    patches: tuple[Patch, ...] = Field(default=(), max_length=1000, fail_fast=True)
     temperature_difference: float | None = Field(default=None, ge=-200, le=200)
     """Top minus bottom, K. Absent: what the thermometers read."""
 

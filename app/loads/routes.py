@@ -1,10 +1,11 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Body
+from pydantic import FailFast
 
 from app import times
 from app.loads import store
-from app.loads.store import TimedLoad
+from app.loads.store import Entry, TimedLoad
 from app.problems import Invalid
 from app.structures import store as structures
 from app.times import Time
@@ -20,18 +21,20 @@ router = APIRouter(prefix="/structures/{id}/loads", tags=["loads"])
 def post_loads(
     database: Db,
     structure_id: StructureId,
-    loads: Annotated[list[TimedLoad], Body(max_length=10_000)],
+    loads: Annotated[list[TimedLoad], FailFast(), Body(max_length=10_000)],
 ) -> dict[str, int]:
     """Say what the load was at these times, as in a load test. All are stored, or none."""
+    model = structures.read(database, structure_id).model
+    for row, load in enumerate(loads, 1):
+        try:
+            if isinstance(model, Plate):
+                require_on_plate(model, load)
+        except ModelError as error:
+            raise Invalid(f"row {row}: {error}") from None
+    entries = set(map(Entry.of, loads))
     with database.write() as connection:
-        model = structures.get(connection, structure_id, lock=True).model
-        for row, load in enumerate(loads, 1):
-            try:
-                if isinstance(model, Plate):
-                    require_on_plate(model, load)
-            except ModelError as error:
-                raise Invalid(f"row {row}: {error}") from None
-        stored = sum(store.add(connection, structure_id, load) for load in loads)
+        structures.get(connection, structure_id, lock=True)
+        stored = store.add(connection, structure_id, entries)
     return {"stored": stored, "duplicates": len(loads) - stored}
 
 

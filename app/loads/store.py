@@ -1,13 +1,27 @@
 """Stored loads. Their periods never overlap, so that each time has one load at most."""
 
-from typing import Self
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
 from pydantic import model_validator
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, false, func, insert, select
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    bindparam,
+    column,
+    delete,
+    false,
+    func,
+    insert,
+    select,
+    values,
+)
 
 from app.problems import Conflict
-from app.tables import Record, loads
+from app.tables import loads
 from app.times import DAY, Time, to_datetime, to_micros, to_text
 from models.arrays import Array
 from models.calibration.history import evenly
@@ -30,6 +44,17 @@ class TimedLoad(Load):
         return self
 
 
+class Entry(NamedTuple):
+    first: int
+    last: int
+    description: str
+
+    @classmethod
+    def of(cls, load: TimedLoad) -> Self:
+        description = load.model_dump_json(exclude={"time", "end"}, exclude_defaults=True)
+        return cls(to_micros(load.time), to_micros(load.end or load.time), description)
+
+
 _LAST_BEGUN = (
     select(loads)
     .where(loads.c.structure == bindparam("id"), loads.c.first <= bindparam("time"))
@@ -38,33 +63,40 @@ _LAST_BEGUN = (
 )
 
 
-def _overlapping(connection: Connection, structure_id: str, first: int, last: int) -> Record | None:
-    row = connection.execute(_LAST_BEGUN, {"id": structure_id, "time": last}).first()
-    return row if row is not None and row.last >= first else None
-
-
 def _in_period(structure_id: str, start: int, end: int) -> ColumnElement[bool]:
     return (loads.c.structure == structure_id) & (loads.c.first <= end) & (loads.c.last >= start)
 
 
 def at(connection: Connection, structure_id: str, time: int) -> Load | None:
-    row = _overlapping(connection, structure_id, time, time)
-    return None if row is None else Load.model_validate_json(row.description)
+    row = connection.execute(_LAST_BEGUN, {"id": structure_id, "time": time}).first()
+    return None if row is None or row.last < time else Load.model_validate_json(row.description)
 
 
-def add(connection: Connection, structure_id: str, load: TimedLoad) -> bool:
-    """Whether it was new. The caller holds the structure's lock."""
-    first, last = to_micros(load.time), to_micros(load.end or load.time)
-    description = load.model_dump_json(exclude={"time", "end"}, exclude_defaults=True)
-    row = {"structure": structure_id, "first": first, "last": last, "description": description}
-    if (other := _overlapping(connection, structure_id, first, last)) is None:
-        connection.execute(insert(loads), row)
-    elif other._asdict() != row:
-        raise Conflict(
-            f"the load at {to_text(first)} overlaps another, from {to_text(other.first)} to "
-            f"{to_text(other.last)} inclusive; delete that one, or change the times"
-        )
-    return other is None
+def _last_begun(connection: Connection, structure_id: str, times: Iterable[int]) -> set[Entry]:
+    """The last to have begun by each time. If any overlaps a period ending then, this one does."""
+    asked = values(column("time", BigInteger), name="asked").data([(t,) for t in times]).cte()
+    own = loads.c.structure == structure_id
+    latest = select(func.max(loads.c.first)).where(own, loads.c.first <= asked.c.time)
+    firsts = select(latest.correlate(asked).scalar_subquery()).select_from(asked)
+    query = select(*loads.c[*Entry._fields]).where(own, loads.c.first.in_(firsts))
+    return {Entry(*row) for row in connection.execute(query)}
+
+
+def add(connection: Connection, structure_id: str, entries: set[Entry]) -> int:
+    """How many were new. The caller holds the structure's lock."""
+    if not entries:
+        return 0
+    stored = _last_begun(connection, structure_id, (entry.last for entry in entries))
+    for earlier, later in pairwise(sorted(entries | stored)):
+        if later.first <= earlier.last:
+            load, other = (earlier, later) if later in stored else (later, earlier)
+            raise Conflict(
+                f"the load at {to_text(load.first)} overlaps another, from {to_text(other.first)} "
+                f"to {to_text(other.last)} inclusive; delete that one, or change the times"
+            )
+    if rows := [{"structure": structure_id, **new._asdict()} for new in sorted(entries - stored)]:
+        connection.execute(insert(loads), rows)
+    return len(rows)
 
 
 def in_period(connection: Connection, structure_id: str, start: int, end: int) -> list[TimedLoad]:
