@@ -5,13 +5,14 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from threadpoolctl import threadpool_limits
 
 from app import problems
 from app.access.gate import Gate
 from app.access.keys import Keyring
+from app.access.parameters import refuse_unused
 from app.access.routes import router as access
 from app.alarms.recipients import router as recipients
 from app.alarms.routes import router as alarms
@@ -62,6 +63,7 @@ def create_app(settings: Settings) -> FastAPI:
         version=version("spansense"),
         redoc_url=None,
         lifespan=_lifespan,
+        dependencies=[Depends(refuse_unused)],
     )
     app.state.settings = settings
     app.state.database = database = Database(settings.database)

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping
 from http import HTTPStatus
-from typing import Any
+from typing import Any, ClassVar
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -26,14 +26,23 @@ _UNION_TAGS = {
 }
 """Pydantic puts these into an error's location, but they are not fields that users wrote."""
 _MAX_ERRORS = 20
+_MAX_TEXT = 1000
+"""Characters of one error, which may quote what was sent."""
 UNAVAILABLE = (OperationalError, InterfaceError, TimeoutError)
 
 
 class Problem(HTTPException):
     status = HTTPStatus.BAD_REQUEST
+    advice: ClassVar[dict[str, str] | None] = None
+    """Headers of its answer."""
 
     def __init__(self, detail: str) -> None:
-        super().__init__(self.status, detail)
+        super().__init__(self.status, detail, self.advice)
+
+
+class Unauthorized(Problem):
+    status = HTTPStatus.UNAUTHORIZED
+    advice: ClassVar = {"WWW-Authenticate": "Bearer"}
 
 
 class NotFound(Problem):
@@ -56,6 +65,15 @@ class Invalid(Problem):
     status = HTTPStatus.UNPROCESSABLE_ENTITY
 
 
+class Unavailable(Problem):
+    status = HTTPStatus.SERVICE_UNAVAILABLE
+    advice: ClassVar = {"Retry-After": "5"}
+
+    def __init__(self, cause: Exception) -> None:
+        logging.getLogger(__name__).error("the database failed: %s", getattr(cause, "orig", cause))
+        super().__init__("the database is unavailable or full; try again")
+
+
 def reason(error: Problem | ModelError) -> str:
     return error.detail if isinstance(error, Problem) else str(error)
 
@@ -64,15 +82,18 @@ def document(
     status: int, detail: str, headers: Mapping[str, str] | None = None, **members: object
 ) -> JSONResponse:
     body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status}
-    printable = detail.encode(errors="replace").decode()
+    printable = detail[: _MAX_ERRORS * _MAX_TEXT].encode(errors="replace").decode()
     return JSONResponse(
         body | {"detail": printable} | members, status, headers, "application/problem+json"
     )
 
 
+def answer(error: HTTPException) -> JSONResponse:
+    return document(error.status_code, error.detail, error.headers)
+
+
 def unavailable(error: Exception) -> JSONResponse:
-    logging.getLogger(__name__).error("the database failed: %s", getattr(error, "orig", error))
-    return document(503, "the database is unavailable or full; try again", {"Retry-After": "5"})
+    return answer(Unavailable(error))
 
 
 def _explain(error: dict[str, Any]) -> dict[str, str]:
@@ -86,7 +107,7 @@ def _explain(error: dict[str, Any]) -> dict[str, str]:
     steps = [f"[{p}]" if isinstance(p, int) else f".{p}" for p in path if p not in _UNION_TAGS]
     return {
         "field": "".join(steps).lstrip(".") or where,
-        "message": message.encode(errors="replace").decode(),
+        "message": message[:_MAX_TEXT].encode(errors="replace").decode(),
     }
 
 
@@ -100,7 +121,7 @@ def _causes(errors: list[dict[str, Any]]) -> list[dict[str, str]]:
 def install(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     async def refused(_: Request, error: HTTPException) -> JSONResponse:
-        return document(error.status_code, error.detail, error.headers)
+        return answer(error)
 
     @app.exception_handler(ModelError)
     async def unanswerable(_: Request, error: ModelError) -> JSONResponse:

@@ -1,15 +1,22 @@
 """Every route with every role."""
 
+import asyncio
 import json
 import re
+import time
 
 import httpx
 import pytest
+from fastapi import Response
 
+from app.access.keys import TRUSTED_SECONDS
+from app.access.tenure import KeyLostError, Tenure
 from app.cli.client import Client, ServiceError
 from app.cli.local import local_service
-from tests.conftest import Bridge
-from tests.references import slab
+from app.problems import Unauthorized
+from app.tables import keys
+from tests.conftest import Bridge, database_of
+from tests.references import FIELDS, slab
 
 OWN = "/v1/structures/{id}"
 WRITES = {("post", f"{OWN}/{name}") for name in ("readings", "files", "recordings", "loads")} | {
@@ -29,12 +36,13 @@ def allowed_routes(service, headers, structure_id):
     paths = httpx.get(f"{service.url}/openapi.json").json()["paths"]
     routes = {(m, path) for path in paths for m in paths[path] if path not in ("/health", "/ready")}
     statuses = {}
-    with httpx.Client(
-        base_url=service.url, headers=headers, params={"bucket": structure_id, "seconds": 0}
-    ) as client:
+    query = {"bucket": structure_id, "seconds": 0}
+    with httpx.Client(base_url=service.url, headers=headers) as client:
         for method, path in routes:
             address = re.sub(r"\{\w+\}", "1", path.replace("{id}", structure_id))
-            statuses[method, path] = client.request(method, address).status_code
+            names = [each["name"] for each in paths[path][method].get("parameters", ())]
+            params = {name: query[name] for name in names if name in query}
+            statuses[method, path] = client.request(method, address, params=params).status_code
     assert max(statuses.values()) < 500
     return routes, {route for route, status in statuses.items() if status not in (401, 403)}
 
@@ -90,6 +98,68 @@ def test_a_revoked_key_stops_at_once_and_the_audit_log_tells(service, bridge):
         ("configured", "POST", 201),
     ]
     assert "key" not in service.call("GET", "/keys")[-1]
+
+
+@pytest.mark.parametrize("by_this_process", [True, False])
+def test_a_revoked_key_loses_its_event_stream(service, bridge, by_this_process):
+    viewer, key_id = make_key(service, "viewer")
+    with viewer.stream("GET", f"{bridge.path}/events") as stream:
+        if by_this_process:
+            service.call("DELETE", f"/keys/{key_id}")
+        else:
+            with database_of(service).write() as connection:
+                connection.execute(keys.update().filter_by(id=key_id).values(revoked=1))
+            time.sleep(TRUSTED_SECONDS)
+        revoked = time.monotonic()
+        bridge.call("POST", "/readings", json={"D1": 1})
+        assert b"readings" not in stream.read()
+    assert time.monotonic() - revoked < 10
+
+
+def test_a_revoked_key_loses_a_long_answer_and_a_long_upload(service, bridge):
+    admin, key_id = make_key(service, "admin")
+    bridge.train()
+    query = "nx=500&ny=100&pressure=1&quantities=" + ",".join(
+        [*FIELDS, "tilt_x", "tilt_y", "shear_x"]
+    )
+
+    def pieces():
+        yield b"time,D1\n2026-01-01T00:00:00Z,1\n"
+        service.call("DELETE", f"/keys/{key_id}")
+        yield b"2026-01-01T00:00:01Z,2\n"
+
+    with admin.http.stream("GET", f"{bridge.path}/field?{query}") as answer:
+        csv = {"Content-Type": "text/csv"}
+        upload = admin.http.post(f"{bridge.path}/readings", content=pieces(), headers=csv)
+        with pytest.raises(httpx.RemoteProtocolError, match="without sending complete"):
+            answer.read()
+    assert (answer.status_code, upload.status_code, bridge.stored()) == (200, 401, [])
+
+
+@pytest.mark.parametrize(("path", "status"), [("envelope", 401), ("loads", 200)])
+def test_a_key_revoked_during_the_work_gets_a_receipt_but_no_answer(path, status):
+    sent = []
+
+    async def revoked():
+        raise Unauthorized("revoked")
+
+    async def send(message):
+        sent.append(message)
+
+    async def serve():
+        tenure = Tenure(
+            revoked,
+            scope := {"type": "http", "method": "POST", "path": f"/v1/structures/a/{path}"},
+            None,
+            send,
+        )
+        try:
+            await Response("{}")(scope, tenure.receive, tenure.send)
+        except KeyLostError as lost:
+            await tenure.end(lost.problem)
+
+    asyncio.run(serve())
+    assert [message.get("status") for message in sent] == [status, None]
 
 
 def test_metrics_logs_and_closed_cors(service, bridge):

@@ -1,21 +1,55 @@
-"""Request bodies: unpacked if gzipped, and refused past a limit either way."""
+"""Request bodies: unpacked if gzipped, and refused past their route's limit either way."""
 
+import asyncio
+import re
 import zlib
+from dataclasses import dataclass
 
 from starlette.types import Message, Receive
 
+from app.ingest.files import MAX_FILE
 from app.problems import Invalid, TooLarge
 
-MAX_BODY = 64 * 2**20
-_CHUNK = 2**20
+KIB, MIB = 2**10, 2**20
+MAX_BODY = 64 * MIB
+_PIECE = 64 * KIB
 
 
-def too_large(limit: int) -> str:
-    return f"the body is larger than {limit // 2**20} MiB; send it in parts"
+@dataclass(frozen=True)
+class Limit:
+    size: int
+    """Bytes, with room for indentation."""
+    items: int | None
+    """Of JSON that is parsed whole, whose cost they decide. Absent: the route streams its body."""
+
+    @property
+    def refusal(self) -> str:
+        size = f"{self.size // MIB} MiB" if self.size >= MIB else f"{self.size // KIB} KiB"
+        return f"the body is larger than {size}, which is this route's limit"
+
+
+_OWN = "/v1/structures/[^/]+"
+_LIMITS = {
+    re.compile(f"{_OWN}/(readings|recordings|diagnose)|/api/v2/write"): Limit(MAX_BODY, None),
+    re.compile(f"{_OWN}/files"): Limit(MAX_FILE, None),
+    re.compile(f"{_OWN}/(field|envelope)"): Limit(8 * MIB, 200_000),
+    re.compile(f"{_OWN}/loads"): Limit(32 * MIB, 1_200_000),
+    re.compile(f"{_OWN}(/watched)?"): Limit(4 * MIB, 100_000),
+    re.compile("/v1/(keys|recipients)"): Limit(2 * MIB, 20_000),
+}
+_SMALL = Limit(64 * KIB, 2000)
+
+
+def limit_of(method: str, path: str) -> Limit:
+    if method in ("POST", "PUT"):
+        for route, limit in _LIMITS.items():
+            if route.fullmatch(path):
+                return limit
+    return _SMALL
 
 
 class Body:
-    def __init__(self, receive: Receive, limit: int, *, gzipped: bool) -> None:
+    def __init__(self, receive: Receive, limit: Limit, *, gzipped: bool) -> None:
         self._receive, self._limit, self._gzipped = receive, limit, gzipped
         self._unpacker, self._packed = zlib.decompressobj(31), b""
         self._more, self._sent, self._size = True, 0, 0
@@ -25,7 +59,7 @@ class Body:
         if self._unpacker.eof and self._packed:
             self._unpacker = zlib.decompressobj(31)
         try:
-            piece = self._unpacker.decompress(self._packed, _CHUNK)
+            piece = self._unpacker.decompress(self._packed, _PIECE)
         except zlib.error as error:
             raise Invalid(f"the body is not valid gzip: {error}") from None
         self._packed = (
@@ -47,8 +81,10 @@ class Body:
                 return message
             piece, self._more = message.get("body", b""), message.get("more_body", False)
             self._packed, self._sent = piece if self._gzipped else b"", self._sent + len(piece)
-        piece = self._unpacked() if self._gzipped else piece
+        if self._gzipped:
+            await asyncio.sleep(0)  # One message can unpack to thousands of pieces.
+            piece = self._unpacked()
         self._size += len(piece)
-        if max(self._sent, self._size) > self._limit:
-            raise TooLarge(too_large(self._limit))
+        if max(self._sent, self._size) > self._limit.size:
+            raise TooLarge(self._limit.refusal)
         return {"type": "http.request", "body": piece, "more_body": self._more or self._unfinished}

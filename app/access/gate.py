@@ -1,25 +1,25 @@
-"""What a request must pass before its body is read: key, scope, rate and size."""
+"""What a request must pass before it reaches its route: key, scope, rate and size."""
 
 import logging
 import time
+from functools import partial
 
 from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import insert
-from sqlalchemy.exc import DBAPIError
-from starlette.requests import Request
+from sqlalchemy.exc import SQLAlchemyError
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import problems, times
-from app.access import policy
-from app.access.bodies import MAX_BODY, Body, too_large
+from app.access import documents, policy
+from app.access.bodies import Body, Limit, limit_of
 from app.access.keys import Key, Keyring, digest
+from app.access.tenure import KeyLostError, Tenure
 from app.database import Database
-from app.ingest.files import MAX_FILE
-from app.problems import document
+from app.problems import Problem, Unauthorized, Unavailable, document
 from app.tables import audit
 
-PUBLIC = {"/", "/health", "/ready", "/docs", "/openapi.json"}
 BURST_SECONDS = 2
 
 
@@ -28,14 +28,17 @@ class Gate:
         self._app, self._keyring, self._database, self._rate = app, keyring, database, rate
         self._booked: dict[str, float] = {}
 
-    async def _key(self, request: Request) -> Key | None:
-        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() not in ("bearer", "token"):
-            return None
-        hashed = digest(secret)
-        return self._keyring.remembered(hashed) or await run_in_threadpool(
-            self._keyring.look_up, hashed
-        )
+    async def _key(self, hashed: str | None) -> Key:
+        try:
+            key = hashed and (
+                self._keyring.remembered(hashed)
+                or await run_in_threadpool(self._keyring.look_up, hashed)
+            )
+        except problems.UNAVAILABLE as error:
+            raise Unavailable(error) from error
+        if not key:
+            raise Unauthorized("send a valid key in the header Authorization: Bearer KEY")
+        return key
 
     def _is_too_fast(self, key: Key) -> bool:
         """Each request books 1/rate seconds, and a key may book only a little ahead."""
@@ -46,7 +49,7 @@ class Gate:
         self._booked[key.id] = booked + 1 / self._rate
         return False
 
-    def _refusal(self, request: Request, key: Key, limit: int) -> Response | None:
+    def _refusal(self, request: Request, key: Key, limit: Limit) -> Response | None:
         method, path = request.method, request.scope["path"]
         if self._is_too_fast(key):
             detail = f"a key may make {self._rate:g} requests a second; send larger batches"
@@ -58,8 +61,8 @@ class Gate:
                 403,
                 f"this is a {key.role} key{reach}, which may not {method} {path} {bucket}".strip(),
             )
-        if int(request.headers.get("content-length", 0)) > limit:
-            return document(413, too_large(limit))
+        if int(request.headers.get("content-length", 0)) > limit.size:
+            return document(413, limit.refusal)
         if request.headers.get("content-encoding", "identity").lower() not in ("gzip", "identity"):
             return document(415, "Content-Encoding must be gzip, or absent")
         return None
@@ -76,31 +79,43 @@ class Gate:
         try:
             with self._database.write() as connection:
                 connection.execute(insert(audit), entry)
-        except DBAPIError:
+        except SQLAlchemyError:
             logging.getLogger(__name__).error("the audit log could not be written", extra=entry)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["path"] in PUBLIC or scope["path"].startswith("/page/"):
+        if scope["type"] != "http" or policy.is_public(scope["path"]):
             return await self._app(scope, receive, send)
-        request = Request(scope)
+        request, method, path = Request(scope), scope["method"], scope["path"]
+        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+        hashed = digest(secret) if scheme.lower() in ("bearer", "token") else None
         try:
-            scope["key"] = key = await self._key(request)
-        except problems.UNAVAILABLE as error:
-            return await problems.unavailable(error)(scope, receive, send)
-        if key is None:
-            detail = "send a valid key in the header Authorization: Bearer KEY"
-            return await document(401, detail, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
+            scope["key"] = key = await self._key(hashed)
+        except Problem as problem:
+            return await problems.answer(problem)(scope, receive, send)
 
         async def audited(message: Message) -> None:
             if message["type"] == "http.response.start" and message["status"] != 429:
                 await run_in_threadpool(self._record, request, key, message["status"])
             await send(message)
 
-        limit = MAX_FILE if policy.is_file_upload(scope["path"]) else MAX_BODY
-        body = Body(
-            receive, limit, gzipped=request.headers.get("content-encoding", "").lower() == "gzip"
+        limit, reply = (
+            limit_of(method, path),
+            audited if policy.is_admin_action(method, path) else send,
         )
-        answer = self._refusal(request, key, limit) or self._app
-        return await answer(
-            scope, body, audited if policy.is_admin_action(request.method, scope["path"]) else send
+        if refusal := self._refusal(request, key, limit):
+            return await refusal(scope, receive, reply)
+        gzipped = request.headers.get("content-encoding", "").lower() == "gzip"
+        tenure = Tenure(
+            partial(self._key, hashed), scope, Body(receive, limit, gzipped=gzipped), reply
         )
+        app = (
+            self._app if limit.items is None else partial(documents.answer, self._app, limit.items)
+        )
+        try:
+            await app(scope, tenure.receive, tenure.send)
+        except Problem as problem:
+            await tenure.end(problem)
+        except KeyLostError as lost:
+            await tenure.end(lost.problem)
+        except ClientDisconnect:
+            pass

@@ -5,6 +5,7 @@ import re
 from app.access.keys import Key
 
 INFLUX = "/api/v2/write"
+_PUBLIC = {"/", "/health", "/ready", "/docs", "/openapi.json"}
 _STRUCTURE = re.compile(r"/v1/structures/([^/]+)(/.*)?", re.DOTALL)
 _ACROSS_STRUCTURES = re.compile(r"/v1/(structures|alarms|events|jobs(/[^/]+(/cancel)?)?)")
 """These routes keep to the key's structures by themselves."""
@@ -39,11 +40,18 @@ def allows(key: Key, method: str, path: str, bucket: str) -> bool:
     return key.structures is None and ("viewer" if path == "/metrics" else "admin") in roles
 
 
+def _least_role(method: str, path: str) -> str:
+    match = _STRUCTURE.fullmatch(path)
+    return "gateway" if path == INFLUX else _needs(method, match[2] or "" if match else "")
+
+
 def is_admin_action(method: str, path: str) -> bool:
-    match = _STRUCTURE.fullmatch(path)
-    return path != INFLUX and _needs(method, match[2] or "" if match else "") == "admin"
+    return _least_role(method, path) == "admin"
 
 
-def is_file_upload(path: str) -> bool:
-    match = _STRUCTURE.fullmatch(path)
-    return match is not None and match[2] == "/files"
+def is_question(method: str, path: str) -> bool:
+    return _least_role(method, path) == "viewer"
+
+
+def is_public(path: str) -> bool:
+    return path in _PUBLIC or path.startswith("/page/")

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Annotated
 
 import orjson
@@ -16,6 +17,7 @@ from app.alarms.schemas import Event
 from app.database import Database
 from app.jobs import store as jobs
 from app.jobs.routes import Job
+from app.problems import UNAVAILABLE
 from app.readings import queries
 from app.recordings import store as recordings
 from app.structures import store as structures
@@ -79,13 +81,15 @@ class _Feed:
 
 
 def _stream(feed: _Feed, seconds: float) -> StreamingResponse:
+    end, first = time.monotonic() + seconds, feed.poll()
+
     async def events() -> AsyncIterator[bytes]:
-        end = time.monotonic() + seconds
-        yield b"retry: 500\n\n" + await run_in_threadpool(feed.poll)
-        while time.monotonic() < end:
-            await asyncio.sleep(PERIOD)
-            if news := await run_in_threadpool(feed.poll):
-                yield news
+        yield b"retry: 500\n\n" + first
+        with suppress(*UNAVAILABLE):  # The client connects again, and is told.
+            while time.monotonic() < end:
+                await asyncio.sleep(PERIOD)
+                # Even nothing is sent, because that is when the key is checked again.
+                yield await run_in_threadpool(feed.poll)
 
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
     return StreamingResponse(events(), media_type="text/event-stream", headers=headers)

@@ -8,7 +8,7 @@ from app.condition.assessment import LASTING, lasting
 from app.database import Database
 from app.fields.estimators import estimator_of
 from app.fields.instants import gather
-from app.fields.schemas import MAX_POINTS, Answer, GridAnswer, Question
+from app.fields.schemas import MAX_POINTS, Answer, GridAnswer, Question, require_strain
 from app.problems import TooLarge
 from app.readings.export import csv_header, csv_rows
 from app.structures import store as structures
@@ -22,6 +22,7 @@ router = APIRouter(prefix="/structures/{id}", tags=["fields"])
 
 
 def _answer(database: Database, structure_id: str, question: Question) -> dict[str, Any]:
+    require_strain(question.depth, question.quantities)
     with database.read() as connection:
         structure = structures.get(connection, structure_id)
         version = estimator_of(connection, structure_id, structure, question.model)

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from app.problems import Invalid
 from app.times import Time
 from app.web import MAX_NUMBER
 from models.loads import Load
@@ -15,8 +16,13 @@ from models.schema import Description
 MAX_POINTS = 50_000
 
 
+def require_strain(depth: float | None, quantities: list[Quantity]) -> None:
+    if depth is not None and not any(each.startswith("strain") for each in quantities):
+        raise Invalid("depth: it is for strain_x and strain_y, and neither is asked for")
+
+
 class Question(Description):
-    points: list[tuple[float, float]] = Field(min_length=1, max_length=MAX_POINTS)
+    points: list[tuple[float, float]] = Field(min_length=1, max_length=MAX_POINTS, fail_fast=True)
     quantities: list[Quantity] = Field(
         default=["deflection", "moment_x", "moment_y", "moment_xy"], min_length=1, max_length=50
     )

@@ -11,6 +11,12 @@ from models.strong_form.description import Recipe, require_slab
 from models.structure import Structure
 
 
+def _refuse_changed(options: Description, name: str, where: str) -> None:
+    """A job lists all its options, and may be sent again as it is listed."""
+    if getattr(options, name) != type(options).model_fields[name].default:
+        raise ValueError(f"options.{name} makes no difference {where}")
+
+
 class FieldJob(Description):
     task: Literal["field"]
     method: Literal["energy", "strong_form"] | None = None
@@ -22,6 +28,12 @@ class FieldJob(Description):
     def _options_fit(self) -> Self:
         if self.options and self.method != "strong_form":
             raise ValueError("options are for the strong_form method")
+        if self.options:
+            terms = self.options.terms
+            if "equation" not in terms and self.options.load_as_input is False:
+                _refuse_changed(self.options, "interior_points", f"to {self.options.scenario}")
+            if terms == ("data",):
+                _refuse_changed(self.options, "edge_points", f"to {self.options.scenario}")
         return self
 
     def checked(self, structure: Structure) -> tuple[str | None, Description | None]:
@@ -46,6 +58,17 @@ class DamageJob(Description):
 class PlacementJob(Description):
     task: Literal["placement"]
     options: Placement
+
+    @model_validator(mode="after")
+    def _options_fit(self) -> Self:
+        if self.options.goal == "damage":
+            _refuse_changed(self.options, "quantities", "to accelerometers")
+        for kind in self.options.noise:
+            if not self.options.budget.get(kind):
+                raise ValueError(
+                    f"options.noise.{kind} is for new sensors, and the budget has none"
+                )
+        return self
 
     def checked(self, structure: Structure) -> tuple[str | None, Description | None]:
         self.options.require_possible(structure)

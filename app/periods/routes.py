@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from app import times
 from app.fields.instants import measured_time
+from app.fields.schemas import require_strain
 from app.periods import virtual
 from app.periods.answers import Crossing, Fatigue, Utilisation
 from app.periods.digests import Digests
@@ -34,7 +35,9 @@ Coordinate = Annotated[float, Query(allow_inf_nan=False)]
 
 
 class EnvelopeQuestion(Description):
-    points: list[tuple[float, float]] | None = Field(default=None, min_length=1, max_length=10_000)
+    points: list[tuple[float, float]] | None = Field(
+        default=None, min_length=1, max_length=10_000, fail_fast=True
+    )
     """Absent: for each quantity, points that cover wherever it exists."""
     quantities: list[Quantity] = Field(
         default=["deflection", "moment_x"], min_length=1, max_length=50
@@ -91,11 +94,27 @@ def summarised(
     return results
 
 
+def _either(name: str, queried: datetime | None, question: EnvelopeQuestion) -> datetime | None:
+    posted: datetime | None = getattr(question, name)
+    if queried and posted and queried != posted:
+        raise Invalid(f"{name}: the query and the body differ; give it in one of them")
+    return queried or posted
+
+
 @router.post("/envelope", response_model=Envelopes)
 def envelope_at_points(
-    database: Db, structure_id: StructureId, question: EnvelopeQuestion
+    database: Db,
+    structure_id: StructureId,
+    question: EnvelopeQuestion,
+    start: Time | None = None,
+    end: Time | None = None,
 ) -> Response:
-    """The lowest and the highest value at each point, each with its std and its time."""
+    """The lowest and the highest value at each point, each with its std and its time.
+
+    `start` and `end` may be in the query or in the body.
+    """
+    period = times.period(_either("start", start, question), _either("end", end, question))
+    require_strain(question.depth, question.quantities)
     if len(question.points or ()) * len(question.quantities) > MAX_ENVELOPE_VALUES:
         raise TooLarge(f"points × quantities is over {MAX_ENVELOPE_VALUES}")
     replay = Replay.of(database, structure_id, question.model)
@@ -106,7 +125,7 @@ def envelope_at_points(
         )
         for q in dict.fromkeys(question.quantities)
     ]
-    results = summarised(replay, envelopes, *times.period(question.start, question.end))
+    results = summarised(replay, envelopes, *period)
     fields = {
         envelope.quantity: {"unit": unit_of(envelope.quantity), "points": envelope.points}
         | {
@@ -156,6 +175,7 @@ def history_at_point(
     model: ModelNumber = None,
 ) -> Response:
     """As `/series` gives it for a virtual sensor, but at any point."""
+    require_strain(depth, [quantity])
     replay, (first, last) = Replay.of(database, structure_id, model), times.period(start, end)
     sensor = VirtualSensor(quantity=quantity, x=x, y=y, depth=depth)
     sensor.require_on(replay.version.model.plate)

@@ -1,0 +1,73 @@
+"""JSON bodies that are parsed whole: bounded first, and worked on away from the event loop.
+
+Parsing and validating hold the interpreter's lock in any thread, and each fault that they find
+takes a kilobyte. So what bounds the wait and the memory is the number of items, not of bytes.
+"""
+
+import asyncio
+import json
+from contextlib import suppress
+
+from fastapi.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from app.problems import Invalid, TooLarge
+
+MAX_MEMBERS = 2000
+MAX_NAME = 100
+"""A name is repeated in each fault that lies under it."""
+_QUICK_BYTES, _QUICK_ITEMS = 2**16, 4000
+"""So little does not hold up the loop, and a thread would only add to its time."""
+
+
+def _members(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    if len(pairs) > MAX_MEMBERS:
+        raise Invalid(f"an object has {len(pairs):,} members; the limit is {MAX_MEMBERS:,}")
+    members = dict(pairs)
+    for name, value in pairs:
+        if len(name) > MAX_NAME:
+            raise Invalid(f"the name {name[:50]!r}… is longer than {MAX_NAME} characters")
+        if members[name] is not value and members[name] != value:
+            raise Invalid(f"{name}: it is given twice in one object, with different values")
+    return members
+
+
+def _screen(body: bytes) -> None:
+    try:
+        with suppress(ValueError):  # The route says where the fault is.
+            json.loads(body, object_pairs_hook=_members, parse_float=str)
+    except RecursionError:
+        raise Invalid("the body is nested too deeply") from None
+
+
+async def answer(app: ASGIApp, most: int, scope: Scope, receive: Receive, send: Send) -> None:
+    """FastAPI parses and validates on its loop, so a long body gets a loop of its own.
+
+    Its answer is held back until it is complete. The routes that stream take only short bodies.
+    """
+    body = b"".join([piece async for piece in Request(scope, receive).stream()])
+    # Each name and each value but the outermost follows one of these marks.
+    items = len(body) - len(body.translate(None, b",:[{"))
+    if items > most:
+        raise TooLarge(f"the body has over {most:,} names and values, which is this route's limit")
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+    messages: list[Message] = []
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    async def keep(message: Message) -> None:
+        messages.append(message)
+
+    async def handle(deliver: Send) -> None:
+        if body:
+            _screen(body)
+        await app(scope, replay, deliver)
+
+    if len(body) <= _QUICK_BYTES and items <= _QUICK_ITEMS:
+        await handle(send)
+    else:
+        await run_in_threadpool(lambda: asyncio.run(handle(keep)))
+    for message in messages:
+        await send(message)
