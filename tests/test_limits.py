@@ -5,6 +5,7 @@ import gzip
 import json
 import re
 import threading
+from contextlib import suppress
 
 import httpx
 import numpy as np
@@ -13,8 +14,12 @@ import pytest
 from app.access import documents
 from app.access.bodies import MAX_BODY, Body, Limit, limit_of
 from app.times import SECOND, to_text
+from models.errors import ModelError
+from models.loads import Load, Patch
+from models.plate.description import Plate
+from models.plate.patches import patch_rule, require_on_plate
 from tests.conftest import Bridge
-from tests.references import slab
+from tests.references import plate, slab
 
 JSON = {"Content-Type": "application/json"}
 T0 = 1_767_225_600 * SECOND
@@ -158,6 +163,25 @@ def test_the_most_loads_are_stored_once_and_never_overlap(bridge):
         clash = {"time": to_text(T0 + first * SECOND), "end": to_text(T0 + last * SECOND)}
         assert bridge.refusal("POST", "/loads", json=[free, clash])[0] == 409
     assert bridge.call("POST", "/loads", json=[free])["stored"] == 1
+
+
+@pytest.mark.parametrize("skew", [0, 60, -35])
+def test_the_quick_check_of_patches_agrees_with_their_quadrature(skew):
+    deck, rng = Plate(**plate(skew=skew)), np.random.default_rng(0)
+
+    def passes(check, *arguments):
+        with suppress(ModelError):
+            check(deck, *arguments)
+            return True
+        return False
+
+    verdicts = set()
+    for x, y, size in rng.uniform([-8, -2, 0.01], [16, 6, 6], (2000, 3)):
+        patch = Patch(x=x, y=y, size=size, force=1)
+        verdicts.add(
+            (passes(require_on_plate, Load(patches=[patch])), passes(patch_rule, patch, size))
+        )
+    assert verdicts == {(True, True), (False, False)}
 
 
 def sending(body):

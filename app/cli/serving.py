@@ -1,5 +1,6 @@
 """Run the API, and a worker beside it."""
 
+import gc
 import os
 import signal
 import subprocess
@@ -69,6 +70,7 @@ def serve(host: str, port: int, *, worker: bool) -> None:
         settings = Settings()
         log_as_json(settings.log_level)
         app = create_app(settings)
+        gc.freeze()  # A large body sets off full collections, which need not visit the libraries.
         uvicorn.run(
             app,
             host=host,

@@ -10,6 +10,8 @@ from models.loads import Load, Patch
 from models.plate.description import Plate
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(6)
+_OUTERMOST = float(1 + _NODES[0]) / 4
+"""How far inside a patch its first strip lies at most, as a share of its width."""
 
 
 def gauss_rule(breaks: Array) -> tuple[Array, Array]:
@@ -39,5 +41,12 @@ def patch_rule(plate: Plate, patch: Patch, step: float) -> tuple[Array, Array, A
 
 
 def require_on_plate(plate: Plate, load: Load) -> None:
+    """Only a patch that is not plainly on the plate is integrated: a load test has thousands."""
+    length, skew = sum(plate.spans), plate.tan_skew
     for patch in load.patches:
-        patch_rule(plate, patch, step=patch.size)
+        half = patch.size / 2
+        low, high = max(patch.y - half, 0), min(patch.y + half, plate.width)
+        inset = (high - low) * _OUTERMOST
+        centres = [patch.x - y * skew for y in (low + inset, high - inset)]
+        if not (low < high and min(centres) - half < length and max(centres) + half > 0):
+            patch_rule(plate, patch, step=patch.size)
