@@ -21,6 +21,7 @@ from app.access.bodies import limit_of
 from app.access.documents import MAX_NAME
 from app.cli.client import Client
 from app.times import SECOND, to_text
+from benchmarks import logs
 from benchmarks.harness import chosen, installation, peak_memory, report, timed
 from models.plate.quantities import Quantity
 from models.structure import MAX_EVENTS, Structure
@@ -50,6 +51,8 @@ class Case:
     description: dict = field(default_factory=lambda: DECK)
     trained: bool = False
     """With a field model and a minute of readings."""
+    history: bool = False
+    """With 14 million values."""
 
 
 def items(route):
@@ -110,8 +113,40 @@ LONGEST = {
         spans=[15] * 30, width=PLATE.width, girders=[GIRDER | {"y": k / 4} for k in range(30)]
     )
 }
+READINGS, FILES, RECORDINGS = (f"POST {OWN}/{name}" for name in ("readings", "files", "recordings"))
+LINES = "POST /api/v2/write?precision=s&bucket={id}"
+CSV, FORM = (
+    {"Content-Type": "text/csv"},
+    {"Content-Type": f"multipart/form-data; boundary={logs.BOUNDARY}"},
+)
+WIDEST = {"sensors": fullest()["sensors"]}
 # fmt: off
 CASES = [
+    Case("readings: 17 million empty rows in a 52 kB gzip", READINGS, lambda: gzip.compress(b"[" + b"{}," * 17 * 10**6 + b"{}]"), 422, GZIP),
+    Case("readings: 26 million zeros in a gzip", READINGS, lambda: gzip.compress(b"[" + b"0," * 26 * 10**6 + b"0]"), 422, GZIP),
+    Case("readings: one row of 64 MiB", READINGS, lambda: {"time": 0, "values": unknown(4 * 10**6)}, 413),
+    Case("readings: 64 MiB of JSON", READINGS, lambda: logs.filled(b"[", b'{"time":%d,"values":{"E1":1}},', b"{}]"), 200),
+    Case("readings: 64 MiB of SenML", READINGS, lambda: logs.filled(b"[", b'{"n":"E1","t":%d,"v":1},', b"{}]"), 200),
+    Case("readings: 64 MiB of CSV, one of 1,000 sensors in a row", READINGS, lambda: logs.filled(b"time,S0\n", b"%d,1\n"), 200, CSV, WIDEST),
+    Case("readings: 64 MiB of CSV, 2,000 columns", READINGS, lambda: logs.filled(",".join(["time", *unknown(1999)]).encode() + b"\n", b"%d" + b",1" * 1999 + b"\n"), 200, CSV),
+    Case("readings: 16 MiB of short rows under 2,000 columns", READINGS, lambda: ",".join(["time", *unknown(1999)]).encode() + b"\n" + b"x\n" * 2**13 + b"\n" * 2**24, 422, CSV),
+    Case("readings: 64 MiB of commas, in lines of 1 MB", READINGS, lambda: b"time,E1\n" + (b"1," * 500_000 + b"\n") * 64, 422, CSV),
+    Case("readings: a late sensor, once in each block of a year", READINGS, lambda: b"time,E2\n" + b"".join(b"%d,1\n" % (logs.START + 2800 * k) for k in range(1200)), 200, CSV, history=True),
+    Case("lines: 64 MiB", LINES, lambda: logs.filled(b"", b"m E1=1 %d\n"), 204),
+    Case("lines: a new tag on each", LINES, lambda: logs.filled(b"", b"m,node=%d E1=1\n"), 413),
+    Case("recordings: the most samples, of noise", RECORDINGS, lambda: logs.recording(8 * 10**6 - 24), 200),
+    Case("recordings: 33 million zeros", RECORDINGS, lambda: b'{"channels":{"A":[' + b"0," * 33 * 10**6 + b"0]}}", 413),
+    Case("recordings: a million channels", RECORDINGS, lambda: {"channels": {k: [] for k in unknown(10**6)}}, 413),
+    Case("files: 20 fields of 1 MB", FILES, lambda: logs.form(*[b"x" * 10**6] * 20, filename=""), 400, FORM),
+    Case("files: 50 MB that is nearly the form's boundary", FILES, lambda: logs.form(f"\r\n--{logs.BOUNDARY[:-1]}".encode() * 4 * 10**6), 422, FORM),
+    Case("files: a zip of 10,000", FILES, lambda: logs.form(logs.archive(10_000)), 200, FORM),
+    Case("files: a workbook with the most text", FILES, lambda: logs.form(logs.wordy_workbook()), 200, FORM),
+    Case("files: TDMS, the largest chunk", FILES, lambda: logs.form(logs.tdms(1, 13 * 10**6)), 200, FORM),
+    Case("files: TDMS, the most segments", FILES, lambda: logs.form(logs.tdms(240_000, 1)), 200, FORM),
+    Case("files: UFF, the largest datasets", FILES, lambda: logs.form(logs.uff(6, 2 * 10**6)), 200, FORM),
+    Case("files: miniSEED, the most samples", FILES, lambda: logs.form(logs.miniseed(26 * 10**6)), 200, FORM),
+    Case("files: npz of 100 MB", FILES, lambda: logs.form(logs.npz(100 * 10**6)), 200, FORM),
+    Case("files: Parquet, the largest row group", FILES, lambda: logs.form(logs.parquet(8 * 10**6)), 200, FORM),
     Case("field: a million unknown keys", FIELD, lambda: unknown(10**6), 413),
     Case("field: the most unknown keys", FIELD, lambda: unknown(items(FIELD) // 2), 422),
     Case("field: two million tiny objects", FIELD, lambda: {"points": [{}] * 2 * 10**6}, 413),
@@ -159,6 +194,9 @@ def measure(case):
         if case.trained:
             streams.post(bridge, *streams.traffic(60)[:2])
             bridge.train()
+        if case.history:
+            bridge.post_csv(logs.filled(b"time,E1,a,b,c\n", b"%d,1,1,1,1\n"))
+            time.sleep(30)  # Until they have been looked at.
         other = Bridge(Client(api.url, api.key), slab())
         others = {
             "reader": lambda: other.call("GET", "/state"),

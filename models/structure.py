@@ -105,9 +105,9 @@ class Structure(Description):
     timezone: ZoneInfo | None = None
     """Of times that name no zone, such as `Europe/Berlin`."""
     freshness: Freshness = Freshness()
-    sensor_history: dict[str, Annotated[tuple[SensorEvent, ...], Field(max_length=MAX_EVENTS)]] = (
-        Field(default={})
-    )
+    sensor_history: dict[
+        str, Annotated[tuple[SensorEvent, ...], Field(max_length=MAX_EVENTS, fail_fast=True)]
+    ] = Field(default={})
     """By sensor id. A description without it keeps the stored one."""
     virtual_sensors: dict[Name, VirtualSensor] = Field(default={}, max_length=200)
     checks: dict[Name, Check] = Field(default={}, max_length=100)

@@ -173,6 +173,11 @@ def test_two_runs_of_one_sensor_do_not_share_a_start(api):
     assert "its own start" in receipt["rejected"][0]["reason"]
 
 
+def test_an_option_that_the_file_overrules_is_not_ignored_in_silence(api):
+    warnings = Site(api).upload(DAY, start=NOON, sample_rate=5, decimal="point")["warnings"]
+    assert [each.split()[0] for each in warnings] == ["start", "sample_rate"]
+
+
 def test_every_file_of_a_form_is_read_and_no_field_is_ignored(api):
     site = Site(api)
     site.call(

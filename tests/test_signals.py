@@ -13,6 +13,20 @@ from tests.sending import NOON, Site, accounted, sensor
 
 START = np.datetime64("2026-05-16T10:00:00")
 SHAKING = [sensor("A", "acceleration", "m/s^2"), sensor("B", "acceleration", "m/s^2")]
+UFF = {
+    "type": 58,
+    "func_type": 1,
+    "id3": "16-May-26 12:00:00",
+    "rsp_node": 0,
+    "rsp_dir": 0,
+    "ref_node": 0,
+    "ref_dir": 0,
+    "abscissa_spacing": 1,
+    "abscissa_spec_data_type": 17,
+    "ordinate_spec_data_type": 12,
+    "orddenom_spec_data_type": 0,
+    "x": np.arange(4) / 100,
+} | dict.fromkeys(["id1", "ordinate_axis_lab", "ordinate_axis_units_lab"], "NONE")
 
 
 def wave(name, data, group="g", after=0, **more):
@@ -31,22 +45,8 @@ def tdms(*segments):
 
 
 def uff(path, *sets):
-    common = {
-        "type": 58,
-        "func_type": 1,
-        "id3": "16-May-26 12:00:00",
-        "rsp_node": 0,
-        "rsp_dir": 0,
-        "ref_node": 0,
-        "ref_dir": 0,
-        "abscissa_spacing": 1,
-        "abscissa_spec_data_type": 17,
-        "ordinate_spec_data_type": 12,
-        "orddenom_spec_data_type": 0,
-        "x": np.arange(4) / 100,
-    } | dict.fromkeys(["id1", "ordinate_axis_lab", "ordinate_axis_units_lab"], "NONE")
     file = pyuff.UFF(str(path / "test.uff"))
-    file.write_sets([each if "type" in each else common | each for each in sets], mode="overwrite")
+    file.write_sets([each if "type" in each else UFF | each for each in sets], mode="overwrite")
     return (path / "test.uff").read_bytes()
 
 

@@ -6,7 +6,7 @@ from fastapi import Request, params
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.routing import APIRoute
 
-from app.access.policy import INFLUX, is_public
+from app.access.policy import is_public
 from app.problems import Invalid
 
 _EMPTY = b"", b"{}", b"null"
@@ -25,7 +25,7 @@ def _parameters(route: APIRoute) -> dict[str, bool]:
             field.alias: _is_list(field.field_info.annotation)
             for field in get_flat_params(route.dependant)
             if isinstance(field.field_info, params.Query)
-        } | ({"org": False, "orgID": False} if route.path == INFLUX else {})
+        }
     return _declared[route.endpoint]
 
 

@@ -59,7 +59,8 @@ def _from_epoch(number: float) -> int:
             return int(whole) * 10**6 + round(part * 10**6 / per_second)
     raise ValueError(
         f"{number} is not a date and time, nor a time since 1970; "
-        "if it counts from a start, give start, and if it is a spreadsheet's day, format it as a date"
+        "if it counts from a start, give start; "
+        "if it is a spreadsheet's day, format it as a date"
     )
 
 

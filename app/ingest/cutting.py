@@ -59,6 +59,8 @@ def _timed(traces: list[Trace], context: Context) -> Iterator[Trace]:
             missing = "start, or set the structure's timezone" if start is None else "sample_rate"
             reason = f"the file does not say when it was sampled: give {missing}"
         elif 0 < rate <= 1e6 and EARLIEST < start < LATEST - len(trace.samples) / rate * SECOND:
+            if trace.sample_rate is None:
+                context.tally.used.add("sample_rate")
             if trace.start is None:
                 context.count_from_start([trace.label])
             yield replace(

@@ -11,7 +11,6 @@ from tempfile import NamedTemporaryFile
 from typing import IO
 
 from app.ingest import cutting
-from app.ingest.clock import Clock
 from app.ingest.formats import arrays, delimited, json_rows, miniseed, parquet, tdms, uff, workbook
 from app.ingest.formats.layouts import NoTable
 from app.ingest.formats.traces import Reader
@@ -120,7 +119,9 @@ def _dated_by_name(name: str, context: Context, *, nested: bool) -> Context:
     if not run or context.structure.timezone is None or (context.hints.start and not nested):
         return context
     month, day, year, *clock = run.groups()
-    start = Clock(context.structure.timezone).read_one(f"{year}-{month}-{day} {':'.join(clock)}")
+    start = context.clock().read_one(f"{year}-{month}-{day} {':'.join(clock)}")
+    if context.hints.start not in (None, start):
+        context.tally.warn("its times count from the time in its name, and not from start")
     return context.starting(start)
 
 

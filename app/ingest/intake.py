@@ -189,6 +189,9 @@ class Intake:
                 yield f"{name!r} is kept apart: its unit is not one of {found.sensor.quantity}"
         if dead := [name for name, has_values in self.tally.names.items() if not has_values]:
             yield f"there is no value at all for {some(dead)}"
+        for name, given in vars(self._context.hints).items():
+            if given is not None and name not in self.tally.used:
+                yield f"{name} was not used: this file says it itself, or has no need of it"
         if self._marked:
             yield f"{self._marked} values are a logger's mark for no value, and count as gaps"
         if self._future:

@@ -55,6 +55,8 @@ class Tally:
     skipped: list[str] = field(default_factory=list)
     names: dict[str, bool] = field(default_factory=dict)
     """Whether each has had a value, and not only gaps."""
+    used: set[str] = field(default_factory=set)
+    """The options that had a bearing on something."""
     part: str = ""
     """The file or sheet that is being read, where there are several, and a colon."""
     _order: list[tuple[int, int]] = field(default_factory=list)

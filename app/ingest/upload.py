@@ -9,7 +9,8 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from app.ingest.dates import DateOrder
+from app.ingest.clock import Clock
+from app.ingest.dates import DateOrder, Zone
 from app.ingest.receipt import Tally
 from app.problems import Invalid, TooLarge
 from app.readings.marks import NO_VALUE
@@ -55,8 +56,17 @@ class Context:
         finally:
             self.tally.part = outer
 
+    def clock(
+        self, order: DateOrder | None = None, zone: Zone = None, unit: float | None = None
+    ) -> Clock:
+        """With what a heading says of its times. Those with a `unit` may count from `start`."""
+        self.tally.used.add("date_order")
+        order, start = self.hints.date_order or order, self.hints.start if unit else None
+        return Clock(self.structure.timezone, order, zone=zone, start=start, unit=unit or 0)
+
     def count_from_start(self, labels: Sequence[Label]) -> None:
         """Two runs of the same sensors cannot both have begun at the one `start`."""
+        self.tally.used.add("start")
         for label in labels:
             if (first := self._started.setdefault(label, self.tally.part)) != self.tally.part:
                 raise Invalid(

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from app.ingest.clock import Clock
 from app.ingest.formats.traces import Lazy, Trace, require_small
 from app.ingest.upload import Context, require_few
 from models.arrays import Array
@@ -28,11 +27,10 @@ def read(path: Path, context: Context, open_files: ExitStack) -> Iterator[Trace]
         require_few(len(loaded) - 2)
         require_small(sum(member.file_size for member in loaded.zip.infolist()), "an npz file")
         arrays = dict(loaded)
-    clock = Clock(context.structure.timezone, context.hints.date_order)
     given = arrays.pop("start", None)
     if given is not None and given.dtype.kind == "M":
         given = np.datetime_as_string(given.astype("datetime64[us]"), timezone="UTC")
-    start = None if given is None else clock.read_one(np.asarray(given).item())
+    start = None if given is None else context.clock().read_one(np.asarray(given).item())
     rate = float(arrays.pop("sample_rate").item()) if "sample_rate" in arrays else None
     ids = [sensor.id for sensor in context.structure.channels]
     for name, array in arrays.items():

@@ -9,7 +9,7 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from app.ingest.clock import Clock, Faults
+from app.ingest.clock import Faults
 from app.ingest.formats import tables
 from app.ingest.formats.headings import Timing
 from app.ingest.formats.layouts import HEADER_ROWS, Group, Layout
@@ -106,13 +106,13 @@ class _Sampling:
 
 
 def _origin(cell: str, context: Context) -> int:
-    clock, start = Clock(context.structure.timezone, context.hints.date_order), context.hints.start
     try:
-        return clock.read_one(cell.partition("=")[2].strip())
+        return context.clock().read_one(cell.partition("=")[2].strip())
     except ValueError as error:
-        if start is None:
+        if context.hints.start is None:
             raise Invalid(f"T0: {error}; or give start") from None
-        return start
+        context.tally.used.add("start")
+        return context.hints.start
 
 
 def read(runs: Iterator[list[Row]], context: Context) -> Iterator[Upload]:
@@ -155,7 +155,7 @@ def read(runs: Iterator[list[Row]], context: Context) -> Iterator[Upload]:
     zero = rows[data - 1][0] + 1
     timers = [_Sampling(_origin(t0, context), _step(dt), k, zero) for k, t0, dt in groups]
     own = [Group(Timing([] if key[0] is None else [key[0]]), each) for key, each in groups.items()]
-    numerals = Numerals(context.hints.decimal, ungrouped=True)
+    numerals = Numerals(None, ungrouped=True)
     table = Table(Layout(data, names, own), context, numerals, timers)
     for run in chain([rows[data:]], runs):
         yield from table.read(run)

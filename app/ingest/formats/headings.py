@@ -45,9 +45,7 @@ class Timing:
     order: DateOrder | None = None
 
     def clock(self, context: Context) -> Clock:
-        home, hints = context.structure.timezone, context.hints
-        order, unit = hints.date_order or self.order, self.unit or SECOND
-        return Clock(home, order, zone=self.zone, start=hints.start, unit=unit)
+        return context.clock(self.order, self.zone, self.unit or SECOND)
 
     def noting(self, note: str) -> "Timing":
         """With what a heading's brackets, or a row of units, add."""

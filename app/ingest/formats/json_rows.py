@@ -60,7 +60,10 @@ def _upload(first: int, items: list[Any], clock: Clock, roles: Roles, context: C
         is_now = time is ... and values is item and first == len(items) == 1
         cells.append(times.now() if is_now else time)
         rows.add(place, values, own)
-    return rows.upload(*clock.read(cells, rows.series))
+    upload = rows.upload(*clock.read(cells, rows.series))
+    if clock.counted:
+        context.count_from_start(upload.labels)
+    return upload
 
 
 def read(file: IO[bytes], context: Context) -> Iterator[Upload]:

@@ -189,6 +189,7 @@ def read(
     if (found := layouts.find([row for _, row in rows[:HEADER_ROWS]], structure)) is None:
         raise NoTable(NO_HEADER)
     index, layout = found
+    context.tally.used.add("decimal")
     numerals = Numerals(context.hints.decimal, semicolons=semicolons, ungrouped=layout.is_toa5)
     column, table = layout.groups[0].timing.columns[0], Table(layout, context, numerals)
     for line, row in rows[:index]:

@@ -172,6 +172,8 @@ def read(path: Path, context: Context, open_files: ExitStack) -> Iterator[Trace]
             whole = replace(runs[0], samples=Lazy(runs[0].samples.read, 0, len(channel)))
             is_counted = clock.dtype.kind != "M" and clock[0] < 1e8
             start = (whole.start or context.hints.start) if is_counted else 0
+            if start and not whole.start:
+                context.count_from_start([whole.label])
             if len(clock) > len(channel) and not file.file_status.incomplete_final_segment:
                 yield from runs
             else:

@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from app.ingest.clock import Clock
 from app.ingest.formats.traces import Trace, require_small
 from app.ingest.upload import Context, require_few
 from app.problems import Invalid
@@ -53,10 +52,13 @@ def _in_unit(signal: dict[str, Any], system: dict[str, Any] | None) -> tuple[str
     return "", data
 
 
-def _start(signal: dict[str, Any], context: Context) -> int | None:
-    clock, start = Clock(context.structure.timezone, context.hints.date_order), context.hints.start
-    with suppress(ValueError):
-        start = clock.read_one(signal["id3"].strip()) if ":" in signal["id3"] else start
+def _start(signal: dict[str, Any], label: Label, context: Context) -> int | None:
+    """By convention its third line of text is its date and time."""
+    try:
+        start: int | None = context.clock().read_one(signal["id3"].strip() * (":" in signal["id3"]))
+    except ValueError:
+        if start := context.hints.start:
+            context.count_from_start([label])
     return start and start + round(signal["abscissa_min"] * SECOND)
 
 
@@ -121,4 +123,5 @@ def read(path: Path, context: Context, _: ExitStack) -> Iterator[Trace]:
         if signal.get("abscissa_axis_units_lab", "").strip() == "ms":
             step /= 1000
         del signal["data"]
-        yield Trace(Label(name, unit), _start(signal, context), step and 1 / step, data)
+        label = Label(name, unit)
+        yield Trace(label, _start(signal, label, context), step and 1 / step, data)

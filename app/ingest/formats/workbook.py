@@ -17,7 +17,7 @@ MAX_WORKBOOK = 2**30
 MAX_ROWS = 2**20
 """Excel's own limit."""
 _MAX_ROW = 2**20
-_MAX_SHARED = 48 * 2**20
+MAX_SHARED = 48 * 2**20
 _MAX_ELEMENTS = 200_000
 """Bytes of XML in a row and of shared text, and elements elsewhere: openpyxl holds these whole."""
 _ROW = re.compile(rb"<(?:\w+:)?row\b")
@@ -30,7 +30,7 @@ def require_bounded(archive: zipfile.ZipFile) -> None:
     for member in archive.infolist():
         rows, is_bounded = 0, True
         if "sharedStrings" in member.filename:
-            is_bounded = member.file_size <= _MAX_SHARED
+            is_bounded = member.file_size <= MAX_SHARED
         elif member.filename.endswith((".xml", ".rels")) and "calcChain" not in member.filename:
             with archive.open(member) as part:
                 while is_bounded and (piece := part.read(_MAX_ROW)):
