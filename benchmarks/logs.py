@@ -10,6 +10,7 @@ import orjson
 import pyarrow as pa
 import pymseed
 import pyuff
+from openpyxl.xml.constants import ARC_SHARED_STRINGS, SHARED_STRINGS, SHEET_MAIN_NS
 from pyarrow.parquet import write_table
 
 from app.access.bodies import MAX_BODY
@@ -46,9 +47,11 @@ def archive(files):
 def wordy_workbook():
     with zipfile.ZipFile(io.BytesIO(workbook(data=[["time", "E1"], [NOON, 1]]))) as book:
         parts = {name: book.read(name) for name in book.namelist()}
-    word, name = b"<si><t>ab</t></si>", "xl/sharedStrings.xml"
-    count = (MAX_SHARED - len(parts[name])) // len(word)
-    return zipped(parts | {name: parts[name].replace(b"</sst>", word * count + b"</sst>")})
+    word, types = "<si><t>ab</t></si>", parts["[Content_Types].xml"].decode()
+    entry = f'<Override PartName="/{ARC_SHARED_STRINGS}" ContentType="{SHARED_STRINGS}"/></Types>'
+    text = f'<sst xmlns="{SHEET_MAIN_NS}">{word * (MAX_SHARED // len(word) - 10)}</sst>'
+    changed = {ARC_SHARED_STRINGS: text, "[Content_Types].xml": types.replace("</Types>", entry)}
+    return zipped(parts | changed)
 
 
 def tdms(segments, samples):

@@ -93,7 +93,8 @@ def symbol(unit: str) -> str:
     """One spelling for all of a unit's."""
     if any(unit in kind for kind in _KINDS):
         return unit
-    return _SPELLINGS.get(plain := _plain(unit), plain)
+    plain = _plain(unit)
+    return _SPELLINGS.get(plain, plain.capitalize() if re.match("M[A-Z]", unit) else plain)
 
 
 def is_raw(unit: str) -> bool:

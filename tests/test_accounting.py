@@ -105,7 +105,7 @@ def test_one_corrupt_cell_or_row_changes_no_other_value(api, form):
         else:
             cut = [*rows[row][:column], rows[row][column][:2]][: len(rows[row]) - 1]
             rows[row] = rng.choice(
-                [cut, rows[row] * 2, rows[row][:column] + rows[row][column + 1 :]]
+                [cut, [*rows[row], "7"], rows[row][:column] + rows[row][column + 1 :]]
             )
             noise = None
         receipt = sent(site, saved(header + rows))

@@ -107,13 +107,15 @@ def test_catman_times_are_local_and_finer_than_their_column(api, names):
     assert (site.times()[0], site.times()[201]) == (NOON, "2026-05-16T10:00:01.005000Z")
 
 
-def test_catman_rows_that_are_missing_or_wrong_move_no_other(api):
-    rows = [[f"{k / 200 + 1e-4:.2f}", str(k)] for k in range(100) if not 20 <= k < 31]
-    rows[50][0], site = "7.77", Site(api)
-    receipt = site.upload(catman(["Zeit", "A"], rows, ["5 ms"] * 2))
-    assert (receipt["stored"], receipt["rejected_values"]) == (88, 1)
-    for (stamp, _), count in site.values().items():
-        assert float(stamp[17:-1]) == pytest.approx(count / 200, abs=0.0051 * (count > 19))
+@pytest.mark.parametrize("lost", [0, 1, 2, 11])
+def test_catman_rows_that_are_missing_empty_or_wrong_move_no_other(api, lost):
+    """Only the two rows beside a gap cannot be placed closer than the column's rounding."""
+    rows = [[f"{k / 200:.2f}", str(k)] for k in range(400) if not 100 <= k < 100 + lost]
+    rows[200][0], site = "7.77", Site(api)
+    receipt = site.upload(catman(["Zeit", "A"], [*rows[:50], [], *rows[50:]], ["5 ms"] * 2))
+    assert (receipt["stored"], receipt["rejected_values"]) == (399 - lost, 1)
+    moved = [k for (t, _), k in site.values().items() if abs(float(t[17:-1]) - k / 200) > 1e-6]
+    assert set(moved) <= ({100 + lost, 101 + lost} if lost else set())
 
 
 def test_catman_channels_of_two_rates(api):
@@ -131,7 +133,7 @@ def test_a_workbook_with_notes_a_title_split_times_and_a_sheet_with_no_header(ap
     receipt = site.upload(
         workbook(
             notes=[["Notes only"]],
-            first=[["Test 1"], [], ["Time", "D1 (m)", "A"], [noon, 0.002]],
+            first=[["Test 1"], [], ["Time", "D1 (m)", "A"], [noon, 0.002, None, None, "wet"]],
             second=[["Date", "Time", "d1", "A"], [noon.date(), time(13), 1.234, "2,5"]],
             third=[["When", "D1"], [noon, 7], [noon, 8]],
         )
@@ -150,6 +152,7 @@ def test_an_archive_is_read_past_what_is_no_data_and_lists_what_is_damaged(api):
     files = {
         "README.txt": "Day 1 of the test.",
         "bad.dat": b"\x93NUMPY and no more",
+        "zero.json": '{"B": 0.25}',
         "./logs/day.csv": DAY + "soon,2\n",
         "__MACOSX/._day.csv": "x",
     }
@@ -158,6 +161,7 @@ def test_an_archive_is_read_past_what_is_no_data_and_lists_what_is_damaged(api):
     assert site.columns() == {"A": [1]}
     assert [each["reason"][:24] for each in receipt["rejected"]] == [
         "bad.dat: the file is dam",
+        "zero.json: the time is m",
         "./logs/day.csv: 'soon' i",
     ]
     assert receipt["warnings"][0].startswith("README.txt: it was skipped")
@@ -200,7 +204,8 @@ def test_an_export_is_read_again(api, form):
 
 
 def test_a_long_parquet_table_with_local_times(api):
-    table = {"time": [datetime(2026, 5, 16, 12)] * 2, "sensor": ["A", "B"], "value": [1.234, None]}
+    stamps = np.array(["2026-05-16T12:00:00.000000001"] * 2, "datetime64[ns]")
+    table = {"time": stamps, "sensor": ["A", "B"], "value": [1.234, None]}
     write_table(pa.table(table), file := io.BytesIO())
     site = Site(api)
     assert (site.upload(file.getvalue())["gaps"], site.values()) == (1, {(NOON, "A"): 1.234})

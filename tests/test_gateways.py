@@ -116,11 +116,11 @@ def test_a_tag_names_the_sensor_where_the_field_does_not(api):
         "strain,sensor=E2,unit=mm/m value=0.002",
         "A value=3",
         "gauge,channel=B strain=4,battery=3.6",
-        "temperature,sensor=C value=20",
+        "temp,sensor=C value=20",
     ]
     assert site.write(*(f"{line} {SECONDS}" for line in lines)).status_code == 204
     assert site.stored()[0]["values"] == pytest.approx(
-        {"E1": 1, "E2": 2, "A": 3, "B": 4, "battery": 3.6, "temperature C": 20}
+        {"E1": 1, "E2": 2, "A": 3, "B": 4, "battery": 3.6, "temp C": 20}
     )
 
 
@@ -186,6 +186,15 @@ def test_json_shapes_as_a_body_and_as_a_file(api, body):
         (body if isinstance(body, str) else json.dumps(body, indent=1)).encode("utf-16")
     )
     assert posted.stored() == uploaded.stored() == [{"time": NOON, "values": {"E1": 1, "E2": 2}}]
+
+
+def test_a_gateways_own_numbers_are_readings_and_a_cut_line_takes_no_other(api):
+    site = Site(api)
+    lines = [json.dumps({"ts": SECONDS + k, "A": k, "signal": -70 - k, "T": 20}) for k in range(3)]
+    receipt = site.post_json("\n".join([lines[0], lines[1][:-4], lines[2]]))
+    assert (receipt["rejected_values"], receipt["rejected"][0]["row"]) == (3, 2)
+    assert site.columns() == {"A": [0, 2], "signal": [-70, -72], "T": [20, 20]}
+    assert site.write(f'm B=1,B=2,C=3,note="x,C=4" {SECONDS}').json()["rejected_values"] == 3
 
 
 def test_json_counts_marks_and_keys_that_come_twice(api):

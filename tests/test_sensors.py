@@ -52,6 +52,28 @@ def test_a_renamed_sensor_keeps_its_past(service):
     assert (status, "sensor E1 was called 'S1'" in detail) == (422, True)
 
 
+def test_renaming_through_the_description_as_it_is_returned(api):
+    site = Site(api, [CRACK | {"channel": "c"}, sensor("T", "temperature", "degC", "t")])
+    for k in range(3):
+        site.post_json(rows({"c": k, "t": k}, start=SECONDS + k))
+        description = site.call("GET")
+        for each in description["sensors"]:
+            each |= {"id": each["id"] + "x", "face": ["top", "bottom"][k % 2]}
+        site.call("PUT", json=description)
+    assert site.columns() == {"Kxxx": [0, 1, 2], "Txxx": [0, 1, 2]}
+
+
+@pytest.mark.parametrize("kind", [CRACK, sensor("K")])
+def test_renumbering_that_would_mix_two_histories_is_refused(api, kind):
+    def numbered(first):
+        places = [{"x": k} if "x" in kind else {} for k in (0, 1)]
+        return [kind | places[k] | {"id": f"K{first + k}", "channel": f"c{k}"} for k in (0, 1)]
+
+    assert (
+        "was called 'K2'" in Site(api, numbered(1)).refusal("PUT", json={"sensors": numbered(2)})[1]
+    )
+
+
 def test_another_instrument_on_an_old_channel_has_no_past(api):
     site = Site(api, [sensor("E1", channel="CH 7"), sensor("E2", channel="CH 8")])
     site.post_csv(f"time,CH 7,CH 8\n{NOON},1,2\n")

@@ -186,6 +186,35 @@ def test_a_uff_file_whose_datasets_cannot_be_found_is_refused(api, tmp_path):
         Site(api).upload(uff(tmp_path, {"data": np.ones(4)}).replace(b"\n", b"  \n"))
 
 
+def test_tdms_units_of_values_and_of_time_wherever_they_are_stated(api):
+    site = Site(api)
+    segment = [
+        wave("D1", [1, 2, -9999], NI_UnitDescription="m", wf_increment=500.0, wf_xunit_string="ms"),
+        ChannelObject("counted", "Time (ms)", np.array([np.nan, 500, 700])),
+        ChannelObject("counted", "E1", np.array([7.0, 8, 9])),
+    ]
+    receipt = site.upload(tdms(segment), start=NOON)
+    assert (receipt["gaps"], receipt["rejected_values"]) == (1, 1)
+    assert site.stored()[1] == {"time": f"{NOON[:-1]}.500000Z", "values": {"D1": 2000, "E1": 8}}
+
+
+def test_a_file_that_has_grown_or_changed_makes_no_second_recording(api):
+    site = Site(api, SHAKING)
+    receipts = [site.upload(tdms([wave("A", each)])) for each in ([1, 2], [1, 2, 3], [1], [1, 5])]
+    counts = [[each[k] for k in ("stored", "duplicates", "rejected_values")] for each in receipts]
+    assert counts == [[2, 0, 0], [1, 2, 0], [0, 1, 0], [0, 0, 2]]
+    assert [each["channels"] for each in site.recordings()] == [{"A": [1, 2, 3]}]
+
+
+def test_a_spare_channel_beside_accelerometers_may_be_declared_as_anything(api):
+    site = Site(api, SHAKING)
+    assert (
+        site.upload(tdms([wave("A", [1, 2]), wave("U", [12, 13], unit_string="V")]))["stored"] == 4
+    )
+    site.describe([*SHAKING, {"id": "U", "quantity": "battery", "unit": "mV"}])
+    assert site.columns() == {"U": [12_000, 13_000]}
+
+
 def test_numpy(api):
     site = Site(api, [sensor(name, "acceleration", "g") for name in "AB"])
     table, named = io.BytesIO(), io.BytesIO()

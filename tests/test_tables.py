@@ -125,13 +125,13 @@ def test_columns_with_different_marks_are_not_both_taken_for_decimals(api):
 
 
 def test_the_decimal_mark_can_be_given(api):
-    text = minutes("time;A;B", "998;0,5", "1.002;0,25", separator=";").encode()
-    [rejection] = Site(api).post_csv(text)["rejected"]
+    text = minutes("time;A;B", "1.001;0,5", "1.002;0,25", separator=";").encode()
+    rejection, _ = Site(api).post_csv(text)["rejected"]
     assert "decimal=comma" in rejection["reason"]
-    for mark, right in (("comma", 1002), ("point", 1.002)):
+    for mark, right in (("comma", [1001, 1002]), ("point", [1.001, 1.002])):
         site = Site(api)
         site.post_csv(text, decimal=mark)
-        assert site.columns() == {"A": [998, right], "B": [0.5, 0.25]}
+        assert site.columns() == {"A": right, "B": [0.5, 0.25]}
 
 
 def test_a_long_file_keeps_what_it_has_shown_from_part_to_part(api):
@@ -164,7 +164,7 @@ def test_rows_that_always_leave_out_empty_cells_are_whole(api):
 
 def test_toa5_lines_cut_by_a_power_failure(api):
     rows = [f'"2026-05-16 12:0{k}:00",{k},{k}.25,6999\n' for k in range(7)]
-    rows[1], rows[3], rows[6] = rows[1][:-8] + "\n", rows[3][:-3], rows[6][:-2]
+    rows[1], rows[3], rows[6] = rows[1][:-8] + "\n", rows[3][:-5], rows[6][:-2]
     site = Site(api)
     receipt = site.post_csv(TOA5 + "".join(rows))
     assert site.columns() == {"A": [0.25, 2.25, 4.25, 5.25], "B": [6999] * 4}
@@ -227,9 +227,49 @@ def test_gaps_and_dead_channels_are_counted(api):
         ("wind", "km/h", "meters/second", 7.2),
         ("humidity", "%", "%RH", 2),
         ("rotation", "rpm", "RPM", 2),
+        ("power", "MW", "MW", 2),
     ],
 )
 def test_units_as_loggers_spell_them(api, quantity, unit, stated, right):
     site = Site(api, [sensor("S", quantity, unit)])
     site.post_csv(minutes(f"time,S [{stated}]", "2"))
     assert site.columns() == {"S": [pytest.approx(right)]}
+
+
+@pytest.mark.parametrize(
+    ("text", "right"),
+    [
+        ("time,measurement,sensor,value/@,strain,E1,120", {"E1": [120]}),
+        ("time,sensor,quantity,value,unit/@,E1,strain,120,microstrain", {"E1": [120]}),
+        ("time,sensor,value,flag/@,D1,1.5,M", {"D1": [1.5]}),
+        ("time,sensor,raw_unit,value,unit/@,D1,mm,0.002,m", {"D1": [2]}),
+        ("Reading,time,sensor,value/7,@,E1,120", {"E1": [120]}),
+        ("time,sensor,value,D1,rssi/@,E1,1,2,-70", {"E1": [1], "D1": [2], "rssi": [-70]}),
+        (
+            "time,sensor,parameter,value/@,E1,strain,100/@,E1,temperature,21.5",
+            {"E1": [100], "kind=temperature E1": [21.5]},
+        ),
+        ("time,D1,Line,Logger [°C],channel,TZ,Ts/@,1,229.5,21.5,3,-3,20", None),
+        ("time,D1,count/s,m,1/@,0.001,5", {"D1": [1], "count": [5]}),
+        ("time,D1/Serial,12345/,m/@,0.001", {"D1": [1]}),
+        ("time,D1/,m/@,0.001/time,D1/@,0.002", {"D1": [1, 2]}),
+        ("time,A,B/@,1,2/Time,U,H/@,12.6,80", {"A": [1], "B": [2], "U": [12.6], "H": [80]}),
+        ("time,A,B/@,1,2/time,101,102/@,0.5,8", {"A": [1], "B": [2], "101": [0.5], "102": [8]}),
+        ("time,A,B/@,1,2time,B,A/@,2,1", {"A": [1, 1], "B": [2, 2]}),
+        ("time,station,A/@,north,1/@,,2/@,north,3", {"A": [1, 2, 3]}),
+        (",A/@,1/@,2", {"A": [1, 2]}),
+        ('time,A,B/@,987,1.5/@,"1,234",2.5', {"A": [987, 1234], "B": [1.5, 2.5]}),
+    ],
+)
+def test_no_column_is_taken_for_what_it_is_not(api, text, right):
+    """`/` ends a line, and `@` is its time."""
+    lines = [line.replace("@", f"2026-05-16 12:0{k}") for k, line in enumerate(text.split("/"))]
+    site, (names, cells) = Site(api), (line.split(",")[1:] for line in lines[:2])
+    assert site.post_csv("\n".join(lines).encode())["rejected"] == []
+    assert site.columns() == (right or {k: [float(x)] for k, x in zip(names, cells, strict=True)})
+
+
+def test_numbered_channels_are_no_row_numbers_once_they_are_declared(api):
+    site = Site(api, [sensor(f"S{k}", channel=str(k)) for k in (1, 2, 3)])
+    site.post_csv("time,id,value\n" + "".join(f"{NOON},{k},{10 * k}\n" for k in (1, 2, 3)))
+    assert site.columns() == {"S1": [10], "S2": [20], "S3": [30]}

@@ -114,6 +114,7 @@ def test_the_repeated_autumn_hour_is_told_by_the_order_of_the_rows(api, layout, 
     ("local", "right"),
     [
         (["01:30", "02:00", "02:30"], ["23:30", "00:00", "00:30"]),
+        (["01:50", "02:00", "02:10", "02:02", "02:30"], ["23:50"]),
         (["02:00", "02:30", "03:00"], ["01:00", "01:30", "02:00"]),
         (["01:30", "02:00", "02:30", "03:00"], ["23:30", "02:00"]),
         (
@@ -144,3 +145,42 @@ def test_seconds_since_a_given_start(api, text):
     site = Site(api)
     site.upload(text.encode(), start=NOON)
     assert site.values() == {("2026-05-16T10:00:00.250000Z", "A"): 1}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Datum;Uhrzeit [h];A\n16.05.2026;12:00;1",
+        "Datum [TT.MM.JJJJ];Heure;A\n16.05.2026;12:00;1",
+        "Date;Time;Time (UTC);A\n2026-05-16;12:00;10:00;1",
+        "Date;A;Time of day\n2026-05-16;1;12h00",
+        "Time;A;Timestamp;B\n2026-05-16 12:00;1;2026-05-17 12:00;",
+        "Time (yy/mm/dd);A\n26/05/16 12:00;1",
+        "Time (UTC+5.5);A\n2026-05-16 15:30;1",
+        "Time [UTC–5];A\n2026-05-16 05:00;1",
+        "Time (Zulu);A\n2026-05-16 10:00;1",
+        "Time (Central European Summer Time);A\n2026-05-16 12:00;1",
+        "Date-Time (CET/CEST);A\n2026-05-16 12:00;1",
+        "All times in UTC\ntime;A\n2026-05-16 10:00;1",
+        "Timezone: +01:00\ntime;A\nTimezone: UTC\ntime;A\n2026-05-16 10:00;1",
+        f"time;timezone;A\n{NOON};Europe/London;1",
+    ],
+)
+def test_what_a_header_says_of_its_times(api, text):
+    site = Site(api)
+    assert site.post_csv(text.encode())["rejected"] == []
+    assert site.values() == {(NOON, "A"): 1}
+
+
+def test_one_slip_turns_no_other_date_round(api):
+    rows = [f"05.{16 if k == 4 else 6:02}.2026 0{k}:00,1\n" for k in range(9)]
+    site = Site(api)
+    assert site.post_csv("time,A\n" + "".join(rows))["rejected_values"] == 1
+    assert {time[:7] for time in site.times()} == {"2026-06"}
+    for text in ("".join(rows).replace(".", "/"), "26-05-16 12:00,1"):
+        receipt = api.http.post(
+            f"{Site(api).path}/readings",
+            content=f"time,A\n{text}",
+            headers={"Content-Type": "text/csv"},
+        )
+        assert "date_order" in receipt.text

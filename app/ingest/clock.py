@@ -64,6 +64,12 @@ def _from_epoch(number: float) -> int:
     )
 
 
+def _meant(short: str) -> set[str | None]:
+    """`CET/CEST` is either of two, and so is `ET`."""
+    seasons = [f"{short[0]}ST", f"{short[0]}DT"] if len(short) == 2 else short.split("/")
+    return {_GERMAN.get(each, each) for each in seasons}
+
+
 def _changing(time: object) -> str:
     return (
         f"the time '{time}' is repeated or skipped when the clocks change; "
@@ -94,15 +100,22 @@ class Clock:
     ) -> None:
         """`home` is the structure's zone, `zone` a heading's. Small numbers count from `start`."""
         self._home, self._zone, self._start, self._unit = home, zone, start, unit
-        self._given, self._order, self._witnesses = order, order, Counter[str]()
+        self._given, self._order, self._shown = order, order, Counter[str]()
         self._before: tuple[Array, Array, Callable[[], Sequence[Hashable]]] | None = None
         self.counted = False
         """Whether any time was counted from `start`."""
 
     def _learn_order(self, cells: Sequence[object]) -> None:
         """By most of the dates that show it, so that one slip does not turn the others round."""
-        self._witnesses += dates.witnesses(cell for cell in cells if isinstance(cell, str))
-        dmy, mdy = self._witnesses["dmy"], self._witnesses["mdy"]
+        shown = dates.shown_orders(cell for cell in cells if isinstance(cell, str))
+        self._shown.update(shown)
+        counts = self._shown.copy()
+        for order in ("dmy", "mdy"):
+            # A file may begin or end a day beyond the twelfth. Dots are seldom month first.
+            is_at_end = order in shown[:1] + shown[-1:] and not (order == "mdy" and counts["."])
+            if counts[order] == 1 and counts.total() > 3 and not is_at_end:
+                counts[order] = 0
+        dmy, mdy = counts["dmy"], counts["mdy"]
         self._order = "dmy" if dmy > 2 * mdy else "mdy" if mdy > 2 * dmy else None
 
     def _local(self, moment: datetime, zone: Zone = None) -> tuple[int, int]:
@@ -115,13 +128,13 @@ class Clock:
                 "or set the structure's timezone"
             )
         first, second, names = _offsets(region or UTC, shown // _QUARTER)
-        if short and _GERMAN.get(short, short) not in names:
+        meant = _meant(short) if short else set()
+        if short and not meant & names:
             raise ValueError(f"the zone {short} is ambiguous here; give an offset such as +02:00")
         if second < first:
             raise ValueError(_changing(moment))
-        if short and second > first:
-            is_first = _GERMAN.get(short, short) == moment.replace(tzinfo=region).tzname()
-            return shown + (first if is_first else second), 0
+        if second > first and len(meant & names) == 1:
+            return shown + (first if moment.replace(tzinfo=region).tzname() in meant else second), 0
         return shown + first, second - first
 
     def _number(self, text: str) -> tuple[int, int]:

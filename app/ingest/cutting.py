@@ -29,7 +29,8 @@ Placed = list[tuple[int, Trace]]
 class Cut:
     posted: Posted
     values: int
-    """Those of the file that it holds, and that are not also readings."""
+    counted: set[str]
+    """The number of the file's values that it holds and that are not also readings, and whose."""
 
 
 def duration_of(structure: Structure) -> float:
@@ -95,11 +96,10 @@ def _uses(trace: Trace, structure: Structure) -> tuple[bool, bool]:
     if sensor:
         is_acceleration = sensor.measures == "acceleration"
         return is_acceleration or sensor in structure.channels, not is_acceleration
-    if units.is_raw(trace.label.unit):  # Most likely it is of the kind of the declared ones.
+    if units.is_raw(trace.label.unit):  # It may yet be declared as either.
         quantities = {each.measures for each in structure.sensors}
-        is_acceleration = "acceleration" in quantities or not quantities
-    else:
-        is_acceleration = units.symbol(trace.label.unit) in units.UNITS["acceleration"]
+        return "acceleration" in quantities or not quantities, bool(quantities)
+    is_acceleration = units.symbol(trace.label.unit) in units.UNITS["acceleration"]
     return is_acceleration, not is_acceleration
 
 
@@ -131,7 +131,8 @@ def _windows(
         parts = []
         for first, trace in members[low]:
             index = max(low - first, 0)
-            samples = blank_marks(np.array(trace.samples[index : low + size - first], float))
+            samples = np.array(trace.samples[index : low + size - first], float)
+            blank_marks(samples, may_be_counts=units.is_raw(trace.label.unit))
             parts.append((trace, max(first - low, 0), index, samples))
         yield low, parts
 
@@ -165,7 +166,7 @@ def _recordings(placed: Placed, context: Context) -> Iterator[Cut]:
     most = MAX_VALUES // len({trace.label for _, trace in placed})
     size = max(min(total if total < 1.5 * size else size, most), 1)
     for low, parts in _windows(placed, size):
-        labels, channels, values = dict[str, Label](), dict[str, Array](), 0
+        labels, channels, values, counted = dict[str, Label](), dict[str, Array](), 0, set[str]()
         for trace, place, index, samples in parts:
             label = labels.setdefault(structure.id_of(trace.label.stored), trace.label)
             if label.stored not in channels:
@@ -178,6 +179,7 @@ def _recordings(placed: Placed, context: Context) -> Iterator[Cut]:
             if _uses(trace, structure)[1]:
                 continue  # It is counted as readings.
             values += int(is_new.sum())
+            counted.add(structure.id_of(label.stored))
             tally.gaps, tally.duplicates = (
                 tally.gaps + int((~is_given).sum()),
                 tally.duplicates + repeated,
@@ -189,7 +191,7 @@ def _recordings(placed: Placed, context: Context) -> Iterator[Cut]:
                 )
         if any(np.isfinite(samples).any() for samples in channels.values()):
             start = leader.start + round(low / rate * SECOND)
-            yield Cut(Posted(start, rate, channels, {}, None), values)
+            yield Cut(Posted(start, rate, channels, {}, None), values, counted)
 
 
 def parts(traces: list[Trace], context: Context) -> Iterator[Upload | Cut]:

@@ -1,7 +1,6 @@
 """One date and time, as people and loggers spell it."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
@@ -11,20 +10,21 @@ from zoneinfo import ZoneInfo
 
 from dateutil import parser
 
-DateOrder = Literal["dmy", "mdy"]
+GivenOrder = Literal["dmy", "mdy"]
+DateOrder = Literal[GivenOrder, "ymd"]
 Zone = tzinfo | str | None
 """Text is an abbreviation such as `CET`, which only a known zone can give a meaning."""
 
-_OFFSET = r"(?P<sign>[+−-])\s?(?P<hours>\d\d?):?(?P<minutes>\d\d)?"
+_OFFSET = r"(?P<sign>[+−–-])\s?(?P<hours>\d\d?(?:\.[57]\d?)?)[:.]?(?P<minutes>\d\d)?"
 _REGION = r"(?:Africa|America|Asia|Atlantic|Australia|Etc|Europe|Indian|Pacific|US)/[\w/+-]+"
 ZONE = re.compile(
-    rf"(?:(?i:UTC|GMT)\s?)?{_OFFSET}(?!\d)|(?P<region>{_REGION})|(?P<utc>(?i:UTC|GMT|Z))(?![A-Za-z])"
-    r"|(?P<short>[A-Z]{1,4}[TZ])(?![A-Za-z])"
+    rf"(?:(?i:UTC|GMT)\s?)?{_OFFSET}(?!\d)|(?P<region>{_REGION})|(?P<utc>(?i:UTC|GMT|Zulu|Z))(?![A-Za-z])"
+    r"|(?P<short>[A-Z]{1,4}[TZ](?:/[A-Z]{1,4}[TZ])?)(?![A-Za-z])"
 )
 _CLOCK = re.compile(
-    r"(?:(?<![\d:.])(?=\d\d?(?::\d|\s?[ap]\.?m))|(?<=[\d,]\s)(?=\d\d?\.\d\d(?:\.\d\d)?(?!\d))"
+    r"(?:(?<![\d:.])(?=\d\d?(?:[:h]\d|\s?[ap]\.?m))|(?<=[\d,]\s)(?=\d\d?\.\d\d(?:\.\d\d)?(?!\d))"
     r"|(?<=T)(?=\d\d\.\d\d\.))"
-    r"(?P<hour>\d\d?)(?:(?P<mark>[:.])(?P<minute>\d\d?)(?:(?P=mark)(?P<second>\d\d?)"
+    r"(?P<hour>\d\d?)(?:(?P<mark>[:.h])(?P<minute>\d\d?)(?:(?P=mark)(?P<second>\d\d?)"
     r"(?:[.,:](?P<part>\d+))?)?)?"
     r"(?![\d.,:]?\d)\s?(?:(?P<half>[ap])\.?m\.?|Uhr)?\s*",
     re.I,
@@ -41,7 +41,7 @@ _FILLERS = datetime(2000, 1, 1), datetime(2004, 3, 3)
 def zone_of(match: re.Match[str]) -> tzinfo | str:
     """From a match of `ZONE`."""
     if match["sign"]:
-        offset = timedelta(hours=int(match["hours"]), minutes=int(match["minutes"] or 0))
+        offset = timedelta(hours=float(match["hours"]), minutes=int(match["minutes"] or 0))
         return timezone(offset if match["sign"] == "+" else -offset)
     try:
         return ZoneInfo(match["region"]) if match["region"] else match["short"] or UTC
@@ -49,25 +49,37 @@ def zone_of(match: re.Match[str]) -> tzinfo | str:
         raise ValueError(f"there is no zone {match['region']}") from None
 
 
-def witnesses(texts: Iterable[str]) -> Counter[str]:
-    """How many dates can only be day first, and how many only month first."""
-    found = [(int(m[1]) > 12, int(m[3]) > 12) for m in map(_YEAR_LAST.match, texts) if m]
-    return Counter(dmy=found.count((True, False)), mdy=found.count((False, True)))
+def _may_begin_with_year(match: re.Match[str]) -> bool:
+    """`26-05-16` is likelier this year's than 2016's."""
+    first, last = int(match[1]), int(match[4])
+    return match[2] != "." and len(match[4]) == 2 and 0 < last < first <= date.today().year % 100
+
+
+def shown_orders(texts: Iterable[str]) -> list[str]:
+    """For each date that ends in its year: `dmy` or `mdy` if it can only be that; else its mark."""
+
+    def shown(match: re.Match[str]) -> str:
+        is_day = int(match[1]) > 12, int(match[3]) > 12
+        if is_day[0] == is_day[1] or _may_begin_with_year(match):
+            return match[2]
+        return "dmy" if is_day[0] else "mdy"
+
+    return [shown(match) for match in map(_YEAR_LAST.match, texts) if match]
 
 
 def _year_last(match: re.Match[str], order: DateOrder | None) -> date:
-    first, second, year = int(match[1]), int(match[3]), int(match[4])
-    if year < 100:
-        year += 2000 if year < 70 else 1900
-    if order is None and max(first, second) <= 12 and first != second and match[2] != ".":
+    first, second, last = int(match[1]), int(match[3]), int(match[4])
+    is_doubtful = max(first, second) <= 12 and first != second and match[2] != "."
+    if order is None and (is_doubtful or _may_begin_with_year(match)):
         raise ValueError(
-            f"the date {match[0]!r} may be day first or month first; "
-            "add date_order=dmy or date_order=mdy"
+            f"the date {match[0]!r} may be day first or month first, or begin with its year; "
+            "add date_order=dmy or date_order=mdy, or write it as 2026-05-16"
         )
     order = order or ("mdy" if second > 12 and match[2] != "." else "dmy")
-    day, month = (first, second) if order == "dmy" else (second, first)
+    parts = dict(zip(order, (first, second, last), strict=True))
+    century = 0 if parts["y"] >= 100 else 2000 if parts["y"] < 70 else 1900
     try:
-        return date(year, month, day)
+        return date(century + parts["y"], parts["m"], parts["d"])
     except ValueError:
         raise ValueError(f"{match[0]!r} is not a date in the order {order}") from None
 

@@ -5,7 +5,7 @@ Each is still acknowledged only once it is on disk.
 
 import asyncio
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from typing import Any, TypeVar
 
 from fastapi.concurrency import run_in_threadpool
@@ -18,6 +18,10 @@ SMALL = 16_384
 """Bytes. A larger body gains nothing, and would hold up the others."""
 T = TypeVar("T")
 _Write = tuple[str, Callable[[Transactions], Any], asyncio.Future[Any]]
+
+
+class TooLongError(Exception):
+    """A small write turns out to need several transactions, and so is made again by itself."""
 
 
 class _Shared:
@@ -37,8 +41,12 @@ class GroupCommit:
         self._draining: asyncio.Task[None] | None = None
 
     async def run(self, structure_id: str, size: int, work: Callable[[Transactions], T]) -> T:
-        if size > SMALL:
-            return await run_in_threadpool(work, self._database)
+        with suppress(TooLongError):
+            if size <= SMALL:
+                return await self._in_group(structure_id, work)
+        return await run_in_threadpool(work, self._database)
+
+    async def _in_group(self, structure_id: str, work: Callable[[Transactions], T]) -> T:
         done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
         self._waiting.append((structure_id, work, done))
         if self._draining is None or self._draining.done():

@@ -14,6 +14,7 @@ from app.damage import diagnoses
 from app.database import Transactions
 from app.ingest import files, names, streams
 from app.ingest.cutting import Cut
+from app.ingest.grouping import TooLongError
 from app.ingest.receipt import Receipt, Tally, some
 from app.ingest.upload import Context, Hints, Upload
 from app.operations.metrics import VALUES
@@ -22,6 +23,7 @@ from app.readings import blocks, queries, retention
 from app.readings.marks import is_mark
 from app.readings.stretches import Period
 from app.readings.values import Values
+from app.recordings import overlaps
 from app.recordings import store as recordings
 from app.recordings.schemas import Posted
 from app.structures import store as structures
@@ -144,6 +146,8 @@ class Intake:
                 until = self._store(connection, values, upload)
             if until == times.LATEST:
                 break
+            if not connection.closed:
+                raise TooLongError
             upload = upload[upload.times >= until]
         if not arrived:
             return
@@ -155,33 +159,48 @@ class Intake:
             with self._database.read() as connection:
                 cut = list(streams.completed(connection, self._id, self._structure, arrived))
             for name, posted in cut:
-                self._store_recording(posted, name)
+                with self._write() as connection:
+                    self._keep(connection, posted, name)
+                self._diagnose(name)
 
     def _add_recording(self, cut: Cut) -> None:
+        """A file that has grown since it was last sent makes its last recording longer."""
         self._readable += cut.values
-        if self._store_recording(cut.posted):
-            self.tally.stored += cut.values
-        else:
-            self.tally.duplicates += cut.values
-        self._future += cut.values * ((cut.posted.start or 0) > times.now() + times.FUTURE)
-
-    def _store_recording(self, posted: Posted, name: str | None = None) -> bool:
-        """With the temperatures that were measured at about that time."""
         with self._write() as connection:
-            structure = self._structure
-            where, start = (connection, self._id, structure), posted.start or 0
-            name = name or recordings.id_for(*where, posted)
-            readings = queries.fresh(*where, start)
-            reach = round(structure.freshness.temperature * times.SECOND)
-            own = {s.id: readings[s.id] for s in structure.thermometers if s.id in readings}
-            temperatures = queries.with_units(*where, own, start - reach, start + reach)
-            is_new = recordings.add(
-                connection, self._id, name, replace(posted, temperatures=temperatures)
-            )
+            posted = cut.posted
+            overlap = overlaps.find(connection, self._id, self._structure, posted)
+            known = sum(overlap.samples.get(name, 0) for name in cut.counted) if overlap else 0
+            if overlap and overlap.differs:
+                reason = f"the recording at {times.to_text(posted.start or 0)} has other values"
+                self.tally.reject(0, None, reason, cut.values)
+                return
+            self.tally.stored += cut.values - known
+            self.tally.duplicates += known
+            self._future += cut.values * ((posted.start or 0) > times.now() + times.FUTURE)
+            if overlap and overlap.has_all:
+                self._recordings[overlap.id] = None
+                return
+            if overlap and overlap.is_part:
+                posted = replace(posted, label=overlap.label)
+                recordings.remove(connection, self._id, overlap.id)
+            name = self._keep(connection, posted)
+        self._diagnose(name)
+
+    def _keep(self, connection: Connection, posted: Posted, name: str | None = None) -> str:
+        """With the temperatures that were measured at about that time."""
+        structure, start = self._structure, posted.start or 0
+        where = connection, self._id, structure
+        name, readings = name or recordings.id_for(*where, posted), queries.fresh(*where, start)
+        reach = round(structure.freshness.temperature * times.SECOND)
+        own = {s.id: readings[s.id] for s in structure.thermometers if s.id in readings}
+        temperatures = queries.with_units(*where, own, start - reach, start + reach)
+        recordings.add(connection, self._id, name, replace(posted, temperatures=temperatures))
         self._recordings[name] = None
+        return name
+
+    def _diagnose(self, name: str) -> None:
         with suppress(Conflict, ModelError):
             diagnoses.of_stored(self._database, self._id, [name])
-        return is_new
 
     def _warnings(self, undeclared: list[str]) -> Iterator[str]:
         for name in undeclared[:1000]:

@@ -22,8 +22,8 @@ from models.labels import Label, split_unit
 from models.structure import Structure
 
 MAX_UNDECLARED = 10_000
-_RELAYS = {"", "host", "gateway"}
-"""The measurement, and tags for what passes a reading on. They may change while a sensor stays."""
+_RELAYS = {"", "host"}
+"""The measurement, and the computer that passes a reading on: a sensor outlasts these."""
 _NOTED_EVERY = 60 * SECOND
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 _OWN = table.c.structure == bindparam("id")
@@ -42,7 +42,9 @@ class _Sender(NamedTuple):
 
     def rivals(self, other: "_Sender") -> bool:
         """They send at the same time, or are different devices and send within an hour."""
-        pause = HOUR * self.is_other_device(other)
+        pause, shared = HOUR * self.is_other_device(other), self.device.keys() & other.device.keys()
+        if shared and all(self.device[key] == other.device[key] for key in shared):
+            return False  # One only says more of itself.
         return self.source != other.source and (
             self.first - pause <= other.last and other.first - pause <= self.last
         )

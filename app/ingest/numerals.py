@@ -93,6 +93,9 @@ class Numerals:
             return False
         if column[sure] > max(against(column), 1):
             return True
+        is_whole = column["whole"] and not (self._all[sure] or column[f"doubt{other}"])
+        if is_whole and any(each[f"sure{other}"] > 1 for each in self._columns.values()):
+            return False
         # One table has one decimal mark, so a column full of the other one casts doubt on this.
         for each in self._columns.values():
             if against(each) + each[f"doubt{other}"] > max(own(each), 1):
@@ -134,7 +137,7 @@ class Numerals:
         self._has_commas |= "," in text
         if not self._has_commas:
             numbers, odd = _floats(cells, "_" not in text)
-            self._all["doubt."] += text.count(".")
+            self._all["sure."] += text.count(".")
         elif (
             "." not in text
             and self._given != "."

@@ -13,7 +13,7 @@ from starlette.datastructures import UploadFile
 from app import times
 from app.database import Transactions
 from app.ingest import files
-from app.ingest.dates import DateOrder
+from app.ingest.dates import GivenOrder
 from app.ingest.formats import json_rows, line_protocol, senml
 from app.ingest.grouping import GroupCommit
 from app.ingest.intake import Intake
@@ -89,7 +89,7 @@ async def _take(request: Request, structure_id: str, read: Reader, hints: Hints)
 async def post_readings(
     request: Request,
     structure_id: StructureId,
-    date_order: DateOrder | None = None,
+    date_order: GivenOrder | None = None,
     decimal: DecimalMark | None = None,
     start: Start = None,
 ) -> Response:
@@ -125,7 +125,7 @@ def post_file(
     database: Db,
     structure_id: StructureId,
     given: Annotated[list[UploadFile], Depends(_files)],
-    date_order: DateOrder | None = None,
+    date_order: GivenOrder | None = None,
     decimal: DecimalMark | None = None,
     start: Start = None,
     sample_rate: Annotated[

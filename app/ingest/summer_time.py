@@ -17,7 +17,9 @@ def _directions(times: Array) -> list[int]:
 
 def _turns(run: Array, shift: int, before: int | None, after: int | None) -> list[int]:
     """For rows that run forward: the places at which the second pass could begin."""
-    if len(jumps := np.flatnonzero(np.diff(run) < 0)):
+    steps = np.diff(run)
+    if (steps < 0).any():  # A small step back is a slip, and not the clocks' change.
+        jumps = np.flatnonzero(steps <= -shift / 2)
         return [int(jumps[0]) + 1] if len(jumps) == 1 else []
     lead = None if before is None else run[0] - before
     tail = None if after is None else after - run[-1] - shift

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from app.ingest.upload import sourced
-from models import units
 from models.labels import Label, split_unit
 from models.structure import Structure
 
@@ -22,8 +21,18 @@ NAMING = [
 ]
 """Tags that may hold the sensor's name, the likeliest first."""
 DEVICE = re.compile(r"(node|device|logger|station)[ _-]?(id|name)?|dev_?eui", re.I)
-_REMARK = re.compile(r"quality|status|state|seq|run|test|session|fw|firmware|version", re.I)
+KIND = re.compile(
+    r"_?(measurement|field)|quantity|parameter|variable|metric|type|kind|messgröße", re.I
+)
+"""Beside the sensor's name, these say what is measured."""
+REMARK = re.compile(r"gateway|quality|status|state|seq|run|test|session|fw|firmware|version", re.I)
 """Tags that say something of a reading, and nothing of whose it is."""
+_QUANTITIES = ("temp", "strain", "accel", "tilt", "defl", "batt", "volt", "humid", "rssi")
+
+
+def _quantity(word: str) -> str | None:
+    stem = next((each for each in _QUANTITIES if word.casefold().startswith(each)), None)
+    return "batt" if stem == "volt" else stem
 
 
 def _naming_tag(tags: Mapping[str, str], structure: Structure) -> str | None:
@@ -35,7 +44,7 @@ def _naming_tag(tags: Mapping[str, str], structure: Structure) -> str | None:
 @lru_cache(16)
 def _identity(tags: Tags) -> tuple[Tags, str, str]:
     """The tags that say whose a value is, those as its source, and its unit."""
-    own = {key: value for key, value in tags if not _REMARK.fullmatch(key)}
+    own = {key: value for key, value in tags if not REMARK.fullmatch(key)}
     unit = next((own.pop(key) for key in list(own) if UNIT.fullmatch(key)), "")
     device = tuple(sorted(own.items()))
     source = ",".join(f"{key}={value}" if key else value for key, value in device)
@@ -56,9 +65,14 @@ def label_of(field: str, tags: Tags, structure: Structure) -> Label:
     is_generic = VALUE.fullmatch(bare) or (tagged and tagged.quantity == bare.casefold())
     if structure.sensor_named(bare) or not is_generic:
         return sourced(field, unit, source, device)
-    name, unit, measurement = own.pop(key or "", field), unit or bracketed or "", own.get("")
+    name, unit = own.pop(key or "", field), unit or bracketed or ""
+    # With the sensor named in a tag, the measurement says what is measured and not who sends it.
+    kinds = [value for each, value in own.items() if not each or KIND.fullmatch(each)]
     device, source, _ = _identity(tuple(own.items()))
-    label = sourced(name, unit, source, device)
+    label = sourced(
+        name, unit, source, (*device, ("measures", " ".join(kinds))) if kinds else device
+    )
     # `temperature,sensor=E1 value=20` is a strain gauge's temperature, and not its strain.
-    is_other = tagged and measurement in units.UNITS and tagged.quantity != measurement
+    measured = {*map(_quantity, kinds)} - {None}
+    is_other = tagged and measured and _quantity(tagged.quantity) not in {None, *measured}
     return Label(label.full, unit) if is_other else label

@@ -17,10 +17,9 @@ def is_mark(numbers: Array, marks: tuple[int, ...] = NO_VALUE) -> Array:
     return np.asarray(found)
 
 
-def blank_marks(signal: Array) -> Array:
-    """Make them NaN, in place. A signal of a converter's counts may hold any whole number."""
+def blank_marks(signal: Array, *, may_be_counts: bool = True) -> None:
+    """Make them NaN. A signal of a converter's counts may hold any whole number."""
     if (marked := is_mark(signal)).any():
         rest = signal[~marked & np.isfinite(signal)]
-        is_counted = len(rest) and not (rest % 1).any()
+        is_counted = may_be_counts and len(rest) and not (rest % 1).any()
         signal[is_mark(signal, ()) if is_counted else marked] = np.nan
-    return signal

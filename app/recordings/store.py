@@ -5,7 +5,6 @@ import io
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 import zstandard
@@ -24,6 +23,7 @@ AFTER_EVERY_ID = "g"
 MAX_HEALTHY = 400
 MAX_PER_CLASS = 40
 MAX_TRAINING_VALUES = 60_000_000
+_MOST_ALIKE = 20
 
 _HEADER = [column for column in recordings.c if column is not recordings.c.data]
 
@@ -59,18 +59,24 @@ def _digest(posted: Posted) -> str:
     return digest.hexdigest()[:24]
 
 
+def alike(
+    connection: Connection, structure_id: str, structure: Structure, posted: Posted
+) -> Iterator[tuple[str, Posted]]:
+    """Those with its start, its rate and a sensor of its own; resolved, and with their ids."""
+    same = {"structure": structure_id, "start": posted.start, "sample_rate": posted.sample_rate}
+    sensors = set(map(structure.id_of, posted.channels))
+    for row in connection.execute(select(*_HEADER).filter_by(**same).limit(_MOST_ALIKE)).all():
+        if not sensors.isdisjoint(map(structure.id_of, row.channels)):
+            yield row.id, get(connection, structure_id, row.id).resolved(structure)
+
+
 def id_for(connection: Connection, structure_id: str, structure: Structure, posted: Posted) -> str:
     """That of the same recording, if it was stored under an earlier description; or a new one."""
-    own = posted.resolved(structure)
-    digest, alike = _digest(own), {"start": own.start, "sample_rate": own.sample_rate}
-    rows = connection.execute(select(*_HEADER).filter_by(structure=structure_id, **alike)).all()
-    for row in [] if digest in (row.id for row in rows) else rows:
-        if set(map(structure.id_of, row.channels)) == own.channels.keys():
-            stored = get(connection, structure_id, row.id).resolved(structure)
-            stored = replace(stored, temperatures=stored.temperatures if own.temperatures else {})
-            if _digest(stored) == digest:
-                return str(row.id)
-    return digest
+    digest = _digest(posted.resolved(structure))
+    if channels_of(connection, structure_id, digest):
+        return digest
+    others = alike(connection, structure_id, structure, posted)
+    return next((name for name, stored in others if _digest(stored) == digest), digest)
 
 
 def add(connection: Connection, structure_id: str, recording_id: str, posted: Posted) -> bool:

@@ -5,7 +5,9 @@ from models.structure import Structure
 
 
 def _instrument(sensor: Sensor) -> tuple[object, ...]:
-    return sensor.quantity, sensor.x, sensor.y, sensor.direction, sensor.face, sensor.depth
+    """What tells one from another. With no place, only its channel can."""
+    place = sensor.channel if sensor.x is None else (sensor.x, sensor.y)
+    return sensor.quantity, place, sensor.direction, sensor.face, sensor.depth
 
 
 def _predecessor(sensor: Sensor, structure: Structure, stored: Structure) -> Sensor | None:
@@ -13,8 +15,14 @@ def _predecessor(sensor: Sensor, structure: Structure, stored: Structure) -> Sen
     namesakes = [*filter(None, map(stored.sensor_named, sensor.names))]
     for each in namesakes:
         heir = structure.sensor_named(each.id)
-        has_other_heir = heir and heir is not sensor and _instrument(heir) == _instrument(each)
-        if _instrument(each) == _instrument(sensor) and not has_other_heir:
+        if heir is None or (heir is sensor and each.id != sensor.id):
+            is_placed = None not in (each.x, sensor.x)
+            is_moved = is_placed and (each.x, each.y) != (sensor.x, sensor.y)
+            if each.quantity == sensor.quantity and not is_moved:
+                return each
+        elif _instrument(each) == _instrument(sensor) and (
+            heir is sensor or _instrument(heir) != _instrument(each)
+        ):
             return each
     return next((each for each in namesakes if each.id == sensor.id), None)
 
@@ -23,10 +31,16 @@ def _with_former_ids(structure: Structure, stored: Structure) -> tuple[Sensor, .
     sensors = []
     for sensor in structure.sensors:
         is_stated = "formerly" in sensor.model_fields_set
-        before = None if is_stated else _predecessor(sensor, structure, stored)
-        ids = (*before.formerly, before.id) if before else ()
-        formerly = tuple(name for name in ids if name != sensor.id)
-        sensors.append(sensor.model_copy(update={"formerly": formerly}) if formerly else sensor)
+        before = (
+            None if is_stated and not sensor.formerly else _predecessor(sensor, structure, stored)
+        )
+        ids = (*(sensor if is_stated else before).formerly, before.id) if before else ()
+        formerly = tuple(dict.fromkeys(name for name in ids if name != sensor.id))
+        sensors.append(
+            sensor.model_copy(update={"formerly": formerly})
+            if before and (formerly or is_stated)
+            else sensor
+        )
     return tuple(sensors)
 
 
@@ -36,7 +50,7 @@ def inherited(structure: Structure, stored: Structure) -> dict[str, object]:
     ids = {name: sensor.id for sensor in sensors for name in sensor.formerly}
     is_stated = "sensor_history" in structure.model_fields_set
     history = (structure if is_stated else stored).sensor_history
-    parts: dict[str, object] = {"sensors": sensors} if ids else {}
+    parts: dict[str, object] = {"sensors": sensors} if sensors != structure.sensors else {}
     if history.keys() & ids:
         parts["sensor_history"] = {ids.get(name, name): each for name, each in history.items()}
     return parts

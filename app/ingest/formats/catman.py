@@ -22,7 +22,8 @@ from models.labels import Label
 
 _STEP = re.compile(r"dt\s*=\s*([\d.,]+(?:e[+-]?\d)?)\s*(ms|s|[µμu]s)?", re.I)
 _SECONDS = re.compile(r"-?\d{1,9}(?:[.,](\d*))?(?:[eE]([+-]?\d\d?))?")
-_LOOK_AHEAD = 1000
+_LOOK_AHEAD, _WITNESSES = 1000, 20
+"""Rows that settle a new count, and that show one row to have slipped from the old."""
 
 
 def separator(head: list[str]) -> str | None:
@@ -64,9 +65,14 @@ class _Sampling:
     column: int | None
     zero: float
     """The line at which the time is, or would be, 0."""
+    blanks: list[int]
+    """The numbers of the empty lines, which do not count."""
 
     def _fits(self, line: int, shown: tuple[float, float] | None) -> bool:
         return bool(self.step and shown and shown[0] <= (line - self.zero) * self.step <= shown[1])
+
+    def _goes_on(self, rows: list[tuple[int, tuple[float, float] | None]]) -> bool:
+        return sum(self._fits(*each) for each in rows) >= max(len(rows) - 1, 1)
 
     def _recount(self, rows: list[tuple[int, tuple[float, float] | None]]) -> None:
         """After rows went missing: the count that the most of the next rows agree with."""
@@ -86,13 +92,16 @@ class _Sampling:
 
     def __call__(self, rows: list[Row], series: Series) -> tuple[NDArray[np.int64], Faults]:
         faults, step = Faults(), self.step or 0
-        seconds = (np.array([line for line, _ in rows]) - self.zero) * step
-        timed = (
-            [(k, _shown(row[self.column])) for k, row in rows] if self.column is not None else []
-        )
+        lines = np.array([line for line, _ in rows])
+        lines -= np.searchsorted(self.blanks, lines)
+        seconds, timed = (lines - self.zero) * step, []
+        if self.column is not None:
+            timed = [
+                *zip(lines.tolist(), (_shown(row[self.column]) for _, row in rows), strict=True)
+            ]
         for index, (line, shown) in enumerate(timed):
-            is_slip = not self._fits(line, shown) and any(
-                self._fits(*each) for each in timed[index + 1 : index + 2]
+            is_slip = not self._fits(line, shown) and self._goes_on(
+                timed[index + 1 : index + _WITNESSES]
             )
             if shown is None or is_slip:
                 faults[index] = f"{rows[index][1][self.column or 0][:40]!r} is not this row's time"
@@ -152,10 +161,11 @@ def read(runs: Iterator[list[Row]], context: Context) -> Iterator[Upload]:
                 raise Invalid(f"the catman channel {name!r} has neither a time channel nor a dt")
             key = clock, starts[column if clock is None else clock], steps[column]
             groups.setdefault(key, {})[column] = Label(name, stated[column])
-    zero = rows[data - 1][0] + 1
-    timers = [_Sampling(_origin(t0, context), _step(dt), k, zero) for k, t0, dt in groups]
+    zero, blanks = rows[data][0] if len(rows) > data else 0, list[int]()
+    timers = [_Sampling(_origin(t0, context), _step(dt), k, zero, blanks) for k, t0, dt in groups]
     own = [Group(Timing([] if key[0] is None else [key[0]]), each) for key, each in groups.items()]
     numerals = Numerals(None, ungrouped=True)
     table = Table(Layout(data, names, own), context, numerals, timers)
     for run in chain([rows[data:]], runs):
+        blanks += [line for line, row in run if row == [""]]
         yield from table.read(run)

@@ -7,31 +7,34 @@ import csv
 import re
 from collections.abc import Iterator
 from itertools import chain
+from statistics import mode
 from typing import IO
 
 from app.ingest.formats import catman, layouts, tables, text
+from app.ingest.formats.columns import is_number
 from app.ingest.formats.layouts import HEADER_ROWS, NoTable
 from app.ingest.formats.tables import Broken, Row
-from app.ingest.upload import Context, Upload
+from app.ingest.upload import MAX_NAMES, Context, Upload
 
 _SEPARATORS = ",;\t|"
 _CELL_LINES = 20
 """That a quoted cell may run over."""
 _RUN = 50_000
-_GLUED = re.compile(r'(?<=[^,\n])(?="\d{4}-\d\d-\d\d \d\d:)')
-"""Where a TOA5 record follows one that a power failure cut, on the same line."""
+_MAX_CELLS = MAX_NAMES + 10
+_RECORD = re.compile(r'"(?<=.")(?:\d{4}-\d\d-\d\d \d\d:|TOA5")')
 
 
 def _cells(line: str, separator: str) -> list[str]:
     if line == text.TOO_LONG:
         return Broken([], f"the line is longer than {text.PIECE:,} characters")
     if '"' not in line:
-        return line.split(separator)
+        return line.split(separator, _MAX_CELLS)
     try:
         cells = next(csv.reader([line + "\n"], delimiter=separator, skipinitialspace=True))
     except csv.Error as error:
         return Broken([], str(error))
-    return Broken(cells, "a quote is opened and not closed") if cells[-1].endswith("\n") else cells
+    is_open, cells = cells[-1].endswith("\n"), cells[:_MAX_CELLS]
+    return Broken(cells, "a quote is opened and not closed") if is_open else cells
 
 
 def _continued(lines: list[str], index: int, separator: str) -> tuple[list[str], int] | None:
@@ -48,25 +51,39 @@ def _continued(lines: list[str], index: int, separator: str) -> tuple[list[str],
             return None
         # Two stray quotes enclose a whole row's separators.
         is_one = all(cell.count(separator) < len(cells) - 1 for cell in cells if "\n" in cell)
-        return ([cell.replace("\n", " ") for cell in cells], count) if is_one else None
+        return ([cell.replace("\n", " ") for cell in cells[:_MAX_CELLS]], count) if is_one else None
     return None
 
 
-def _rows(first: int, lines: list[str], separator: str) -> list[Row]:
-    whole = "\n".join(lines)
-    if '"' not in whole and text.TOO_LONG not in lines:
-        return [(k, line.split(separator)) for k, line in enumerate(lines, first)]
-    rows, index, is_glued = list[Row](), 0, separator == "," and _GLUED.search(whole)
-    while index < len(lines):
-        *cut, line = _GLUED.split(lines[index]) if is_glued else [lines[index]]
-        rows += [
-            (first + index, Broken([], "the row is cut short")) for each in cut if each.strip("\0 ")
-        ]
+def _after_cut(line: str, commas: int) -> int:
+    """Where a TOA5 record or header follows one that a power failure cut, on the same line."""
+    for found in _RECORD.finditer(line):
+        start = found.start()
+        if line[start - 1] != "," or found[0] == '"TOA5"' or line.count(",", start) == commas:
+            return start
+    return 0
+
+
+def _rows(first: int, lines: list[str], separator: str, *, is_toa5: bool = False) -> list[Row]:
+    """Of several empty lines in a row, only the first."""
+    numbered = [k for k, line in enumerate(lines) if line or not k or lines[k - 1]]
+    if '"' not in "".join(lines) and text.TOO_LONG not in lines:
+        return [(first + k, lines[k].split(separator, _MAX_CELLS)) for k in numbered]
+    rows, taken = list[Row](), 0
+    commas = mode([line.count(",") for line in lines[-50:] if line] or [0]) if is_toa5 else 0
+    for index in numbered:
+        if index < taken:
+            continue
+        line = lines[index]
+        if is_toa5 and (start := _after_cut(line, commas)):
+            if line[:start].strip("\0 "):
+                rows.append((first + index, Broken([], "the row is cut short")))
+            line = line[start:]
         cells, count = _cells(line, separator), 1
         if isinstance(cells, Broken):
             cells, count = _continued(lines, index, separator) or (cells, 1)
         rows.append((first + index, cells))
-        index += count
+        taken = index + count
     return rows
 
 
@@ -96,7 +113,7 @@ def _separator(head: list[str], context: Context) -> str:
 
 def _numbers(line: str) -> int:
     separator = next((each for each in "\t;|" if each in line), ",")
-    return sum(map(layouts.is_number, line.replace('"', "").split(separator)))
+    return sum(map(is_number, line.replace('"', "").split(separator)))
 
 
 def read(file: IO[bytes], context: Context) -> Iterator[Upload]:
@@ -107,15 +124,15 @@ def read(file: IO[bytes], context: Context) -> Iterator[Upload]:
         raise NoTable("it describes an NI or BDI export's channels, and holds no readings")
     stated = catman.separator(head)
     separator = stated or _separator(head, context)
+    is_toa5 = any(line.lstrip('"').startswith("TOA5") for line in head[:1])
     runs = (
-        _rows(first + start, lines[start : start + _RUN], separator)
+        _rows(first + start, lines[start : start + _RUN], separator, is_toa5=is_toa5)
         for first, lines in chain([opening], pieces)
         for start in range(0, len(lines), _RUN)
     )
     if stated:
         yield from catman.read(runs, context)
         return
-    is_toa5 = any(line.lstrip('"').startswith("TOA5") for line in head[:1])
     try:
         whole = _without_cut_end(runs) if is_toa5 else runs
         yield from tables.read(whole, context, semicolons=separator == ";")

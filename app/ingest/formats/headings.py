@@ -4,13 +4,15 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import NamedTuple
+from itertools import groupby
+from typing import NamedTuple, cast
 
 from app.ingest import dates
 from app.ingest.clock import Clock
 from app.ingest.dates import DateOrder, Zone
 from app.ingest.upload import Context
 from app.times import DAY, HOUR, SECOND
+from models import units
 
 _UNITS = {
     "s|secs?|seconds?|sek": SECOND,
@@ -22,90 +24,129 @@ _UNITS = {
 }
 _TIME = re.compile(
     r"[#_ ]*(?P<before>(?:utc|gmt|local|elapsed|relative|unix|epoch)[ _]?)?"
-    r"(?:(?P<whole>(?:date|datum)[ _/&-]*(?:and |und )?(?:time|(?:uhr)?zeit)|time[ _]?stamp|ts"
+    r"(?:(?P<whole>(?:date|datum)[ _/&-]*(?:and |und )?(?:time|(?:uhr)?zeit)|time[ _]?stamp"
     r"|zeitstempel)|(?P<clock>time|(?:uhr)?zeit)|(?P<date>date|datum)"
-    r"|(?P<weak>t|elapsed|seconds|epoch|utc|created[ _]at))"
+    r"|(?P<weak>ts?|index_level_0__|elapsed|seconds|epoch|utc|created[ _]at))"
     r"(?:\s*[(\[](?P<note>.*)[)\]]|(?:[ _,/]+(?:in )?|(?=utc))(?P<after>\S.*))?",
     re.I,
 )
-WORDS = re.compile(r"time|zeit|dat[eu]|\bts?(?![a-z])|elapsed|seconds|epoch|utc|created", re.I)
+WORDS = re.compile(
+    r"time|zeit|dat[eu]|\bts?(?![a-z])|elapsed|seconds|epoch|utc|created|__ind", re.I
+)
 """One of these is in every heading of times."""
-_AFTER = re.compile(rf"local|iso|unix|epoch|{'|'.join(_UNITS)}", re.I)
-_ZONE_COLUMN = re.compile(r"time[ _]?zone|zeitzone|tz|utc[ _]?offset", re.I)
-_FORMAT = re.compile(r"\b(?:(?P<dmy>[dt]+\Wm+)|m+\Wd+)\W[yj]+", re.I)
+_AFTER = re.compile(rf"local|iso|unix|epoch|of day|[hms:]{{5,}}|{'|'.join(_UNITS)}", re.I)
+_ZONE_COLUMN = re.compile(r"(?i:time[ _]?zone|zeitzone|utc[ _]?offset)|tz")
+_OWN_ZONE = re.compile(r"(Z|UTC|GMT|:\d\d(\.\d+)? ?[+-]\d\d(:?\d\d)?|^[\d.]+)$")
+_FORMAT = re.compile(
+    r"\b(?:(?P<dmy>[dt]+\Wm+\W[yj]+)|(?P<mdy>m+\Wd+\Wy+)|(?P<ymd>[yj]+\Wm+\W[dt]+))", re.I
+)
+_SPELT_OUT = re.compile(r"(?:[A-Z][a-z]+ ){1,3}Time")
+
+
+def _zone_in(note: str) -> Zone:
+    if spelt := _SPELT_OUT.search(note.replace("Local Time", "")):
+        note = "".join(word[0] for word in spelt[0].split()).replace("CUT", "UTC")
+    starts = (m.start() for m in re.finditer(r"(?<![\w:-])(?:[A-Za-z]|[+−–-]\d)", note))
+    named = next(filter(None, (dates.ZONE.match(note, start) for start in starts)), None)
+    return dates.zone_of(named) if named and named[0] != "LT" else None
 
 
 @dataclass(frozen=True)
 class Timing:
     columns: list[int]
-    """Whose cells make a time together: perhaps a date, a time of day and a zone."""
+    """Of the time; or of the date and of the time of day."""
+    zone_column: int | None = None
     zone: Zone = None
+    usual: Zone = None
+    """The zone that a title gives."""
     unit: float | None = None
     """Of times that count from a start, µs."""
     order: DateOrder | None = None
 
+    @property
+    def every(self) -> list[int]:
+        return self.columns + ([] if self.zone_column is None else [self.zone_column])
+
+    def joined(self, *cells: str) -> str | None:
+        """From the cells of `every` column. A date without its time of day is not midnight."""
+        time, zone = " ".join(cells[: len(self.columns)]), cells[len(self.columns) :]
+        if not all(cells[: len(self.columns)]):
+            return None
+        return f"{time} {zone[0]}".strip() if zone and not _OWN_ZONE.search(time) else time
+
     def clock(self, context: Context) -> Clock:
-        return context.clock(self.order, self.zone, self.unit or SECOND)
+        return context.clock(self.order, self.zone or self.usual, self.unit or SECOND)
 
     def noting(self, note: str) -> "Timing":
         """With what a heading's brackets, or a row of units, add."""
-        note = note.strip(" _[]()")
-        starts = (m.start() for m in re.finditer(r"(?<![\w:-])(?:[A-Za-z]|[+−-]\d)", note))
-        named = next(filter(None, (dates.ZONE.match(note, start) for start in starts)), None)
-        form = _FORMAT.search(note)
+        note, form = note.strip(" _[]()"), _FORMAT.search(note)
         unit = next((size for k, size in _UNITS.items() if re.fullmatch(k, note, re.I)), None)
         return replace(
             self,
-            zone=dates.zone_of(named) if named else self.zone,
+            zone=_zone_in(_FORMAT.sub("", note)) or self.zone,
             unit=unit or self.unit,
-            order=("dmy" if form["dmy"] else "mdy") if form else self.order,
+            order=cast(DateOrder, form.lastgroup) if form else self.order,
         )
 
 
 class _Heading(NamedTuple):
     kind: str
-    text: str
     timing: Timing
 
 
 @lru_cache(1024)
 def _heading(column: int, cell: str) -> _Heading | None:
-    match = _TIME.fullmatch(cell)
-    after = match and match["after"]
-    if not match or (after and not (_AFTER.fullmatch(after) or dates.ZONE.fullmatch(after))):
+    if not (match := _TIME.fullmatch(cell)):
         return None
-    kind = next(name for name in ("whole", "clock", "date", "weak") if match[name])
-    timing = Timing([column])
+    after, timing = match["after"], Timing([column])
+    if after and not (_AFTER.fullmatch(after) or dates.ZONE.fullmatch(after)):
+        return None
     for note in filter(None, match.group("before", "weak", "note", "after")):
-        timing = timing.noting(note) if note not in ("T", "t") else timing
-    return _Heading(kind, cell.casefold(), timing)
+        timing = timing.noting(note)
+    if units.is_unit(match["note"] or "") and not timing.unit:  # `Ts [°C]` is a temperature.
+        return None
+    return _Heading(next(k for k in ("whole", "clock", "date", "weak") if match[k]), timing)
+
+
+def of(cell: str) -> Timing | None:
+    """What a heading says of its times, if it can be no sensor's."""
+    found = _heading(0, cell) if len(cell) < 80 else None
+    return found.timing if found and found.kind != "weak" else None
 
 
 def is_time(cell: str) -> bool:
-    """Whether a heading is no sensor's, however many there are of its kind."""
-    found = len(cell) < 80 and _heading(0, cell)
-    return bool(found and found.kind != "weak") or bool(_ZONE_COLUMN.fullmatch(cell))
+    return bool(of(cell) or _ZONE_COLUMN.fullmatch(cell))
+
+
+def _surest(found: list[_Heading]) -> Timing:
+    """A zoned time comes before a local one, and that before one that counts from a start."""
+    days, clocks = ([e.timing for e in found if e.kind == kind] for kind in ("date", "clock"))
+    options = [each for each in found if each.kind != "clock" or not days]
+    for day in days:
+        if clocks:  # A date goes with the time of day of its own zone.
+            own = min(clocks, key=lambda clock: (clock.zone != day.zone, bool(clock.unit)))
+            both = replace(day, columns=day.columns + own.columns, zone=own.zone or day.zone)
+            options.append(_Heading("whole", both))
+
+    def rank(each: _Heading) -> tuple[bool, ...]:
+        is_counted, is_local = each.timing.unit is not None, each.timing.zone is None
+        return each.kind == "weak", is_counted, each.kind == "date", is_local, each.kind != "whole"
+
+    return min(options, key=rank).timing
 
 
 def timings(cells: Sequence[str]) -> list[Timing]:
     """The surest of the time columns. Several, if each group of sensors has its own."""
-    found = [each for k, cell in enumerate(cells) if len(cell) < 80 and (each := _heading(k, cell))]
+    found = {k: e for k, cell in enumerate(cells) if len(cell) < 80 and (e := _heading(k, cell))}
     if not found:
         return []
-    days = [each for each in found if each.kind == "date"]
-
-    def rank(each: _Heading) -> tuple[bool, ...]:
-        timing = each.timing
-        is_counted, is_local = timing.unit is not None and len(found) > 1, timing.zone is None
-        return each.kind == "weak", is_counted, each.kind == "date", is_local, each.kind != "whole"
-
-    best = min(found, key=rank)
-    chosen = [each.timing for each in found if each.text == best.text]
-    zones = [k for k, cell in enumerate(cells) if _ZONE_COLUMN.fullmatch(cell)][:1]
-    if best.kind == "clock" and days:
-        days = sorted(days, key=lambda day: day.timing.zone != best.timing.zone)
-        return [
-            Timing(day.columns + own.columns + zones, own.zone or day.zone, order=day.order)
-            for day, own in zip((each.timing for each in days), chosen, strict=False)
-        ]
-    return [replace(each, columns=each.columns + zones) for each in chosen]
+    zone = next((k for k, cell in enumerate(cells) if _ZONE_COLUMN.fullmatch(cell)), None)
+    strong = [k for k, each in found.items() if each.kind != "weak"]
+    runs = [
+        [found[k] for _, k in run] for _, run in groupby(enumerate(strong), lambda p: p[1] - p[0])
+    ]
+    kinds = [{each.kind for each in run} for run in runs]
+    is_split = {"date"} in kinds and {"clock"} in kinds
+    is_grouped = len(runs) > 1 and not is_split and not {0, len(cells) - 1} <= {*strong}
+    chosen = map(_surest, runs if is_grouped else [list(found.values())])
+    return [replace(each, zone_column=zone) for each in chosen]

@@ -4,15 +4,16 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from pydantic_core import from_json
 
-from app.ingest.formats.text import PIECE, decoded
+from app.ingest.formats.text import PIECE, decoded, lines
 from app.problems import Invalid, TooLarge
 
-_NEXT_LINE = re.compile(rb"\}[ \t]*\n\s*\{")
+_LINES = re.compile(rb'\n\{ ?"')
+"""An object that begins a line other than the first."""
 _DEPTH = np.zeros(256, np.int8)
 _DEPTH[list(b"[{")], _DEPTH[list(b"]}")] = 1, -1
 _MATTERS = np.isin(np.arange(256), list(b'[]{},"'))
@@ -20,6 +21,11 @@ _MATTERS = np.isin(np.arange(256), list(b'[]{},"'))
 
 class Repeated(list[Any]):
     """The values of a key that an object has more than once."""
+
+
+class Unparsed(NamedTuple):
+    reason: str
+    values: int
 
 
 def _keeping_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -53,6 +59,26 @@ def _last_comma(text: bytes) -> int | None:
     return int(commas[-1]) if len(commas) else None
 
 
+def _line(line: str) -> Any:
+    try:
+        [item] = _parsed(b"[%b]" % line.encode(), 0)
+    except (Invalid, ValueError):
+        return Unparsed("the line is not JSON", max(line.count('":') - 1 - ('"values"' in line), 1))
+    return item
+
+
+def _by_line(file: IO[bytes]) -> Iterator[tuple[int, list[Any]]]:
+    count = 0
+    for _, every in lines(file):
+        filled = [line for line in every if line.strip()]
+        try:
+            items = _parsed(f"[{','.join(filled)}]".encode(), count)
+        except Invalid:
+            items = []
+        yield count + 1, items if len(items) == len(filled) else [*map(_line, filled)]
+        count += len(filled)
+
+
 def runs(file: IO[bytes]) -> Iterator[tuple[int, list[Any]]]:
     """Each with the place of its first item. A lone item, or one on each line, counts as a list."""
     text, count, pending, is_list = decoded(file), 0, b"", None
@@ -61,8 +87,10 @@ def runs(file: IO[bytes]) -> Iterator[tuple[int, list[Any]]]:
         pending = (pending + piece.encode()).lstrip()
         if is_list is None and pending:
             is_list, pending = pending.startswith(b"["), pending.removeprefix(b"[")
-        if not is_list:
-            pending = _NEXT_LINE.sub(b"},{", pending)
+            if not is_list and _LINES.search(pending):
+                file.seek(0)
+                yield from _by_line(file)
+                return
         if len(piece) < PIECE:
             if is_list is None:
                 raise Invalid("the body is empty")

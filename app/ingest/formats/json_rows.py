@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from itertools import chain
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from app import times
 from app.ingest import tags
 from app.ingest.clock import Clock
 from app.ingest.formats import headings, json_items, senml
 from app.ingest.formats.headings import Timing
+from app.ingest.formats.json_items import Unparsed
 from app.ingest.formats.rows import Rows
 from app.ingest.receipt import Tally
 from app.ingest.tags import Tags
@@ -17,30 +18,45 @@ from app.ingest.upload import Context, Upload, require_few
 from models.structure import Structure
 
 _NO_ROW = None, None, ()
-_TAGS = (*tags.NAMING, tags.DEVICE, tags.UNIT)
 
 
-Roles = Callable[[tuple[str, ...]], tuple[list[str], list[str], Timing]]
+class _Roles(NamedTuple):
+    """Among an object's keys."""
+
+    timing: Timing
+    times: list[str]
+    tags: list[str]
 
 
-def _roles(structure: Structure, every: tuple[str, ...]) -> tuple[list[str], list[str], Timing]:
-    """Among an object's keys: those of its time and of its tags, and what they say of the time."""
+Roles = Callable[[tuple[str, ...]], _Roles]
+
+
+def _roles(structure: Structure, every: tuple[str, ...]) -> _Roles:
     require_few(len(every) - 1)
-    keys = [key for key in every if len(key) < 80 and not structure.sensor_named(key)]
+    keys = [k for k in every if len(k) < 80 and k != "T" and not structure.sensor_named(k)]
     timing = next(iter(headings.timings(keys)), Timing([]))
-    own = [key for key in keys if any(pattern.fullmatch(key) for pattern in _TAGS)]
-    return [keys[k] for k in timing.columns], own, timing
+    is_long = any(map(tags.VALUE.fullmatch, keys))
+    patterns = [
+        tags.DEVICE,
+        *([*tags.NAMING, tags.KIND] if is_long else tags.NAMING[:1]),
+        tags.UNIT,
+    ]
+    own = [key for key in keys if any(pattern.fullmatch(key) for pattern in patterns)]
+    return _Roles(timing, [keys[k] for k in timing.every], own)
 
 
-def _split(item: dict[str, Any], roles: Roles, tally: Tally) -> tuple[object, Any, Tags]:
+def _split(item: dict[str, Any], roles: _Roles, tally: Tally) -> tuple[object, Any, Tags]:
     """Its time, which is `...` if it has none, its values and its tags."""
-    time_keys, tag_keys, _ = roles(tuple(item))
-    if len(item) == 2 and time_keys and "values" in item:
-        return item[time_keys[0]], item["values"], ()
-    parts = [item.pop(key) for key in time_keys]
-    time = ... if not parts else parts[0] if len(parts) == 1 else " ".join(map(str, parts))
-    own = {key: item.pop(key) for key in tag_keys if isinstance(item[key], str | int)}
-    if isinstance(own.get("id"), int) and (len(own) > 1 or "value" not in item):
+    if len(item) == 2 and roles.times and "values" in item:
+        return item[roles.times[0]], item["values"], ()
+    parts = [item.pop(key) for key in roles.times]
+    time = roles.timing.joined(*map(str, parts)) if len(parts) > 1 else next(iter(parts), ...)
+    own = {
+        key: item.pop(key)
+        for key in roles.tags
+        if isinstance(item[key], str) or (type(item[key]) is int and _may_be_number(key, item))
+    }
+    if len(own) > 1 and type(own.get("id")) is int:
         del own["id"]  # The row's number.
     if "values" in item:
         for key in list(item.keys() - {"values"})[:10]:
@@ -48,16 +64,26 @@ def _split(item: dict[str, Any], roles: Roles, tally: Tally) -> tuple[object, An
     return time, item.get("values", item), tuple((key, str(tag)) for key, tag in own.items())
 
 
+def _may_be_number(key: str, item: dict[str, Any]) -> bool:
+    """Elsewhere a number is a reading, such as a radio's `signal`."""
+    return bool(tags.DEVICE.fullmatch(key)) or ("value" in item and key != "signal")
+
+
 def _upload(first: int, items: list[Any], clock: Clock, roles: Roles, context: Context) -> Upload:
     rows, cells = Rows(context), []
     for place, item in enumerate(items, first):
-        time, values, own = _split(item, roles, context.tally) if type(item) is dict else _NO_ROW
+        if isinstance(item, Unparsed):
+            context.tally.reject(place, None, item.reason, item.values)
+            continue
+        is_row = item and type(item) is dict
+        time, values, own = _split(item, roles(tuple(item)), context.tally) if is_row else _NO_ROW
         if not isinstance(values, dict):
             reason = 'a row must be {"time": …, "values": {sensor: number}}'
             context.tally.reject(place, None, reason)
             continue
         # A ThingsBoard device without a clock sends one flat object, which means now.
         is_now = time is ... and values is item and first == len(items) == 1
+        is_now &= not context.tally.part  # A file in an archive was not written just now.
         cells.append(times.now() if is_now else time)
         rows.add(place, values, own)
     upload = rows.upload(*clock.read(cells, rows.series))
@@ -73,7 +99,7 @@ def read(file: IO[bytes], context: Context) -> Iterator[Upload]:
         yield from senml.resolved(chain([opening], runs), context)
         return
     roles = lru_cache(64)(partial(_roles, context.structure))
-    timings = (roles(tuple(each))[2] for each in opening[1] if type(each) is dict)
+    timings = (roles(tuple(each)).timing for each in opening[1] if type(each) is dict)
     clock = next(timings, Timing([])).clock(context)
     for first, items in chain([opening], runs):
         yield _upload(first, items, clock, roles, context)

@@ -1,28 +1,30 @@
 """Find what a table's columns mean, from its header and the rows below it."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from app.ingest import tags
 from app.ingest.dates import Zone
 from app.ingest.formats import headings
+from app.ingest.formats.columns import Cells, Columns, cell_at, is_number
 from app.ingest.formats.headings import Timing
-from app.ingest.upload import MAX_NAMES, require_few
+from app.ingest.upload import require_few
 from app.problems import Invalid
 from app.readings.export import unescaped
 from app.readings.marks import CAMPBELL_NO_VALUE, NO_VALUE
 from models import units
-from models.labels import Label, split_unit
+from models.labels import Label
 from models.structure import Structure
 
 HEADER_ROWS = 200
 BELOW = 12
 """Rows under a header that are looked at."""
-_COUNTER = re.compile(r"#|id|no\.?|nr\.?|index|row|line|record|sample|scan|seq|unnamed: 0", re.I)
-_NUMBER = re.compile(r"[+−-]?[\d.,]*\d[\d.,]*([eE][+-]?\d+)?")
-_TITLE_ZONE = re.compile(r"\W*(?:time ?zone|zeitzone)\W*?[:=\s]\s*(.+)", re.I)
-Cells = Sequence[Sequence[str]]
+_TITLE_ZONE = re.compile(
+    r"\W*(?:time ?zone|zeitzone|utc offset|(?:all )?times (?:are )?in)\W*?[:=\s]\s*(.+)", re.I
+)
+_DATE = re.compile(r"\d+[./-]\d+[./-]\d+")
+_TIME_OF_DAY = re.compile(r"\d\d?:\d\d.{0,15}")
 
 
 class NoTable(Invalid):
@@ -51,6 +53,10 @@ class Layout:
     unread: list[str] = field(default_factory=list)
 
     @property
+    def width(self) -> int:
+        return max(k for k, heading in enumerate(self.header) if heading) + 1
+
+    @property
     def marks(self) -> tuple[int, ...]:
         return NO_VALUE + CAMPBELL_NO_VALUE * self.is_toa5
 
@@ -58,14 +64,6 @@ class Layout:
     def values(self) -> int:
         """In a row."""
         return sum(len(group.columns) for group in self.groups)
-
-
-def is_number(cell: str) -> bool:
-    return len(cell) < 50 and _NUMBER.fullmatch(cell.strip()) is not None
-
-
-def _cell(row: Sequence[str], column: int) -> str:
-    return row[column].strip() if column < len(row) else ""
 
 
 def _toa5(rows: Cells) -> Layout:
@@ -77,75 +75,54 @@ def _toa5(rows: Cells) -> Layout:
         raise Invalid("a TOA5 file needs its four header rows and a TIMESTAMP column")
     stated, kinds = rows[filled[2]], rows[filled[3]]
     columns = {
-        k: Label(name, _cell(stated, k))
+        k: Label(name, cell_at(stated, k))
         for k, name in enumerate(names)
         if k != time
         and name.upper() not in ("RECORD", "")
-        and _cell(kinds, k) not in ("TMn", "TMx")  # The times of extremes.
+        and cell_at(kinds, k) not in ("TMn", "TMx")  # The times of extremes.
     }
     return Layout(filled[-1] + 1, names, [Group(Timing([time]), columns)], is_toa5=True)
 
 
-def _units_row(below: Cells, timing: Timing, columns: list[int]) -> tuple[int, Sequence[str]]:
+def _units_row(
+    below: Cells, timing: Timing, columns: list[int], structure: Structure
+) -> tuple[int, list[str]]:
     """How many rows above the data still belong to the header, and the one of units if any."""
     for index, row in enumerate(below[:4]):
-        cells = [_cell(row, column).strip("[]()") for column in columns]
-        if re.search(r"\d{4}|^\d", _cell(row, timing.columns[0])) or any(map(is_number, cells)):
+        time = cell_at(row, timing.columns[0])
+        if re.search(r"\d{4}|^\d", time) or headings.of(time):
             break
-        if any(cell and (units.is_unit(cell) or units.is_raw(cell[:40])) for cell in cells):
-            return index + 1, row
-    return 0, ()
+        cells = [cell for column in columns if (cell := cell_at(row, column).strip("[]()")[:40])]
+        stated = [cell for cell in cells if units.is_unit(cell) or units.is_raw(cell)]
+        if any(map(is_number, cells)):  # It may be data whose time is lost, with a sensor `A`.
+            stated = [c for c in stated if not (units.is_raw(c) or structure.sensor_named(c))]
+        if stated:
+            return index + 1, ["" if is_number(cell) else cell.strip("[]() ") for cell in row]
+    return 0, []
 
 
-def _tag_columns(
-    names: dict[int, str], below: Cells, structure: Structure
-) -> tuple[dict[int, str], int | None]:
-    """The columns that tell rows apart, and the one column of values if that is all there is."""
-
-    def share(column: int, test: Callable[[str], object]) -> float:
-        cells = [cell for row in below if (cell := _cell(row, column))]
-        return sum(map(bool, map(test, cells))) / max(len(cells), 1)
-
-    def counts_rows(column: int) -> bool:
-        cells = [_cell(row, column) for row in below if any(row)]
-        numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 19]
-        return len(numbers) > 2 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
-
-    value = next((k for k, name in names.items() if tags.VALUE.fullmatch(name)), None)
-    found = {k: name for k, name in names.items() if tags.DEVICE.fullmatch(name)}
-    ranks = {
-        k: next((rank for rank, each in enumerate(tags.NAMING) if each.fullmatch(name)), 3)
-        for k, name in names.items()
-        if k != value and not tags.UNIT.fullmatch(name)
-    }
-    declared = {k: share(k, structure.sensor_named) > 0.3 and not counts_rows(k) for k in ranks}
-    naming = [
-        k
-        for k, rank in ranks.items()
-        if rank == 0
-        or (value is not None and (rank == 1 or (rank == 2 and not counts_rows(k))))
-        or ((value is not None or rank < 3) and declared[k] and share(k, is_number) < 0.5)
-    ]
-    if naming:
-        found[min(naming, key=lambda k: (not declared[k], ranks[k]))] = "sensor"
-    for k, name in names.items() if naming or value is not None else ():
-        if k not in found and (tags.UNIT.fullmatch(name) or share(k, units.is_unit) > 0.5):
-            found[k] = "unit"
-            break
-    return found, value if naming else None
+def _with_time_of_day(timing: Timing, free: list[int], below: Cells) -> Timing:
+    """A column of bare dates is completed by one of clock times, whatever that is called."""
+    rows = [row for row in below if _DATE.fullmatch(cell_at(row, timing.columns[0]))]
+    for column in free if len(timing.columns) == 1 else ():
+        if 2 * sum(bool(_TIME_OF_DAY.fullmatch(cell_at(row, column))) for row in rows) > len(rows):
+            return replace(timing, columns=[*timing.columns, column])
+    return timing
 
 
 def _headed(rows: Cells, structure: Structure) -> Layout | None:
     """The layout if the first row is a header."""
     if rows[0] and rows[0][0].strip() == "TOA5":
         return _toa5(rows)
-    if not headings.WORDS.search("\n".join(rows[0][: MAX_NAMES + 10])):
+    # A data frame's index has no heading.
+    is_indexed = not cell_at(rows[0], 0) and any(_DATE.match(cell_at(row, 0)) for row in rows[1:2])
+    if not (is_indexed or headings.WORDS.search("\n".join(rows[0]))):
         return None
-    cells = [unescaped(cell.strip()) for cell in rows[0][: MAX_NAMES + 10]]
-    own = [structure.match(Label(cell)) is not None for cell in cells]
-    timings = headings.timings(["" if is_own else c for c, is_own in zip(cells, own, strict=True)])
-    timed = {column for timing in timings for column in timing.columns}
-    if not timings or sum(map(bool, cells)) == len(timed):
+    cells = [unescaped(cell.strip()) for cell in rows[0]]
+    free = ["" if structure.match(Label(cell)) else cell for cell in cells]
+    timings = headings.timings(free) or [Timing([0])] * (is_indexed and free != cells)
+    timed = {column for timing in timings for column in timing.every}
+    if not timings or not any(cell for k, cell in enumerate(cells) if k not in timed):
         return None
     return _described(cells, timings, rows[1:BELOW], structure)
 
@@ -154,23 +131,28 @@ def _described(
     cells: list[str], timings: list[Timing], below: Cells, structure: Structure
 ) -> Layout:
     require_few(len(cells) - 3)
-    timed = {column for timing in timings for column in timing.columns}
+    timed = {column for timing in timings for column in timing.every}
     others = [k for k, cell in enumerate(cells) if cell and k not in timed]
-    declared = {k for k in others if structure.match(Label(cells[k]))}
-    taken, stated = _units_row(below, timings[0], others)
-    free = {k: split_unit(cells[k])[0] for k in others if k not in declared}
-    tagged, value = _tag_columns(free, below[taken:], structure)
-    idle = {k for k in free if headings.is_time(cells[k]) or _COUNTER.fullmatch(cells[k])}
-    unread = [k for k in others if value not in (None, k) and k not in {*tagged, *idle}]
-    columns = [k for k in others if k not in {*tagged, *idle, *unread}]
-    groups = [Group(t.noting(_cell(stated, t.columns[-1])), {}) for t in timings]
+    free = [k for k in others if not structure.match(Label(cells[k]))]
+    taken, stated = _units_row(below, timings[0], others, structure)
+    timings = [_with_time_of_day(timings[0], free, below[taken:]), *timings[1:]]
+    roles = Columns({k: cells[k] for k in free}, below[taken:], structure)
+    idle = {*roles.tags, *timings[0].columns}
+    idle |= {k for k in free if headings.is_time(cells[k]) or roles.numbers_rows(k)}
+    unread = [
+        k
+        for k in (free if roles.is_long else ())
+        if k not in {roles.value, *idle} and (roles.is_text(k) or tags.REMARK.fullmatch(cells[k]))
+    ]
+    columns = [k for k in others if k not in {*idle, *unread}]
+    groups = [Group(t.noting(cell_at(stated, t.columns[-1])), {}) for t in timings]
     is_time_first = not columns or min(timed) < columns[0]
     for column in columns:
         starts = [group for group in groups if (group.timing.columns[0] < column) == is_time_first]
         group = (starts or groups)[-is_time_first]
-        group.columns[column] = Label(cells[column], _cell(stated, column).strip("[]()"))
-    is_declared = bool(declared) or value is not None
-    return Layout(1 + taken, cells, groups, tagged, is_declared, unread=[cells[k] for k in unread])
+        group.columns[column] = Label(cells[column], cell_at(stated, column))
+    is_declared, left = len(free) < len(others) or roles.is_long, [cells[k] for k in unread]
+    return Layout(1 + taken, cells, groups, roles.tags, is_declared, unread=left)
 
 
 def rank(layout: Layout) -> tuple[bool, int]:
@@ -184,11 +166,13 @@ def _time_heading(layout: Layout) -> str:
 
 def _in_zone(layout: Layout, zone: Zone) -> Layout:
     """Where its headings name none."""
-    groups = [
-        replace(group, timing=replace(group.timing, zone=group.timing.zone or zone))
-        for group in layout.groups
-    ]
+    groups = [replace(each, timing=replace(each.timing, usual=zone)) for each in layout.groups]
     return replace(layout, groups=groups)
+
+
+def _title_zone(row: Sequence[str]) -> Zone:
+    match = _TITLE_ZONE.match(" ".join(row[:3])[:100])
+    return match and Timing([]).noting(match[1]).zone
 
 
 def find(rows: Cells, structure: Structure) -> tuple[int, Layout] | None:
@@ -208,9 +192,7 @@ def find(rows: Cells, structure: Structure) -> tuple[int, Layout] | None:
         if each is best
         or (_time_heading(each) == _time_heading(best) and not _has_data(each.header, set()))
     )
-    for match in filter(None, (_TITLE_ZONE.match(" ".join(row[:3])[:100]) for row in rows[:index])):
-        layout = _in_zone(layout, Timing([]).noting(match[1]).zone)
-    return index, layout
+    return index, _in_zone(layout, next(filter(None, map(_title_zone, rows[:index])), None))
 
 
 def _has_data(cells: Sequence[str], known: set[str]) -> bool:
@@ -219,18 +201,39 @@ def _has_data(cells: Sequence[str], known: set[str]) -> bool:
     )
 
 
+def _numbers_channels(cells: Sequence[str], below: Cells) -> bool:
+    """Whole numbers, above readings that are not."""
+    numbers = [cell for cell in cells if is_number(cell)]
+    readings = [cell.strip() for row in below[:3] for cell in row if is_number(cell)]
+    return all(map(str.isdecimal, numbers)) and not all(map(str.isdecimal, readings))
+
+
+def _continuing(new: Layout, old: Layout) -> Layout:
+    """A header that is repeated without its row of units, or its zone, still has them."""
+    stated = {label.name: label for group in old.groups for label in group.columns.values()}
+    groups = [
+        Group(group.timing, {k: stated.get(own.name, own) for k, own in group.columns.items()})
+        for group in new.groups
+    ]
+    timing = old.groups[0].timing
+    zone = timing.zone if _time_heading(new) == _time_heading(old) else None
+    return _in_zone(replace(new, groups=groups) if new.rows == 1 else new, zone or timing.usual)
+
+
 def following(rows: Cells, layout: Layout, structure: Structure) -> Layout | None:
-    """The layout from here on, if the first of these rows is another header."""
+    """The layout from here on, if the first of these rows is another header or names a zone."""
     cells, known = [cell.strip() for cell in rows[0]], set(layout.header) - {""}
     if cells[0] == "TOA5":
         return _toa5(rows)
-    if _has_data(cells, known):
+    if zone := _title_zone(cells):
+        return replace(_in_zone(layout, zone), rows=1)
+    if _has_data(cells, known) and not _numbers_channels(cells, rows[1:]):
         return None
     if (new := _headed(rows, structure)) is None:
         # Its time heading is misspelt, but the rows below are surely not in the old order.
-        timings = [group.timing for group in layout.groups]
-        is_header = len(known.intersection(cells)) >= min(layout.values, 2)
-        return _described(cells, timings, rows[1:BELOW], structure) if is_header else None
-    is_related = new.is_declared or known.intersection(cells)
-    zone = layout.groups[0].timing.zone if _time_heading(new) == _time_heading(layout) else None
-    return _in_zone(new, zone) if is_related else None
+        if len(known.intersection(cells)) < max(min(layout.values, 2), 1):
+            return None
+        new = _described(cells, [group.timing for group in layout.groups], rows[1:], structure)
+    has_rows = any(len(row) == len(cells) and _has_data(row, set()) for row in rows[1:5])
+    is_header = new.is_declared or known.intersection(cells) or has_rows
+    return _continuing(new, layout) if is_header else None

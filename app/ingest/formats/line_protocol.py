@@ -1,5 +1,7 @@
 """Readings in InfluxDB's line protocol."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import IO, Any, Literal
@@ -10,12 +12,14 @@ from line_protocol_parser import LineFormatError, parse_line
 from app import times
 from app.ingest.clock import Faults
 from app.ingest.formats import text
+from app.ingest.formats.json_items import Repeated
 from app.ingest.formats.rows import Rows
 from app.ingest.upload import MAX_NAMES, Context, Upload
 
 Precision = Literal["ns", "us", "ms", "s"]
 _NANOSECONDS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}
 _YEAR_1973 = 10**8 * times.SECOND
+_KEY, _TEXT = re.compile(r"[ ,]([^ ,=]+)="), re.compile(r'="(?:[^"\\]|\\.)*+"')
 _TEXT_LINES = 20
 """That a text field may run over."""
 
@@ -35,6 +39,14 @@ def _point(lines: list[str], index: int) -> tuple[Any, int]:
             if count and not any(" " in each and "=" in each for each in following[: count - 2]):
                 return parse_line("\n".join(lines[index : index + count]).strip()), count
         raise
+
+
+def _mark_repeats(line: str, point: dict[str, Any]) -> None:
+    """The parser keeps one of two fields of the same name."""
+    names = Counter(_KEY.findall(_TEXT.sub("=", line)))
+    for name in point["fields"]:
+        if (count := names[name] - (name in point["tags"])) > 1:
+            point["fields"][name] = Repeated([None] * count)
 
 
 def read(file: IO[bytes], context: Context, precision: Precision) -> Iterator[Upload]:
@@ -58,5 +70,7 @@ def read(file: IO[bytes], context: Context, precision: Precision) -> Iterator[Up
                 reason = f"the time {stamp} is not from 1973 to 2200 at a precision of {precision}"
                 time, faults[len(stamps)] = 0, reason
             stamps.append(time)
+            if lines[index - 1].count("=") > len(point["tags"]) + len(point["fields"]):
+                _mark_repeats(lines[index - 1], point)
             rows.add(place, point["fields"], (("", point["measurement"]), *point["tags"].items()))
         yield rows.upload(np.array(stamps, np.int64), faults)

@@ -20,17 +20,21 @@ def _plain_group(schema: Any, context: Context) -> layouts.Group | None:
     from pyarrow import types
 
     found = layouts.find([schema.names], context.structure)
-    if not found or found[1].tags or len(found[1].groups) > 1:
+    if not found or found[1].values != len(schema) - 1:
         return None
     [group] = found[1].groups
-    time, *others = (schema.types[k] for k in group.timing.columns)
-    kinds = [schema.types[k] for k in group.columns]
+    time, kinds = schema.types[group.timing.columns[0]], [schema.types[k] for k in group.columns]
     is_numeric = all(types.is_floating(kind) or types.is_integer(kind) for kind in kinds)
-    return (
-        group
-        if kinds and is_numeric and not others and types.is_timestamp(time) and time.tz
-        else None
-    )
+    return group if is_numeric and types.is_timestamp(time) and time.tz else None
+
+
+def _listed(column: Any) -> list[Any]:
+    """Python's times end at microseconds."""
+    from pyarrow import timestamp, types
+
+    if types.is_timestamp(column.type):
+        column = column.cast(timestamp("us", column.type.tz), safe=False)
+    return list(column.to_pylist())
 
 
 def _upload(batch: Any, group: layouts.Group, first: int, context: Context) -> Upload:
@@ -65,11 +69,7 @@ def read(file: IO[bytes], context: Context) -> Iterator[Upload]:
     size = max((PART_VALUES if plain else PART_VALUES // 10) // max(len(schema), 1), 1)
     batches = source.iter_batches(size, use_threads=False)
     if plain is None:
-        rows = (
-            row
-            for batch in batches
-            for row in zip(*(c.to_pylist() for c in batch.columns), strict=True)
-        )
+        rows = (row for batch in batches for row in zip(*map(_listed, batch.columns), strict=True))
         yield from tables.read(workbook.runs(chain([schema.names], rows)), context)
         return
     for batch in batches:

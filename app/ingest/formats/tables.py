@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from itertools import chain
+from dataclasses import replace
+from itertools import chain, islice
 from operator import itemgetter
 from typing import Protocol
 
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from app.ingest.clock import Faults
 from app.ingest.formats import layouts
+from app.ingest.formats.columns import is_number
 from app.ingest.formats.layouts import BELOW, HEADER_ROWS, Group, Layout, NoTable
 from app.ingest.numerals import Numerals
 from app.ingest.receipt import some
@@ -28,6 +30,7 @@ NO_HEADER = (
     f"no header in the first {HEADER_ROWS} rows: expected a column called time and one for each "
     "sensor, separated by commas, semicolons or tabs"
 )
+_HEAD_RUNS = 4
 _RAGGED = 3
 """So many short rows of one length are the writer's habit. Fewer were cut, or have lost a cell."""
 
@@ -40,6 +43,10 @@ class Broken(list[str]):
         self.reason = reason
 
 
+class Aligned(list[str]):
+    """The cells of a row that cannot have shifted, as in a workbook."""
+
+
 class Timer(Protocol):
     def __call__(self, rows: list[Row], series: Series) -> tuple[NDArray[np.int64], Faults]: ...
 
@@ -48,8 +55,8 @@ def _timer(group: Group, context: Context) -> Timer:
     timing, clock = group.timing, group.timing.clock(context)
 
     def read(rows: list[Row], series: Series) -> tuple[NDArray[np.int64], Faults]:
-        columns = [[row[column].strip() for _, row in rows] for column in timing.columns]
-        cells = columns[0] if len(columns) == 1 else [*map(_joined, *columns)]
+        columns = [[row[column].strip() for _, row in rows] for column in timing.every]
+        cells = columns[0] if len(columns) == 1 else [*map(timing.joined, *columns)]
         found = clock.read(cells, series)
         if clock.counted:
             context.count_from_start(list(group.columns.values()))
@@ -62,11 +69,6 @@ def _is_filled(row: list[str]) -> bool:
     return bool(row and (row[0].strip() or any(map(str.strip, row))))
 
 
-def _joined(*cells: str) -> str | None:
-    """A date without its time of day is not midnight."""
-    return " ".join(cells).strip() if cells[0] and cells[1] else None
-
-
 class Table:
     """The rows under one header."""
 
@@ -75,7 +77,7 @@ class Table:
     ) -> None:
         self.layout, self._context, self._numerals = layout, context, numerals
         self._timers = timers or [_timer(group, context) for group in layout.groups]
-        self._width = max(k for k, heading in enumerate(layout.header) if heading) + 1
+        self._width = layout.width
         # An unnamed first column is a data frame's index.
         self._unnamed = [k for k in range(1, self._width) if not layout.header[k]]
         self._shortened = Counter[int]()
@@ -86,7 +88,7 @@ class Table:
         """Those whose cells are surely under their headings, each with a cell for every one."""
         width, kept = self._width, []
         rows = [each for each in rows if type(each[1]) is Broken or _is_filled(each[1])]
-        if all(len(row) == width and type(row) is list for _, row in rows):
+        if all(len(row) == width and type(row) is not Broken for _, row in rows):
             return rows
         self._shortened.update(len(row) for _, row in rows if len(row) < width)
         for line, row in rows:
@@ -94,6 +96,11 @@ class Table:
             is_usual = not self.layout.is_toa5 and (count >= _RAGGED or 2 * count >= len(rows))
             if isinstance(row, Broken):
                 reason = row.reason
+            elif isinstance(row, Aligned):
+                if strays := sum(map(is_number, row[width:])):
+                    self._context.tally.reject(line, None, "a number has no heading", strays)
+                kept.append((line, (row + [""] * width)[:width]))
+                continue
             elif any(map(str.strip, row[width:])) or (len(row) < width and not is_usual):
                 reason = f"the row has {len(row)} cells but the header has {width}"
             else:
@@ -112,7 +119,8 @@ class Table:
         require_few(len(kinds) * len(own))
         labels = []
         for cells in kinds:
-            given = tuple(zip(tags.values(), map(str.strip, cells), strict=False))
+            pairs = zip(tags.values(), map(str.strip, cells), strict=False)
+            given = tuple((key, cell) for key, cell in pairs if cell or key == "sensor")
             for column in own:
                 label = label_of(column.name, given, self._context.structure)
                 labels.append(label._replace(unit=label.unit or column.unit))
@@ -161,23 +169,37 @@ class Table:
 
 def head_of(runs: Iterator[list[Row]], rows: list[Row], count: int) -> list[Row]:
     """`rows`, with further runs added until there are so many."""
-    while len(rows) < count and (more := next(runs, None)) is not None:
+    for more in islice(runs, _HEAD_RUNS) if len(rows) < count else ():
         rows += more
+        if len(rows) >= count:
+            break
     return rows
+
+
+def _unglued(row: list[str], width: int) -> tuple[list[str], list[str]]:
+    """Where files were joined and the first had no last line end: its last row, and a header."""
+    both = row[width - 1]
+    heading = both.lstrip("0123456789.,+-")
+    return [*row[: width - 1], both.removesuffix(heading)], [heading, *row[width:]]
 
 
 def _next_header(
     rows: list[Row], start: int, end: int, layout: Layout, structure: Structure
 ) -> tuple[int, Layout | None]:
-    """The first from `start` to `end`, with its index."""
+    """The first from `start` to `end`, with its index. One that was glued to a row is set free."""
     column, names = layout.groups[0].timing.columns[0], set(layout.header) - {""}
+    width = layout.width
     for index in range(start, end):
-        row = rows[index][1]
-        cell = row[column] if column < len(row) else ""
-        if (not cell[:1].isdigit() or cell in names) and any(row):
-            below = [cells for _, cells in rows[index : index + BELOW]]
-            if found := layouts.following(below, layout, structure):
+        line, row = rows[index]
+        cell, is_glued = row[column] if column < len(row) else "", len(row) > width and row[-1]
+        if is_glued or ((not cell[:1].isdigit() or cell in names) and any(row)):
+            below = [cells for _, cells in rows[index + 1 : index + BELOW]]
+            if found := layouts.following([row, *below], layout, structure):
                 return index, found
+            last, header = _unglued(row, width) if is_glued else (row, [])
+            if header and (found := layouts.following([header, *below], layout, structure)):
+                rows[index : index + 1] = (line, last), (line, header)
+                return index + 1, found
     return end, None
 
 
@@ -196,14 +218,13 @@ def read(
         if len(row) == len(layout.header) and re.match(r"\d.*\d:\d\d|\d{9}", row[column]):
             context.tally.reject(line, None, "the row stands above the header", layout.values)
     rows = rows[index + layout.rows :]
-    while rows := head_of(runs, rows, 1):
-        more = next(runs, None)  # A header near the end of a run needs the rows below it.
-        end, place, pending = len(rows) - (more is not None) * min(BELOW, len(rows)), 0, []
-        while place < end:
-            index, header = _next_header(rows, place, end, table.layout, structure)
+    for more in chain(runs, [None]):  # A header near the end of a run needs the rows below it.
+        spared, place, pending = 0 if more is None else BELOW, 0, []
+        while place < len(rows) - spared:
+            index, header = _next_header(rows, place, len(rows) - spared, table.layout, structure)
             pending += rows[place:index]
             place = index + (header.rows if header else 0)
-            if header and header != table.layout:
+            if header and replace(header, rows=table.layout.rows) != table.layout:
                 yield from table.read(pending)
                 table, pending = Table(header, context, numerals), []
         yield from table.read(pending)

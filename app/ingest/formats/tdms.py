@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
@@ -13,16 +13,18 @@ from typing import Any
 import numpy as np
 
 from app.ingest.formats import headings
+from app.ingest.formats.headings import Timing
 from app.ingest.formats.traces import Lazy, Trace, require_small
 from app.ingest.upload import PART_VALUES, Context, require_few, sourced
 from app.problems import TooLarge
 from app.times import SECOND
 from models.arrays import Array
 
-_MAX_ENTRIES = 500_000
+_MAX_ENTRIES = 400_000
 """Segments, and descriptions of a channel in them. npTDMS keeps them all in memory."""
 _INTERLEAVED = 1 << 5
-_DESCRIBING = {"wf_start_time", "wf_start_offset", "wf_increment", "unit_string"}
+_UNIT_KEYS = "unit_string", "NI_UnitDescription", "Unit", "unit", "Units"
+_DESCRIBING = {"wf_start_time", "wf_start_offset", "wf_increment", "wf_xunit_string", *_UNIT_KEYS}
 Changes = dict[int, dict[str, Any]]
 """The properties that a channel is given, by the index of the sample that they come with."""
 
@@ -63,12 +65,22 @@ def _segments(path: Path, context: Context) -> dict[str, Changes]:
     return found
 
 
+def _unit(about: dict[str, Any]) -> str:
+    return str(next(filter(None, map(about.get, _UNIT_KEYS)), ""))
+
+
+def _seconds(about: dict[str, Any], key: str) -> float:
+    """Of a waveform's offset or increment."""
+    unit = "wf_xunit_string" in about and Timing([]).noting(str(about["wf_xunit_string"])).unit
+    return float(about.get(key) or 0) * (unit or SECOND) / SECOND
+
+
 def _start(about: dict[str, Any]) -> int | None:
     """In UTC. LabVIEW writes its epoch, 1904, for no time."""
     stamp: Any = about.get("wf_start_time")
     is_time = hasattr(stamp, "as_datetime64")
     start = int(stamp.as_datetime64("us").astype(np.int64)) if is_time else 0
-    return start + round(about.get("wf_start_offset", 0) * SECOND) if start > 0 else None
+    return start + round(_seconds(about, "wf_start_offset") * SECOND) if start > 0 else None
 
 
 def _runs(channel: Any, changes: Changes) -> Iterator[Trace]:
@@ -77,23 +89,17 @@ def _runs(channel: Any, changes: Changes) -> Iterator[Trace]:
     about = {
         key: value for _, own in sorted(changes.items(), reverse=True) for key, value in own.items()
     }
-    runs: list[tuple[int, int | None, float | None, str]] = []
+    runs: list[tuple[int, int | None, float, str]] = []
     for index, own in sorted((Changes({0: {}}) | changes).items()):
         said, about = _start(about), about | own
-        start, step, unit = (
-            _start(about),
-            about.get("wf_increment"),
-            str(about.get("unit_string", "")),
-        )
+        start, step, unit = _start(about), _seconds(about, "wf_increment"), _unit(about)
         if runs:
             first, began, pace, known = runs[-1]
-            due = began and pace and began + round((index - first) * pace * SECOND)
-            goes_on = start == said or (
-                due and start and abs(start - due) < 0.75 * (pace or 0) * SECOND
-            )
+            due = began and began + round((index - first) * pace * SECOND)
+            goes_on = start == said or (due and start and abs(start - due) < 0.75 * pace * SECOND)
             if goes_on and (step, unit) == (pace, known):
                 continue
-            start = (due or None) if goes_on else start
+            start = due if goes_on else start
         runs.append((index, start, step, unit))
     for (first, start, step, unit), end in zip(
         runs, [*(run[0] for run in runs[1:]), len(channel)], strict=True
@@ -103,9 +109,10 @@ def _runs(channel: Any, changes: Changes) -> Iterator[Trace]:
         yield Trace(label, start, 1 / step if step else None, samples)
 
 
-def _timing(clock: Any, start: int) -> dict[str, Any]:
-    """From a channel of timestamps, or of seconds since `start`: the fields of a trace."""
-    unit = headings.Timing([]).noting(str(clock.properties.get("unit_string", ""))).unit or SECOND
+def _stamps(clock: Any, start: int) -> tuple[Callable[[int, int], Array], float | None]:
+    """From a channel of timestamps, or of seconds since `start`; and its rate if it is even."""
+    stated = (headings.of(clock.name) or Timing([])).noting(_unit(clock.properties)[:40])
+    unit = stated.unit or SECOND
 
     def stamps(low: int, high: int) -> Array:
         part = clock[low:high]
@@ -122,8 +129,14 @@ def _timing(clock: Any, start: int) -> dict[str, Any]:
             not 0 < step <= SECOND
             or abs(part - first - step * (low + np.arange(len(part)))).max() > 2
         ):
-            return {"start": first, "sample_rate": None, "times": Lazy(stamps, 0, count)}
-    return {"start": first, "sample_rate": float(f"{SECOND / step:.6g}")}
+            return stamps, None
+    return stamps, float(f"{SECOND / step:.6g}")
+
+
+def _timed(trace: Trace, stamps: Callable[[int, int], Array], rate: float | None) -> Trace:
+    times = Lazy(stamps, trace.samples.first, len(trace.samples))
+    start = int(times[:1][0]) if len(times) else None
+    return replace(trace, start=start, sample_rate=rate, times=None if rate else times)
 
 
 def _clock_of(channel: Any, channels: list[Any]) -> Any:
@@ -153,8 +166,9 @@ def _is_clock(channel: Any) -> bool:
 def read(path: Path, context: Context, open_files: ExitStack) -> Iterator[Trace]:
     from nptdms import TdmsFile
 
-    changes, timing = _segments(path, context), cache(_timing)
+    changes, stamps = _segments(path, context), cache(_stamps)
     file = open_files.enter_context(TdmsFile.open(path))
+    is_cut = file.file_status.incomplete_final_segment
     require_few(sum(map(len, file.groups())))
     for group in file.groups():
         channels = [each for each in group.channels() if len(each)]
@@ -163,18 +177,19 @@ def read(path: Path, context: Context, open_files: ExitStack) -> Iterator[Trace]
                 context.tally.reject(0, channel.name, "it holds no real numbers", len(channel))
                 continue
             runs, clock = list(_runs(channel, changes[channel.path])), _clock_of(channel, channels)
-            is_stamped = (
-                clock is not None and clock.dtype.kind == "M" and len(clock) == len(channel)
-            )
-            if clock is None or (runs[0].start and runs[0].sample_rate and not is_stamped):
+            is_whole = clock is not None and len(clock) == len(channel)
+            is_waveform = runs[0].start and runs[0].sample_rate
+            if (
+                clock is None
+                or not (is_whole or is_cut)
+                or (is_waveform and clock.dtype.kind != "M")
+            ):
                 yield from runs
                 continue
-            whole = replace(runs[0], samples=Lazy(runs[0].samples.read, 0, len(channel)))
-            is_counted = clock.dtype.kind != "M" and clock[0] < 1e8
-            start = (whole.start or context.hints.start) if is_counted else 0
-            if start and not whole.start:
-                context.count_from_start([whole.label])
-            if len(clock) > len(channel) and not file.file_status.incomplete_final_segment:
-                yield from runs
-            else:
-                yield whole if start is None else replace(whole, **timing(clock, start))
+            is_counted = clock.dtype.kind != "M" and np.mean(clock[:100] >= 1e8) < 0.5
+            start = (runs[0].start or context.hints.start) if is_counted else 0
+            if start and not runs[0].start:
+                context.count_from_start([runs[0].label])
+            yield from (
+                runs if start is None else (_timed(run, *stamps(clock, start)) for run in runs)
+            )

@@ -119,9 +119,9 @@ def read(path: Path, context: Context, _: ExitStack) -> Iterator[Trace]:
                 context.tally.warn(
                     f"several signals are called {shared!r}; one is kept as {name!r}"
                 )
-        (unit, data), step = _in_unit(signal, system), signal["abscissa_inc"]
         if signal.get("abscissa_axis_units_lab", "").strip() == "ms":
-            step /= 1000
+            signal |= {key: signal[key] / 1000 for key in ("abscissa_min", "abscissa_inc")}
+        (unit, data), step = _in_unit(signal, system), signal["abscissa_inc"]
         del signal["data"]
         label = Label(name, unit)
         yield Trace(label, _start(signal, label, context), step and 1 / step, data)

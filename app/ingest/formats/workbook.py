@@ -7,8 +7,9 @@ from datetime import date, datetime, time, timedelta
 from typing import IO, Any
 
 from app.ingest.formats import tables
-from app.ingest.formats.layouts import NoTable, is_number
-from app.ingest.formats.tables import Row
+from app.ingest.formats.columns import is_number
+from app.ingest.formats.layouts import NoTable
+from app.ingest.formats.tables import Aligned, Row
 from app.ingest.numerals import Typed
 from app.ingest.upload import PART_VALUES, Context, Upload
 from app.problems import TooLarge
@@ -56,15 +57,10 @@ def cell_text(value: object) -> str:
 
 
 def runs(rows: Iterable[Iterable[Any]]) -> Iterator[list[Row]]:
-    """Typed cells as a table's. A file that only holds filled cells has no short rows."""
-    run, size, width = list[Row](), 0, 0
+    run, size = list[Row](), 0
     for line, values in enumerate(rows, 1):
-        cells = [*map(cell_text, values)]
-        while cells and not cells[-1]:
-            cells.pop()
-        width = max(width, len(cells))
-        run.append((line, cells + [""] * (width - len(cells))))
-        if (size := size + width + sum(map(len, cells)) // 100) >= PART_VALUES:
+        run.append((line, cells := Aligned(map(cell_text, values))))
+        if (size := size + 1 + len(cells) + sum(map(len, cells)) // 100) >= PART_VALUES:
             yield run
             run, size = [], 0
     yield run
