@@ -82,10 +82,11 @@ _SPELLINGS = {_plain(unit): unit for kind in _KINDS for unit in kind} | {
     **dict.fromkeys(["ppm", "ustr", "ueps", "uin/in"], "microstrain"),
     **dict.fromkeys(["/", "mm/mm", "in/in"], "m/m"),
     **dict.fromkeys(["percent", "%rh", "rh%"], "%"),
-    **{"f": "degF", "kelvin": "K", "mstrain": "mm/m"},
+    **{"f": "degF", "kelvin": "K", "mstrain": "mm/m", '"': "in"},
     **{"kips": "kip", "knots": "knot", "kph": "km/h"},
 }
 _RAW = {"", "-", "none", "unitless", "V", "mV", "uV", "mv/v", "v/v", "mA", "Hz", "count", "counts"}
+_RAW |= {"digits", "eu"}  # Of vibrating wires, and UFF's "engineering units".
 
 
 @lru_cache(4096)

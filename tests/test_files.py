@@ -118,6 +118,16 @@ def test_catman_rows_that_are_missing_empty_or_wrong_move_no_other(api, lost):
     assert set(moved) <= ({100 + lost, 101 + lost} if lost else set())
 
 
+def test_joined_catman_files_each_have_their_start(api):
+    files = [
+        catman(["Zeit", "A"], [["0", f"{k},5"]], ["1 s"] * 2, f"16.05.2026 1{k}:00:00")
+        for k in (2, 3)
+    ]
+    site = Site(api)
+    assert site.upload(b"".join(files))["rejected"] == []
+    assert site.values() == {(NOON, "A"): 2.5, ("2026-05-16T11:00:00Z", "A"): 3.5}
+
+
 def test_catman_channels_of_two_rates(api):
     rows = [[str(k), f"{k / 10}", *([str(k), str(k)] if k < 2 else ["", ""])] for k in range(20)]
     file = catman(["A", "Zeit 1", "B", "Zeit 2"], rows, ["100 ms"] * 2 + ["1000 ms"] * 2)

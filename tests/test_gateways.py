@@ -152,6 +152,13 @@ def test_a_sensor_stays_one_when_what_passes_it_on_changes(api):
     assert site.columns() == {"E1": [0, 1, 2, 3]}
 
 
+def test_two_devices_that_take_turns_slowly_are_found_out(api):
+    site = Site(api)
+    for k in range(4):
+        site.write(f"m,node=n{k % 2} E1={k} {SECONDS + 7200 * k}")
+    assert site.columns() == {"E1": [0, 1, 3], "m,node=n0 E1": [2]}
+
+
 def test_nothing_in_a_batch_makes_telegraf_drop_it(api):
     site = Site(api)
     answer = site.write(f'm E1=1,note="lid\nopen",door=true,E2=-9999 {SECONDS}')
@@ -170,6 +177,7 @@ def test_nothing_in_a_batch_makes_telegraf_drop_it(api):
     [
         [{"timestamp": "01.05.2026 14:00", "values": {"E1": 1, "E2": 2}}],
         [{"Time": NOON, "E1": 1, " e2 ": "2"}],
+        {"measured_at": SECONDS, "E1": 1, "E2": 2},
         {"date": "2026-05-01", "time": "14:00", "E1": 1, "E2": 2},
         [{"id": k, "time": NOON, "sensor": f"E{k}", "value": k, "unit": "ue"} for k in (1, 2)],
         f'{{"time": "{NOON}", "E1": 1}}\n{{"time": "{NOON}", "E2": 2}}\n',

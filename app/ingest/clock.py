@@ -70,6 +70,15 @@ def _meant(short: str) -> set[str | None]:
     return {_GERMAN.get(each, each) for each in seasons}
 
 
+def _decimal_hours(cells: Sequence[object], faults: Faults) -> Faults:
+    """Beside `12.5` and `12.75`, which are no times of day, `12.25` is none either."""
+    dotted = [k for k, cell in enumerate(cells) if re.search(r"\s\d\d?\.\d+$", str(cell)[:40])]
+    is_decimal = sum(k in faults for k in dotted) > max(len(dotted) / 10, 1)
+    return (
+        dict.fromkeys(dotted, "the hours may be decimal; write them as 12:45") if is_decimal else {}
+    )
+
+
 def _changing(time: object) -> str:
     return (
         f"the time '{time}' is repeated or skipped when the clocks change; "
@@ -139,7 +148,10 @@ class Clock:
 
     def _number(self, text: str) -> tuple[int, int]:
         number = int(text) if text.isdigit() else float(text.replace(",", "."))
-        if self._start is not None and abs(number) * self._unit < 1e8 * SECOND:
+        is_day = (
+            self._unit == SECOND and len(text) == 8 and text.isdigit() and _written(text, "%Y%m%d")
+        )
+        if self._start is not None and abs(number) * self._unit < 1e8 * SECOND and not is_day:
             self.counted = True
             return self._start + round(number * self._unit), 0
         digits, _, part = text.partition(".")
@@ -206,6 +218,8 @@ class Clock:
             stamps.append(stamp)
             if shift:
                 shifts[index] = shift
+        if len(faults) > 1:
+            faults |= _decimal_hours(cells, faults)
         found, whose = np.array(stamps, np.int64), series or (lambda: [None] * len(stamps))
         is_read = np.ones(len(found), bool)
         is_read[list(faults)] = False

@@ -19,7 +19,7 @@ _OFFSET = r"(?P<sign>[+−–-])\s?(?P<hours>\d\d?(?:\.[57]\d?)?)[:.]?(?P<minute
 _REGION = r"(?:Africa|America|Asia|Atlantic|Australia|Etc|Europe|Indian|Pacific|US)/[\w/+-]+"
 ZONE = re.compile(
     rf"(?:(?i:UTC|GMT)\s?)?{_OFFSET}(?!\d)|(?P<region>{_REGION})|(?P<utc>(?i:UTC|GMT|Zulu|Z))(?![A-Za-z])"
-    r"|(?P<short>[A-Z]{1,4}[TZ](?:/[A-Z]{1,4}[TZ])?)(?![A-Za-z])"
+    r"|(?P<short>[A-Z]{1,3}[TZ](?:/[A-Z]{1,3}[TZ])?)(?![A-Za-z])"
 )
 _CLOCK = re.compile(
     r"(?:(?<![\d:.])(?=\d\d?(?:[:h]\d|\s?[ap]\.?m))|(?<=[\d,]\s)(?=\d\d?\.\d\d(?:\.\d\d)?(?!\d))"

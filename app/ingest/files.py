@@ -1,5 +1,6 @@
 """Tell a file's format from its first bytes, and read it with the reader for that format."""
 
+import logging
 import re
 import shutil
 import zipfile
@@ -67,6 +68,7 @@ def guarded(read: Callable[[], Parts]) -> Parts:
             f"this format needs {error.name}; install spansense's files extra"
         ) from None
     except Exception as error:
+        logging.getLogger(__name__).debug("a file could not be read", exc_info=True)
         raise Invalid(f"the file is damaged or not in a known format: {error}") from error
 
 

@@ -83,11 +83,13 @@ class _Register:
 
         owner, apart = self.senders.get(name), []
         by_time = sorted(claims.items(), key=lambda claim: claim[1][:2])
-        is_contested = any(starmap(are_rivals, pairwise(sender for _, sender in by_time)))
-        for label, sender in by_time:
+        # A source that appears at one instant beside a steady one may be a slip, and ousts nobody.
+        steady = [sender for _, sender in by_time if sender.first < sender.last]
+        is_contested = any(starmap(are_rivals, pairwise(steady or (each for _, each in by_time))))
+        for label, sender in sorted(by_time, key=lambda claim: claim[1].first == claim[1].last):
             if owner and sender.source == owner.source:
                 first, last = min(owner.first, sender.first), max(owner.last, sender.last)
-                self._note(name, _Sender(first, last, sender.source, sender.device))
+                self._note(name, owner := _Sender(first, last, sender.source, sender.device))
                 continue
             is_other = owner is None or sender.is_other_device(owner)
             stays_apart = is_other and _in_full(label).stored in self.undeclared
@@ -96,7 +98,8 @@ class _Register:
                 continue
             if owner and is_other:
                 tally.warn(f"{label.name!r} now comes as {label.full!r}, from another source")
-            self._note(name, sender)
+                self.admits(Label(owner.source + label.name, label.unit))  # It cannot come back.
+            self._note(name, owner := sender)
         return apart
 
     def _note(self, name: str, sender: _Sender) -> None:

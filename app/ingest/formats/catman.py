@@ -20,6 +20,7 @@ from app.problems import Invalid
 from app.times import SECOND
 from models.labels import Label
 
+_MARK = "HBM_CATMAN"
 _STEP = re.compile(r"dt\s*=\s*([\d.,]+(?:e[+-]?\d)?)\s*(ms|s|[µμu]s)?", re.I)
 _SECONDS = re.compile(r"-?\d{1,9}(?:[.,](\d*))?(?:[eE]([+-]?\d\d?))?")
 _LOOK_AHEAD, _WITNESSES = 1000, 20
@@ -28,7 +29,7 @@ _LOOK_AHEAD, _WITNESSES = 1000, 20
 
 def separator(head: list[str]) -> str | None:
     """None if these are not the first lines of a catman file."""
-    if not any(line.lstrip('"').startswith("HBM_CATMAN") for line in head[:1]):
+    if not any(line.lstrip('"').startswith(_MARK) for line in head[:1]):
         return None
     stated = (re.match(r"SEPARATOR:\s*(\d{1,3})", line) for line in head)
     return next((chr(int(match[1])) for match in stated if match), "\t")
@@ -145,7 +146,9 @@ def read(runs: Iterator[list[Row]], context: Context) -> Iterator[Upload]:
     )
     stated, starts, steps = (row + [""] * len(names) for row in (stated, starts, steps))
     clocks = [
-        k for k, name in enumerate(names) if stated[k] == "s" and re.match("zeit|time", name, re.I)
+        k
+        for k, name in enumerate(names)
+        if stated[k] == "s" and re.match("zeit|time|temps|tempo|tiempo", name, re.I)
     ]
     groups: dict[tuple[int | None, str, str], dict[int, Label]] = {}
     for column, name in enumerate(names):
@@ -167,5 +170,10 @@ def read(runs: Iterator[list[Row]], context: Context) -> Iterator[Upload]:
     numerals = Numerals(None, ungrouped=True)
     table = Table(Layout(data, names, own), context, numerals, timers)
     for run in chain([rows[data:]], runs):
+        joined = next((k for k, (_, row) in enumerate(run) if row and _MARK in row[-1]), len(run))
         blanks += [line for line, row in run if row == [""]]
-        yield from table.read(run)
+        yield from table.read(run[:joined])
+        if joined < len(run):  # Another file follows, perhaps on the last line of this one.
+            line, row = run[joined]
+            yield from table.read([(line, [*row[:-1], row[-1].partition(_MARK)[0]])])
+            yield from read(chain([run[joined:]], runs), context)

@@ -5,13 +5,16 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from app.ingest import tags
+from app.problems import Invalid
 from models import units
 from models.labels import split_unit
 from models.structure import Structure
 
 Cells = Sequence[Sequence[str]]
 _NUMBER = re.compile(r"[+−-]?[\d.,]*\d[\d.,]*([eE][+-]?\d+)?")
-_COUNTER = re.compile(r"#|id|no\.?|nr\.?|index|row|line|record|sample|scan|seq|unnamed: 0", re.I)
+_COUNTER = re.compile(
+    r"#|id|no\.?|nr\.?|index|row|line|record|sample|scan|seq|table|unnamed: 0", re.I
+)
 
 
 def is_number(cell: str) -> bool:
@@ -20,6 +23,23 @@ def is_number(cell: str) -> bool:
 
 def cell_at(row: Sequence[str], column: int) -> str:
     return row[column].strip() if column < len(row) else ""
+
+
+def unit_likeness(row: Sequence[str], names: dict[int, str], structure: Structure) -> float:
+    """Positive if a row rather holds these columns' units than their types, places or data."""
+    cells = {k: cell for k in names if (cell := cell_at(row, k).strip("[]()")[:40])}
+    has_numbers, score = any(map(is_number, cells.values())), 0.0
+    for column, cell in cells.items():
+        sensor = structure.sensor_named(names[column])
+        if cell.casefold() in units.UNITS:  # `strain` is also a unit.
+            score += 0.5 if units.is_unit(cell) else -1
+        elif units.is_raw(cell):
+            score += not has_numbers
+        elif units.is_unit(cell) and len(cell) == 1:  # Or north, south, or a sensor called `A`.
+            score += bool(units.conversion(cell, sensor.unit)) if sensor else not has_numbers
+        else:
+            score += 1 if units.is_unit(cell) else -0.01
+    return score
 
 
 class Columns:
@@ -41,7 +61,7 @@ class Columns:
         self.is_long = naming is not None and self.value is not None
         if naming is not None:
             kinds = (k for k, heading in headings.items() if tags.KIND.fullmatch(heading))
-            self.tags |= {k: "kind" for k in kinds if self.is_text(k)} | {naming: "sensor"}
+            self.tags |= {k: headings[k] for k in kinds if self.is_text(k)} | {naming: "sensor"}
         if (naming, self.value) != (None, None) and (unit := self._unit()) is not None:
             self.tags[unit] = "unit"
 
@@ -54,6 +74,24 @@ class Columns:
 
     def is_text(self, column: int) -> bool:
         return not self._mostly(column, is_number)
+
+    def is_remark(self, column: int) -> bool:
+        """Beside the values of a long table, whether it is no further reading."""
+        heading = self._headings[column]
+        return self.is_text(column) or any(
+            each.fullmatch(heading) for each in (tags.REMARK, tags.VALUE)
+        )
+
+    def unit_beside(self, columns: list[int]) -> dict[int, str]:
+        """Among a wide table's columns: the one that holds the unit of its only readings."""
+        own = [
+            k for k in columns if tags.UNIT.fullmatch(self._headings.get(k, "")) and self.is_text(k)
+        ]
+        if own and len(columns) > 2:
+            raise Invalid(
+                "its units have columns of their own; put each in its heading, as D1 [mm]"
+            )
+        return dict.fromkeys(own, "unit")
 
     def _counts_up(self, column: int) -> bool:
         cells = self._cells(column)

@@ -23,7 +23,7 @@ _UNITS = {
     "d|days?": DAY,
 }
 _TIME = re.compile(
-    r"[#_ ]*(?P<before>(?:utc|gmt|local|elapsed|relative|unix|epoch)[ _]?)?"
+    r"[#_@ ]*(?P<before>(?:utc|gmt|local|elapsed|relative|unix|epoch)[ _]?)?"
     r"(?:(?P<whole>(?:date|datum)[ _/&-]*(?:and |und )?(?:time|(?:uhr)?zeit)|time[ _]?stamp"
     r"|zeitstempel)|(?P<clock>time|(?:uhr)?zeit)|(?P<date>date|datum)"
     r"|(?P<weak>ts?|index_level_0__|elapsed|seconds|epoch|utc|created[ _]at))"
@@ -36,19 +36,24 @@ WORDS = re.compile(
 """One of these is in every heading of times."""
 _AFTER = re.compile(rf"local|iso|unix|epoch|of day|[hms:]{{5,}}|{'|'.join(_UNITS)}", re.I)
 _ZONE_COLUMN = re.compile(r"(?i:time[ _]?zone|zeitzone|utc[ _]?offset)|tz")
+_WHOLE = re.compile(r"[\d./-]{8,}[ T]\d+:|\d{10}")
 _OWN_ZONE = re.compile(r"(Z|UTC|GMT|:\d\d(\.\d+)? ?[+-]\d\d(:?\d\d)?|^[\d.]+)$")
 _FORMAT = re.compile(
     r"\b(?:(?P<dmy>[dt]+\Wm+\W[yj]+)|(?P<mdy>m+\Wd+\Wy+)|(?P<ymd>[yj]+\Wm+\W[dt]+))", re.I
 )
+_LOWER_CASE = re.compile(r"\b([cew]es?t|mes?z|[ecmp][sd]t)\b")
 _SPELT_OUT = re.compile(r"(?:[A-Z][a-z]+ ){1,3}Time")
 
 
 def _zone_in(note: str) -> Zone:
-    if spelt := _SPELT_OUT.search(note.replace("Local Time", "")):
-        note = "".join(word[0] for word in spelt[0].split()).replace("CUT", "UTC")
+    """An offset comes before a zone's name."""
+    note = _LOWER_CASE.sub(lambda match: match[0].upper(), note.replace("Local Time", ""))
+    note = _SPELT_OUT.sub(lambda match: "".join(word[0] for word in match[0].split()), note)
     starts = (m.start() for m in re.finditer(r"(?<![\w:-])(?:[A-Za-z]|[+−–-]\d)", note))
-    named = next(filter(None, (dates.ZONE.match(note, start) for start in starts)), None)
-    return dates.zone_of(named) if named and named[0] != "LT" else None
+    named = [m for at in starts if (m := dates.ZONE.match(note, at)) and m[0] not in ("LT", "TT")]
+    if named:
+        return dates.zone_of(max(named, key=lambda match: bool(match["sign"])))
+    return "standard time" if re.search("winter|normalzeit|standard", note, re.I) else None
 
 
 @dataclass(frozen=True)
@@ -69,9 +74,10 @@ class Timing:
 
     def joined(self, *cells: str) -> str | None:
         """From the cells of `every` column. A date without its time of day is not midnight."""
-        time, zone = " ".join(cells[: len(self.columns)]), cells[len(self.columns) :]
-        if not all(cells[: len(self.columns)]):
+        parts, zone = cells[: len(self.columns)], cells[len(self.columns) :]
+        if not all(parts):
             return None
+        time = parts[1] if parts[1:] and _WHOLE.match(parts[1]) else " ".join(parts)
         return f"{time} {zone[0]}".strip() if zone and not _OWN_ZONE.search(time) else time
 
     def clock(self, context: Context) -> Clock:

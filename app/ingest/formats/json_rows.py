@@ -1,8 +1,9 @@
 """Readings as JSON: `{"time", "values"}`, ThingsBoard's `{"ts", "values"}`, flat objects, SenML."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
-from itertools import chain
+from itertools import chain, islice
 from typing import IO, Any, NamedTuple
 
 from app import times
@@ -17,6 +18,7 @@ from app.ingest.tags import Tags
 from app.ingest.upload import Context, Upload, require_few
 from models.structure import Structure
 
+_STAMPED = re.compile(r"((?<!up)time|stamp|date|_at)$", re.I)
 _NO_ROW = None, None, ()
 
 
@@ -56,12 +58,20 @@ def _split(item: dict[str, Any], roles: _Roles, tally: Tally) -> tuple[object, A
         for key in roles.tags
         if isinstance(item[key], str) or (type(item[key]) is int and _may_be_number(key, item))
     }
-    if len(own) > 1 and type(own.get("id")) is int:
-        del own["id"]  # The row's number.
+    if "id" in own and any(tags.NAMING[0].fullmatch(key) or key == "name" for key in own):
+        del own["id"]  # The row's own.
+    if time is ...:
+        time = next((item.pop(key) for key in item if _is_stamp(key, item[key])), ...)
     if "values" in item:
         for key in list(item.keys() - {"values"})[:10]:
             tally.warn(f"{key[:100]!r} stands beside the values, and was not read")
     return time, item.get("values", item), tuple((key, str(tag)) for key, tag in own.items())
+
+
+def _is_stamp(key: str, value: object) -> bool:
+    """Under a name of the gateway's own, such as `measured_at`."""
+    is_late = isinstance(value, int | float) and value >= 1e9
+    return bool(_STAMPED.search(key)) and (is_late or isinstance(value, str))
 
 
 def _may_be_number(key: str, item: dict[str, Any]) -> bool:
@@ -100,6 +110,6 @@ def read(file: IO[bytes], context: Context) -> Iterator[Upload]:
         return
     roles = lru_cache(64)(partial(_roles, context.structure))
     timings = (roles(tuple(each)).timing for each in opening[1] if type(each) is dict)
-    clock = next(timings, Timing([])).clock(context)
+    clock = next((each for each in islice(timings, 10) if each.columns), Timing([])).clock(context)
     for first, items in chain([opening], runs):
         yield _upload(first, items, clock, roles, context)

@@ -4,26 +4,25 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from app.ingest import tags
 from app.ingest.dates import Zone
 from app.ingest.formats import headings
-from app.ingest.formats.columns import Cells, Columns, cell_at, is_number
+from app.ingest.formats.columns import Cells, Columns, cell_at, is_number, unit_likeness
 from app.ingest.formats.headings import Timing
 from app.ingest.upload import require_few
 from app.problems import Invalid
 from app.readings.export import unescaped
 from app.readings.marks import CAMPBELL_NO_VALUE, NO_VALUE
-from models import units
 from models.labels import Label
 from models.structure import Structure
 
 HEADER_ROWS = 200
 BELOW = 12
 """Rows under a header that are looked at."""
-_TITLE_ZONE = re.compile(
-    r"\W*(?:time ?zone|zeitzone|utc offset|(?:all )?times (?:are )?in)\W*?[:=\s]\s*(.+)", re.I
-)
+_TITLE_ZONE = re.compile(r"(?:time ?zone|zeitzone|utc offset|times (?:are|in))\b(.+)", re.I)
 _DATE = re.compile(r"\d+[./-]\d+[./-]\d+")
+_HALF_DAY = re.compile(r"am[ /]?pm", re.I)
+_HOURS = re.compile(r"hours?|stunde|minutes?", re.I)
+_FRACTION = re.compile(r"ms|msec|milli(second)?s?", re.I)
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d.{0,15}")
 
 
@@ -85,28 +84,31 @@ def _toa5(rows: Cells) -> Layout:
 
 
 def _units_row(
-    below: Cells, timing: Timing, columns: list[int], structure: Structure
+    below: Cells, timing: Timing, names: dict[int, str], structure: Structure
 ) -> tuple[int, list[str]]:
-    """How many rows above the data still belong to the header, and the one of units if any."""
+    """How many rows above the data still belong to the header, and the likeliest to hold units."""
+    best, found = 0.0, (0, list[str]())
     for index, row in enumerate(below[:4]):
         time = cell_at(row, timing.columns[0])
-        if re.search(r"\d{4}|^\d", time) or headings.of(time):
+        if re.search(r"\d{4}|^\d", time) or headings.of(time) or _title_zone(row):
             break
-        cells = [cell for column in columns if (cell := cell_at(row, column).strip("[]()")[:40])]
-        stated = [cell for cell in cells if units.is_unit(cell) or units.is_raw(cell)]
-        if any(map(is_number, cells)):  # It may be data whose time is lost, with a sensor `A`.
-            stated = [c for c in stated if not (units.is_raw(c) or structure.sensor_named(c))]
-        if stated:
-            return index + 1, ["" if is_number(cell) else cell.strip("[]() ") for cell in row]
-    return 0, []
+        score = unit_likeness(row, names, structure) + (timing.noting(time[:40]) != timing) / 2
+        if score > 0 and score >= best:
+            cells = ["" if is_number(cell) else cell.strip("[]() ") for cell in row]
+            best, found = score, (index + 1, cells)
+    return found
 
 
-def _with_time_of_day(timing: Timing, free: list[int], below: Cells) -> Timing:
+def _completed(timing: Timing, free: dict[int, str], below: Cells) -> Timing:
     """A column of bare dates is completed by one of clock times, whatever that is called."""
-    rows = [row for row in below if _DATE.fullmatch(cell_at(row, timing.columns[0]))]
-    for column in free if len(timing.columns) == 1 else ():
-        if 2 * sum(bool(_TIME_OF_DAY.fullmatch(cell_at(row, column))) for row in rows) > len(rows):
-            return replace(timing, columns=[*timing.columns, column])
+    days = [row for row in below if _DATE.fullmatch(cell_at(row, timing.columns[0]))]
+    for column, heading in free.items():
+        is_bare = len(timing.columns) == 1 and len(days) > sum(map(any, below)) / 2
+        clocks = sum(bool(_TIME_OF_DAY.fullmatch(cell_at(row, column))) for row in days)
+        if (is_bare and clocks > len(days) / 2) or _HALF_DAY.fullmatch(heading):
+            timing = replace(timing, columns=[*timing.columns, column])
+        elif _FRACTION.fullmatch(heading) or (is_bare and _HOURS.fullmatch(heading)):
+            raise Invalid(f"the column {heading!r} is a part of the time; join them in one column")
     return timing
 
 
@@ -134,17 +136,19 @@ def _described(
     timed = {column for timing in timings for column in timing.every}
     others = [k for k, cell in enumerate(cells) if cell and k not in timed]
     free = [k for k in others if not structure.match(Label(cells[k]))]
-    taken, stated = _units_row(below, timings[0], others, structure)
-    timings = [_with_time_of_day(timings[0], free, below[taken:]), *timings[1:]]
+    taken, stated = _units_row(below, timings[0], {k: cells[k] for k in others}, structure)
+    timings = [_completed(timings[0], {k: cells[k] for k in free}, below[taken:]), *timings[1:]]
     roles = Columns({k: cells[k] for k in free}, below[taken:], structure)
     idle = {*roles.tags, *timings[0].columns}
     idle |= {k for k in free if headings.is_time(cells[k]) or roles.numbers_rows(k)}
     unread = [
         k
         for k in (free if roles.is_long else ())
-        if k not in {roles.value, *idle} and (roles.is_text(k) or tags.REMARK.fullmatch(cells[k]))
+        if k not in {roles.value, *idle} and roles.is_remark(k)
     ]
     columns = [k for k in others if k not in {*idle, *unread}]
+    tagged = roles.tags | roles.unit_beside(columns)
+    columns = [k for k in columns if k not in tagged]
     groups = [Group(t.noting(cell_at(stated, t.columns[-1])), {}) for t in timings]
     is_time_first = not columns or min(timed) < columns[0]
     for column in columns:
@@ -152,7 +156,7 @@ def _described(
         group = (starts or groups)[-is_time_first]
         group.columns[column] = Label(cells[column], cell_at(stated, column))
     is_declared, left = len(free) < len(others) or roles.is_long, [cells[k] for k in unread]
-    return Layout(1 + taken, cells, groups, roles.tags, is_declared, unread=left)
+    return Layout(1 + taken, cells, groups, tagged, is_declared, unread=left)
 
 
 def rank(layout: Layout) -> tuple[bool, int]:
@@ -171,7 +175,7 @@ def _in_zone(layout: Layout, zone: Zone) -> Layout:
 
 
 def _title_zone(row: Sequence[str]) -> Zone:
-    match = _TITLE_ZONE.match(" ".join(row[:3])[:100])
+    match = _TITLE_ZONE.search(" ".join(row[:3])[:100])
     return match and Timing([]).noting(match[1]).zone
 
 
@@ -192,12 +196,19 @@ def find(rows: Cells, structure: Structure) -> tuple[int, Layout] | None:
         if each is best
         or (_time_heading(each) == _time_heading(best) and not _has_data(each.header, set()))
     )
+    if index and layout.rows == 1 and not (layout.is_toa5 or layout.tags):  # Units above the names.
+        above = _described(
+            layout.header, [g.timing for g in layout.groups], [rows[index - 1]], structure
+        )
+        is_alike = len(rows[index - 1]) == len(layout.header) and above.values == layout.values
+        layout = replace(layout, groups=above.groups) if above.rows > 1 and is_alike else layout
     return index, _in_zone(layout, next(filter(None, map(_title_zone, rows[:index])), None))
 
 
 def _has_data(cells: Sequence[str], known: set[str]) -> bool:
     return any(
-        cell not in known and re.match(r"\s*[+−-]?\.?\d[\d.,:/ TZ+-]*$", cell) for cell in cells
+        cell not in known and re.match(r"\s*([+−-]?\.?\d[\d.,:/ TZ+-]*|N[Aa]N)$", cell)
+        for cell in cells
     )
 
 
@@ -205,7 +216,9 @@ def _numbers_channels(cells: Sequence[str], below: Cells) -> bool:
     """Whole numbers, above readings that are not."""
     numbers = [cell for cell in cells if is_number(cell)]
     readings = [cell.strip() for row in below[:3] for cell in row if is_number(cell)]
-    return all(map(str.isdecimal, numbers)) and not all(map(str.isdecimal, readings))
+    return (
+        bool(numbers) and all(map(str.isdecimal, numbers)) and not all(map(str.isdecimal, readings))
+    )
 
 
 def _continuing(new: Layout, old: Layout) -> Layout:

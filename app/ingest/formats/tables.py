@@ -17,10 +17,10 @@ from app.ingest.formats.columns import is_number
 from app.ingest.formats.layouts import BELOW, HEADER_ROWS, Group, Layout, NoTable
 from app.ingest.numerals import Numerals
 from app.ingest.receipt import some
-from app.ingest.tags import label_of
+from app.ingest.tags import VALUE, label_of
 from app.ingest.upload import PART_VALUES, Context, Upload, require_few
 from models.arrays import Array
-from models.labels import Label
+from models.labels import Label, split_unit
 from models.structure import Structure
 
 Row = tuple[int, list[str]]
@@ -122,7 +122,10 @@ class Table:
             pairs = zip(tags.values(), map(str.strip, cells), strict=False)
             given = tuple((key, cell) for key, cell in pairs if cell or key == "sensor")
             for column in own:
-                label = label_of(column.name, given, self._context.structure)
+                # The unit is that of the values, and not of whatever stands beside them.
+                has_unit = len(own) == 1 or VALUE.fullmatch(split_unit(column.name)[0])
+                tagged = given if has_unit else tuple(tag for tag in given if tag[0] != "unit")
+                label = label_of(column.name, tagged, self._context.structure)
                 labels.append(label._replace(unit=label.unit or column.unit))
         return labels, np.add.outer(np.array(whose) * len(own), np.arange(len(own)))
 
