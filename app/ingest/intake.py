@@ -27,6 +27,7 @@ from app.recordings import overlaps
 from app.recordings import store as recordings
 from app.recordings.schemas import Posted
 from app.structures import store as structures
+from models.arrays import Array
 from models.errors import ModelError
 from models.labels import Label
 from models.structure import Structure
@@ -34,13 +35,15 @@ from models.structure import Structure
 
 def _periods(upload: Upload) -> dict[Label, Period]:
     """Of the labels that have a value. Only those with a source need their own."""
+    used = np.bincount(upload.sensors).tolist()
     first, last = int(upload.times.min()), int(upload.times.max())
-    firsts, lasts = np.full(len(upload.labels), last), np.full(len(upload.labels), first)
-    if first < last and any(label.source for label in upload.labels):
-        np.minimum.at(firsts, upload.sensors, upload.times)
-        np.maximum.at(lasts, upload.sensors, upload.times)
-    periods = zip(upload.labels, zip(firsts.tolist(), lasts.tolist(), strict=True), strict=True)
-    return dict(compress(periods, np.bincount(upload.sensors).tolist()))
+    if first == last or not any(label.source for label in upload.labels):
+        return dict.fromkeys(compress(upload.labels, used), (first, last))
+    firsts, lasts = np.full(len(used), last), np.full(len(used), first)
+    np.minimum.at(firsts, upload.sensors, upload.times)
+    np.maximum.at(lasts, upload.sensors, upload.times)
+    periods = zip(firsts.tolist(), lasts.tolist(), strict=True)
+    return dict(compress(zip(upload.labels, periods, strict=False), used))
 
 
 class Intake:
@@ -95,8 +98,8 @@ class Intake:
             self.tally.heard(self._structure.id_of(upload.labels[k].stored)[:200], False)
         return upload[~is_gap]
 
-    def _storable(self, connection: Connection, upload: Upload) -> tuple[Upload, list[str]]:
-        """What can be stored, and the label that each of its own is stored under."""
+    def _storable(self, connection: Connection, upload: Upload) -> tuple[Values, Array]:
+        """What can be stored, under the labels to store it under; and where each value stood."""
         tally = self.tally
         assigned = names.assign(connection, self._id, self._structure, _periods(upload), tally)
         own = [assigned.get(label, label) for label in upload.labels]
@@ -113,9 +116,11 @@ class Intake:
             reason = f"readings up to {times.to_text(horizon)} have been reduced to rollups"
             tally.reject(upload.rows[old][0], None, reason, int(old.sum()))
             upload = upload[~old]
-        return upload, [each.stored if isinstance(each, Label) else "" for each in own]
+        labels = [each.stored if isinstance(each, Label) else "" for each in own]
+        sensors = upload.sensors.astype(np.uint16)
+        return Values(labels, upload.times, sensors, upload.numbers), upload.rows
 
-    def _store(self, connection: Connection, values: Values, upload: Upload) -> int:
+    def _store(self, connection: Connection, values: Values, rows: Array) -> int:
         """As many as one transaction should; gives the time from which they are left."""
         structure, tally = self._structure, self.tally
         outcome = blocks.add(connection, self._id, structure, values)
@@ -129,39 +134,36 @@ class Intake:
             name, factor, shift = structure.resolve(values.names[values.sensors[entry]])
             given = values.numbers[entry] * factor + shift
             reason = f"{given} differs from {stored}, which is stored for that time"
-            tally.reject(upload.rows[entry], name, reason)
+            tally.reject(rows[entry], name, reason)
         tally.rejected += len(outcome.conflicts[1000:])
         return outcome.until
 
     def _add_values(self, upload: Upload) -> None:
-        upload, labels, arrived = self._without_gaps(upload), None, None
-        while len(upload):
-            with self._write() as connection:
-                if labels is None:
-                    upload, labels = self._storable(connection, upload)
-                values = Values(
-                    labels, upload.times, upload.sensors.astype(np.uint16), upload.numbers
-                )
-                arrived = arrived or values.compact()
-                until = self._store(connection, values, upload)
-            if until == times.LATEST:
-                break
+        if not len(upload := self._without_gaps(upload)):
+            return
+        with self._write() as connection:
+            values, rows = self._storable(connection, upload)
+            until = self._store(connection, values, rows)
+        while until < times.LATEST:
             if not connection.closed:
                 raise TooLongError
-            upload = upload[upload.times >= until]
-        if not arrived:
-            return
-        arrived = arrived.resolved(self._structure)
-        for name in arrived.names:
-            self.tally.heard(name, True)
-        self._future += int((arrived.times > times.now() + times.FUTURE).sum())
-        if any(sensor.id in arrived.names for sensor in self._structure.channels):
-            with self._database.read() as connection:
-                cut = list(streams.completed(connection, self._id, self._structure, arrived))
-            for name, posted in cut:
-                with self._write() as connection:
-                    self._keep(connection, posted, name)
-                self._diagnose(name)
+            left = values.times >= until
+            with self._write() as connection:
+                until = self._store(connection, values[left], rows[left])
+        structure, used = self._structure, np.bincount(values.sensors).tolist()
+        ids = dict.fromkeys(map(structure.id_of, compress(values.names, used)), True)
+        self.tally.names |= ids
+        self._future += int(np.count_nonzero(values.times > times.now() + times.FUTURE))
+        if any(s.quantity == "acceleration" and s.id in ids for s in structure.channels):
+            self._cut(values.resolved(structure))
+
+    def _cut(self, arrived: Values) -> None:
+        with self._database.read() as connection:
+            cut = list(streams.completed(connection, self._id, self._structure, arrived))
+        for name, posted in cut:
+            with self._write() as connection:
+                self._keep(connection, posted, name)
+            self._diagnose(name)
 
     def _add_recording(self, cut: Cut) -> None:
         """A file that has grown since it was last sent makes its last recording longer."""

@@ -6,9 +6,9 @@ the same sensor: see `_Sender.rivals`. Otherwise that one is kept apart, under i
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import pairwise, starmap
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
@@ -50,6 +50,11 @@ class _Sender(NamedTuple):
         )
 
 
+def _is_printable(label: Label) -> bool:
+    text = label.source + label.name + label.unit
+    return text.isprintable() or not _UNPRINTABLE.search(text)
+
+
 def _is_short(label: Label) -> bool:
     return 0 < len(label.name) <= MAX_NAME and len(label.unit) <= MAX_NAME
 
@@ -63,7 +68,8 @@ class _Register:
         self._connection, self._id = connection, structure_id
         self._row = row = connection.execute(_READ, {"id": structure_id}).first()
         self.undeclared: set[str] = set(row.undeclared if row else ())
-        self.senders = {k: _Sender(*each) for k, each in (row.senders if row else {}).items()}
+        self.senders: dict[str, Sequence[Any]] = row.senders if row else {}
+        """By name, the fields of its `_Sender`."""
         self.changed = False
 
     def admits(self, label: Label) -> bool:
@@ -81,7 +87,7 @@ class _Register:
             """A declared name is one sensor's unless shown otherwise. Any other is one device's."""
             return one.rivals(other) or (not is_declared and one.device != other.device)
 
-        owner, apart = self.senders.get(name), []
+        owner, apart = _Sender(*self.senders[name]) if name in self.senders else None, []
         by_time = sorted(claims.items(), key=lambda claim: claim[1][:2])
         # A source that appears at one instant beside a steady one may be a slip, and ousts nobody.
         steady = [sender for _, sender in by_time if sender.first < sender.last]
@@ -102,12 +108,13 @@ class _Register:
             self._note(name, owner := sender)
         return apart
 
+    def knows(self, name: str, source: str, period: Period) -> bool:
+        """Whether the name is this source's already, over nearly all of this period."""
+        first, last, owner, _ = self.senders.get(name, (0, 0, None, None))
+        return bool(owner == source and first <= period[0] and period[1] < last + _NOTED_EVERY)
+
     def _note(self, name: str, sender: _Sender) -> None:
-        known = self.senders.get(name)
-        if known is None and len(self.senders) >= 2 * MAX_UNDECLARED:
-            return
-        is_same = known and (known.first, known.source) == (sender.first, sender.source)
-        if not (known and is_same and sender.last - known.last < _NOTED_EVERY):
+        if name in self.senders or len(self.senders) < 2 * MAX_UNDECLARED:
             self.senders[name], self.changed = sender, True
 
     def save(self) -> None:
@@ -127,25 +134,28 @@ def assign(
 ) -> dict[Label, Label | str]:
     """For each label the one to store it under, or why not. The caller holds the lock."""
     assigned, undeclared = dict[Label, Label | str](), set[Label]()
-    claims: dict[str, dict[Label, _Sender]] = defaultdict(dict)
-    for label, period in periods.items():
+    claims: dict[str, list[Label]] = defaultdict(list)
+    for label in periods:
         match = structure.match(label)
-        sensor, is_declared = match and match.sensor, bool(match and match.conversion)
-        if sensor and sensor.formula:
+        declared = match.label if match and match.conversion else None
+        if match and match.sensor.formula:
             assigned[label] = "this sensor is computed from its formula"
-        elif _UNPRINTABLE.search(label.full + label.unit) or not (is_declared or _is_short(label)):
+        elif not (_is_printable(label) and (declared or _is_short(label))):
             assigned[label] = f"a name and a unit must have 1 to {MAX_NAME} printable characters"
         else:
-            assigned[label] = structure.own(label)
-            if not is_declared:
+            assigned[label] = declared or label
+            if not declared:
                 undeclared.add(label)
             if label.source and not (match and match.is_in_full):
-                name = (sensor.id if sensor else split_unit(label.name)[0]).casefold()
-                claims[name][label] = _Sender(*period, label.source, dict(label.device))
+                name = match.sensor.id if match else split_unit(label.name)[0]
+                claims[name.casefold()].append(label)
     if not (claims or undeclared):
         return assigned
     register = _Register(connection, structure_id)
-    for name, claimants in claims.items():
+    for name, labels in claims.items():
+        if len(labels) == 1 and register.knows(name, labels[0].source, periods[labels[0]]):
+            continue
+        claimants = {k: _Sender(*periods[k], k.source, dict(k.device)) for k in labels}
         is_declared = structure.sensor_named(name) is not None
         apart = register.settle(name, claimants, tally, is_declared=is_declared)
         assigned |= {label: _in_full(label) for label in apart}
@@ -172,9 +182,7 @@ def forget(connection: Connection, structure_id: str, start: int, end: int) -> N
     if register.undeclared:
         register.undeclared &= queries.labels(connection, structure_id, EARLIEST, LATEST)
     register.senders = {
-        name: each
-        for name, each in register.senders.items()
-        if each.first < start or each.last > end
+        name: each for name, each in register.senders.items() if each[0] < start or each[1] > end
     }
     register.changed = True
     register.save()

@@ -115,7 +115,8 @@ def add(connection: Connection, structure_id: str, structure: Structure, values:
     edges = [edge for block in near for edge in (block.first, block.last + 1)]
     slots = np.searchsorted(edges, values.times, side="right")
     by_slot = np.argsort(slots, kind="stable")[: np.count_nonzero(values.times < outcome.until)]
-    cuts = np.flatnonzero(np.diff(slots[by_slot], prepend=-1, append=-1))
+    ordered = slots[by_slot]
+    cuts = [0, *((ordered[1:] != ordered[:-1]).nonzero()[0] + 1).tolist(), len(ordered)]
     for start, end in pairwise(cuts):
         entries = by_slot[start:end]
         index, in_block = divmod(slots[entries[0]], 2)
@@ -128,12 +129,13 @@ def add(connection: Connection, structure_id: str, structure: Structure, values:
         (order, originals), numbers = resolved.order(), resolved.numbers
         # Two stored names may since have become one sensor; neither of them is given up.
         repeated = (order != originals) & (order >= known)
-        given, there = numbers[order[repeated]], numbers[originals[repeated]]
-        differs = abs(given - there) > 1e-12 * abs(there)  # Beyond a unit's rounding.
-        outcome.duplicates += int((~differs).sum())
-        clashing = entries[order[repeated][differs] - known]
-        outcome.conflicts += zip(clashing.tolist(), there[differs].tolist(), strict=True)
-        if new := int((~repeated).sum()) - known:
+        if repeats := int(np.count_nonzero(repeated)):
+            given, there = numbers[order[repeated]], numbers[originals[repeated]]
+            differs = abs(given - there) > 1e-12 * abs(there)  # Beyond a unit's rounding.
+            outcome.duplicates += repeats - int(differs.sum())
+            clashing = entries[order[repeated][differs] - known]
+            outcome.conflicts += zip(clashing.tolist(), there[differs].tolist(), strict=True)
+        if new := len(entries) - repeats:
             outcome.stored += new
             _replace(connection, structure_id, old, merged[order[~repeated]])
     return outcome

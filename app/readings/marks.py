@@ -11,9 +11,9 @@ _OVERLOAD = 1e30
 
 
 def is_mark(numbers: Array, marks: tuple[int, ...] = NO_VALUE) -> Array:
-    found = abs(numbers) >= _OVERLOAD
-    if marks and (abs(numbers) >= min(map(abs, marks))).any():
-        found |= np.isin(numbers, marks)
+    found = abs(numbers) >= min(map(abs, marks), default=_OVERLOAD)
+    if found.any():
+        found = (abs(numbers) >= _OVERLOAD) | np.isin(numbers, marks)
     return np.asarray(found)
 
 

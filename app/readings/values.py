@@ -53,7 +53,7 @@ class Values:
 
     def resolved(self, structure: Structure) -> "Values":
         """By sensor id and in each sensor's unit, as far as the sensors are declared."""
-        found = [structure.resolve(name) for name in self.names]
+        found = [*map(structure.resolve, self.names)]
         numbers = self.numbers
         if any(each[1:] != (1, 0) for each in found):
             factors, shifts = np.array([each[1:] for each in found])[self.sensors].T
@@ -71,6 +71,8 @@ class Values:
     def compact(self) -> "Values":
         """Without the names that no entry has."""
         used = np.bincount(self.sensors) > 0
+        if np.count_nonzero(used) == len(self.names):
+            return self
         names = [self.names[index] for index in np.flatnonzero(used).tolist()]
         return Values(
             names, self.times, (np.cumsum(used) - 1).astype(np.uint16)[self.sensors], self.numbers
@@ -126,7 +128,8 @@ class Values:
 
     def pack(self) -> bytes:
         """zstd of the time steps, the numbers and the sensors, each little-endian."""
-        steps = np.diff(self.times, prepend=0).astype("<i8")
+        steps = self.times.astype("<i8")
+        steps[1:] -= self.times[:-1]
         columns = steps, self.numbers.astype("<f8"), self.sensors.astype("<u2")
         return zstandard.compress(b"".join(column.tobytes() for column in columns), 1)
 

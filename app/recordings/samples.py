@@ -3,8 +3,8 @@
 import re
 
 import numpy as np
-from pydantic_core import from_json
 
+from app import parsing
 from app.problems import Invalid, TooLarge
 from models.arrays import Array
 
@@ -15,16 +15,16 @@ _KEY = re.compile(rb'("[^"\\]*+(?:\\.[^"\\]*+)*+")(\s*:\s*\[)?')
 
 def _numbers(content: bytes, start: int, end: int, room: int) -> Array | None:
     """Of the inside of a list; or None, for the schema to say what is wrong with it."""
-    if content.count(b",", start, end) >= room:
+    if end - start > room and content.count(b",", start, end) >= room:
         raise TooLarge(f"a recording can have {MAX_SAMPLES:,} samples in all; send shorter ones")
     parts = [np.empty(0)]
     while start < end:
         cut = content.find(b",", start + _PIECE, end)
         piece, start = content[start : end if cut < 0 else cut], end if cut < 0 else cut + 1
-        if any(sign in piece for sign in (b"[", b"{", b"true", b"false")):
+        if any(sign in piece for sign in b"[{rs"):  # Of a list, an object, true or false.
             return None
         try:
-            parts.append(np.array(from_json(b"[%b]" % piece), float))
+            parts.append(np.array(parsing.loads(b"[%b]" % piece), float))
         except (ValueError, OverflowError):
             return None
     return np.concatenate(parts)
@@ -39,7 +39,7 @@ def cut_out(content: bytes) -> tuple[bytes, dict[str, Array]]:
         end = content.find(b"]", place) if key[2] else -1
         if end >= 0 and (numbers := _numbers(content, place, end, room)) is not None:
             try:
-                name = from_json(key[1])
+                name = parsing.loads(key[1])
             except ValueError:
                 break
             if name in arrays:

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
 import numpy as np
-from pydantic_core import from_json
 
+from app import parsing
 from app.ingest.formats.text import PIECE, decoded, lines
 from app.problems import Invalid, TooLarge
 
@@ -37,7 +37,7 @@ def _keeping_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _parsed(text: bytes, before: int) -> list[Any]:
     try:
-        items: list[Any] = from_json(text)
+        items: list[Any] = parsing.loads(text)
     except ValueError as error:
         where = f" after row {before}" * bool(before)
         raise Invalid(f"the body is not JSON{where}: {error}") from None

@@ -49,8 +49,8 @@ def _roles(structure: Structure, every: tuple[str, ...]) -> _Roles:
 
 def _split(item: dict[str, Any], roles: _Roles, tally: Tally) -> tuple[object, Any, Tags]:
     """Its time, which is `...` if it has none, its values and its tags."""
-    if len(item) == 2 and roles.times and "values" in item:
-        return item[roles.times[0]], item["values"], ()
+    if len(roles.times) == 1 and not roles.tags and (len(item) == 2 or "values" not in item):
+        return item.pop(roles.times[0]), item.get("values", item), ()
     parts = [item.pop(key) for key in roles.times]
     time = roles.timing.joined(*map(str, parts)) if len(parts) > 1 else next(iter(parts), ...)
     own = {

@@ -28,9 +28,10 @@ def _number(value: Any) -> float | None:
 
 def with_numbers(upload: Upload, given: list[Any], tally: Tally) -> Upload:
     """With these values, one for each entry; and without the entries whose value is no number."""
-    numbers = given if set(map(type, given)) <= {float} else [*map(_number, given)]
-    kept = np.ones(len(given), bool)
-    for entry, number in enumerate(numbers) if numbers is not given else ():
+    if set(map(type, given)) <= {float}:
+        return replace(upload, numbers=np.fromiter(given, float, len(given)))
+    numbers, kept = [*map(_number, given)], np.ones(len(given), bool)
+    for entry, number in enumerate(numbers):
         if number is None:
             kept[entry], value = False, given[entry]
             where = upload.rows[entry], upload.labels[upload.sensors[entry]].name
@@ -62,9 +63,18 @@ class Rows:
         return [(*self._names[start : start + 1], whose) for start, whose in rows]
 
     def _labels(self, tags: Array) -> tuple[list[Label], Array]:
-        index = {name: place for place, name in enumerate(dict.fromkeys(self._names))}
+        given, first = self._names, self._names[: sum(self._counts[:1])]
+        is_regular = (
+            len(first) * len(self._counts) == len(given) and first * len(self._counts) == given
+        )
+        index = {
+            name: place for place, name in enumerate(dict.fromkeys(first if is_regular else given))
+        }
         require_few(len(index))
-        codes = np.fromiter(map(index.__getitem__, self._names), np.intp, len(self._names))
+        if is_regular:
+            codes = np.arange(len(given)) % max(len(first), 1)
+        else:
+            codes = np.fromiter(map(index.__getitem__, given), np.intp, len(given))
         used = np.arange(len(index))
         if len(self._tags) > 1:
             used, codes = np.unique(tags * len(index) + codes, return_inverse=True)
