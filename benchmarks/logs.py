@@ -14,7 +14,7 @@ from openpyxl.xml.constants import ARC_SHARED_STRINGS, SHARED_STRINGS, SHEET_MAI
 from pyarrow.parquet import write_table
 
 from app.access.bodies import MAX_BODY
-from app.ingest.formats.workbook import MAX_SHARED
+from app.ingest.formats.workbook import MAX_ROWS, MAX_SHARED
 from tests import test_signals
 from tests.sending import NOON, workbook, zipped
 
@@ -47,9 +47,10 @@ def archive(files):
 def wordy_workbook():
     with zipfile.ZipFile(io.BytesIO(workbook(data=[["time", "E1"], [NOON, 1]]))) as book:
         parts = {name: book.read(name) for name in book.namelist()}
-    word, types = "<si><t>ab</t></si>", parts["[Content_Types].xml"].decode()
+    word = f"<si><t>😀{'a' * (MAX_SHARED // MAX_ROWS - 20)}</t></si>"  # Four bytes a letter.
+    types = parts["[Content_Types].xml"].decode()
     entry = f'<Override PartName="/{ARC_SHARED_STRINGS}" ContentType="{SHARED_STRINGS}"/></Types>'
-    text = f'<sst xmlns="{SHEET_MAIN_NS}">{word * (MAX_SHARED // len(word) - 10)}</sst>'
+    text = f'<sst xmlns="{SHEET_MAIN_NS}">{word * (MAX_ROWS - 10)}</sst>'
     changed = {ARC_SHARED_STRINGS: text, "[Content_Types].xml": types.replace("</Types>", entry)}
     return zipped(parts | changed)
 

@@ -158,6 +158,17 @@ def test_a_workbook_with_notes_a_title_split_times_and_a_sheet_with_no_header(ap
     assert receipt["warnings"][0].startswith("sheet notes: it was skipped")
 
 
+@pytest.mark.parametrize(
+    "texts",
+    ["<si><t>a</t></si>" * 1_100_000, f"<si>{'<r/>' * 10**6}</si>"],
+    ids=["many", "one in many runs"],
+)
+def test_a_workbook_with_more_text_than_memory_allows_is_refused_before_it_is_read(api, texts):
+    book = zipped({"xl/workbook.xml": "", "xl/sharedStrings.xml": texts})
+    with pytest.raises(ServiceError, match=r"sharedStrings\.xml is too large; save it as CSV"):
+        Site(api).upload(book)
+
+
 def test_an_archive_is_read_past_what_is_no_data_and_lists_what_is_damaged(api):
     files = {
         "README.txt": "Day 1 of the test.",

@@ -71,6 +71,7 @@ def serve(host: str, port: int, *, worker: bool) -> None:
         log_as_json(settings.log_level)
         app = create_app(settings)
         gc.freeze()  # A large body sets off full collections, which need not visit the libraries.
+        sys.setswitchinterval(0.001)  # A thread that parses a file lets the others in sooner.
         uvicorn.run(
             app,
             host=host,

@@ -237,6 +237,7 @@ class Intake:
     def receipt(self, name: str = "") -> Receipt:
         """Or an error, if there were faults and nothing else."""
         tally = self.tally
-        if not self._readable and (cause := tally.in_order() or (not tally.gaps and tally.skipped)):
-            raise Invalid(f"{name}: {cause[0]}" if name else f"nothing could be stored; {cause[0]}")
+        cause = next(iter(tally.in_order()), "" if tally.gaps else tally.skipped)
+        if cause and not self._readable:
+            raise Invalid(f"{name}: {cause}" if name else f"nothing could be stored; {cause}")
         return self.progress()

@@ -52,7 +52,8 @@ class Tally:
     """Of the rejected: text and booleans."""
     rejections: list[Rejection] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    skipped: list[str] = field(default_factory=list)
+    skipped: str = ""
+    """Why the first file or sheet with no table was skipped."""
     names: dict[str, bool] = field(default_factory=dict)
     """Whether each has had a value, and not only gaps."""
     used: set[str] = field(default_factory=set)
@@ -80,7 +81,7 @@ class Tally:
 
     def skip(self, reason: str, values: int) -> None:
         """A file or sheet holds no table. If it holds no number either, that is no fault."""
-        self.skipped[1:] = [self._text(reason)]
+        self.skipped = self.skipped or self._text(reason)
         self.warn(f"it was skipped: {reason}")
         if values:
             self.reject(0, None, reason, values)

@@ -16,12 +16,12 @@ from app.problems import TooLarge
 
 MAX_WORKBOOK = 2**30
 MAX_ROWS = 2**20
-"""Excel's own limit."""
+"""Excel's own limit. It holds for the workbook's different texts too."""
 _MAX_ROW = 2**20
-MAX_SHARED = 48 * 2**20
+MAX_SHARED = 40 * 2**20
 _MAX_ELEMENTS = 200_000
 """Bytes of XML in a row and of shared text, and elements elsewhere: openpyxl holds these whole."""
-_ROW = re.compile(rb"<(?:\w+:)?row\b")
+_ROW_OR_TEXT = re.compile(rb"<(?:\w+:)?(?:row|si)\b")
 
 
 def require_bounded(archive: zipfile.ZipFile) -> None:
@@ -29,17 +29,16 @@ def require_bounded(archive: zipfile.ZipFile) -> None:
     if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK:
         raise TooLarge("the workbook is too large once unpacked; save it as CSV")
     for member in archive.infolist():
-        rows, is_bounded = 0, True
-        if "sharedStrings" in member.filename:
-            is_bounded = member.file_size <= MAX_SHARED
-        elif member.filename.endswith((".xml", ".rels")) and "calcChain" not in member.filename:
+        rows, name = 0, member.filename
+        is_bounded = "sharedStrings" not in name or member.file_size <= MAX_SHARED
+        if name.endswith((".xml", ".rels")) and "calcChain" not in name:
             with archive.open(member) as part:
                 while is_bounded and (piece := part.read(_MAX_ROW)):
-                    rows += (count := len(_ROW.findall(piece)))
+                    rows += (count := len(_ROW_OR_TEXT.findall(piece)))
                     elements += 0 if count else piece.count(b"<") + len(piece) // 100
                     is_bounded = rows <= MAX_ROWS and elements <= _MAX_ELEMENTS
         if not is_bounded:
-            raise TooLarge(f"the workbook's {member.filename} is too large; save it as CSV")
+            raise TooLarge(f"the workbook's {name} is too large; save it as CSV")
 
 
 def cell_text(value: object) -> str:
