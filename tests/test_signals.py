@@ -183,7 +183,15 @@ def test_signal_files_that_are_cut_short_say_so(api, tmp_path):
 
 def test_a_uff_file_whose_datasets_cannot_be_found_is_refused(api, tmp_path):
     with pytest.raises(ServiceError, match="line of -1"):
-        Site(api).upload(uff(tmp_path, {"data": np.ones(4)}).replace(b"\n", b"  \n"))
+        Site(api).upload(uff(tmp_path, {"data": np.ones(4)}).rstrip().removesuffix(b"-1"))
+
+
+@pytest.mark.parametrize("ending", [b"  \n", b"\t\r\n", b" " * 20 + b"\n"])
+def test_a_uff_file_with_spaces_after_its_lines_is_the_same_file(api, tmp_path, ending):
+    site, samples = Site(api, SHAKING), list(range(-5, 5))
+    sets = [{"id1": name, "data": np.array(samples, float), "binary": 0} for name in "AB"]
+    site.upload(uff(tmp_path, *sets).replace(b"\n", ending))
+    assert site.recordings()[0]["channels"] == {"A": samples, "B": samples}
 
 
 def test_tdms_units_of_values_and_of_time_wherever_they_are_stated(api):

@@ -1,9 +1,11 @@
 """Universal File Format, by pyuff: time responses in dataset 58, and their units in 164."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 from app.ingest.formats.traces import Trace, require_small
@@ -14,6 +16,7 @@ from models.labels import Label
 
 _MAX_SET = 16 * 2**20
 """Bytes of one dataset. pyuff makes a Python object of each of its numbers."""
+_PADDED = re.compile(rb"(    -1|[-+. \dEe]{1,80}[Ee][-+]\d+)\s+")
 _DIRECTIONS = ["", "X", "Y", "Z", "RX", "RY", "RZ"]
 _OF_LENGTH = {8: "m", 11: "m/s", 12: "m/s^2"}
 """The SI units of displacement, velocity and acceleration, by the ordinate's data type."""
@@ -62,6 +65,17 @@ def _start(signal: dict[str, Any], label: Label, context: Context) -> int | None
     return start and start + round(signal["abscissa_min"] * SECOND)
 
 
+def _tidied(path: Path, stack: ExitStack) -> Path:
+    """pyuff fails at spaces after a line of -1 or of samples."""
+    copy = stack.enter_context(NamedTemporaryFile())  # noqa: SIM115
+    with path.open("rb") as lines:
+        copy.writelines(
+            line.rstrip() + b"\n" if _PADDED.fullmatch(line) else line for line in lines
+        )
+    copy.flush()
+    return Path(copy.name)
+
+
 def _signals(path: Path, context: Context) -> Iterator[tuple[int, dict[str, Any], Any]]:
     """The time responses, each with its number and the system of units in force."""
     import pyuff
@@ -70,7 +84,7 @@ def _signals(path: Path, context: Context) -> Iterator[tuple[int, dict[str, Any]
     kinds = file.get_set_types().tolist()
     require_few(len(kinds))
     if not kinds or 0 in kinds:
-        raise Invalid("a line of -1 around its datasets is missing, or has spaces after it")
+        raise Invalid("a line of -1 around its datasets is missing")
     with path.open("rb") as raw:
         raw.seek(max(path.stat().st_size - 200, 0))
         if not raw.read().rstrip().endswith(b"    -1"):
@@ -101,10 +115,10 @@ def _signals(path: Path, context: Context) -> Iterator[tuple[int, dict[str, Any]
                 context.tally.reject(0, None, reason, count)
 
 
-def read(path: Path, context: Context, _: ExitStack) -> Iterator[Trace]:
+def read(path: Path, context: Context, stack: ExitStack) -> Iterator[Trace]:
     """A signal goes by a name that no other channel of the file has; a declared one if it can."""
     require_small(path.stat().st_size, "a UFF file")
-    signals, structure = list(_signals(path, context)), context.structure
+    signals, structure = list(_signals(_tidied(path, stack), context)), context.structure
     bearers, seen = defaultdict(set), defaultdict[tuple[object, ...], int](int)
     for _number, signal, _system in signals:
         channel = _place(signal), *_names(signal)
