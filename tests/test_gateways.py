@@ -258,3 +258,10 @@ def test_a_late_thermometer_is_filled_in_through_a_long_history(api):
     late = [{"time": SECONDS + k, "values": {"E1": k}} for k in range(0, 250_000, 500)]
     assert [site.post_json(late)[count] for count in ("stored", "duplicates")] == [500, 500]
     assert site.columns(sensors="E1") == {"E1": list(range(0, 250_000, 500))}
+
+
+def test_line_protocol_tells_of_a_wrong_clock_and_of_a_unit_that_does_not_fit(api):
+    site = Site(api)
+    for line, told in (("m E1=1 4000000000", "future"), (f"m,unit=kN D1=1 {SECONDS}", "apart")):
+        answer = site.write(line)
+        assert (answer.status_code, told in answer.json()["warnings"][0]) == (201, True)

@@ -190,7 +190,7 @@ async def write_lines(
     """
     intake = await _take(request, bucket, partial(line_protocol.read, precision=precision), Hints())
     receipt = intake.progress()
-    if not (receipt.rejected or receipt.gaps or intake.tally.warnings):
+    if not (receipt.rejected or receipt.gaps or receipt.warnings):
         return Response(status_code=204)
     if receipt.rejected_values == intake.tally.texts:
         return _answer(receipt, 200 if receipt.rejected else 201)
