@@ -87,7 +87,8 @@ class StandIn:
         self._http = httpx.Client(
             base_url=bridge.service.url,
             params={"bucket": bridge.id, "org": output["organization"]},
-            headers={"Authorization": f"Token {bridge.service.key}", "Content-Encoding": "gzip"},
+            headers={"Authorization": f"Token {bridge.service.key}", "Content-Encoding": "gzip"}
+            | {"User-Agent": "Telegraf/1.36 Go/1.25"},
         )
         self._ready, self._stop, self._failed = Event(), Event(), False
         self._throttles = self._retry_at = self.acknowledged = self.dropped = 0
