@@ -249,6 +249,19 @@ def test_another_silent_sensor_is_news_and_late_readings_withdraw_a_silence(brid
     assert not bridge.alarms()
 
 
+@pytest.mark.parametrize("at_once", [False, True])
+@pytest.mark.parametrize("outage", [(), range(5, 11)], ids=["only late", "with an outage"])
+def test_a_slow_loggers_long_backlog_shows_whether_it_was_silent(bridge, at_once, outage):
+    bridge.send([(0, {"D2": 1e-3})] + [(3600 * k, {"D1": 1e-3 * k}) for k in range(40)])
+    assert bridge.raised() == {("silence", "sensors"): "No usable readings from D2"}
+    backlog = [(3600 * k, {"D2": 1e-3 * k}) for k in range(1, 40) if k not in outage]
+    for rows in [backlog] if at_once else [[row] for row in backlog]:
+        bridge.send(rows)
+    assert [each["cleared"] is not None for each in bridge.alarms(kind="silence")] == [True] * bool(
+        outage
+    )
+
+
 def record(bridge, hour, dead=()):
     rng = np.random.default_rng(hour)
     channels = {f"A{k}": (rng.normal(size=50) * (k not in dead)).tolist() for k in (1, 2, 3)}

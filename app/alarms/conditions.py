@@ -42,10 +42,10 @@ def of_clock(memory: Memory) -> Condition:
 def of_sensors(structure: Structure, memory: Memory) -> Condition:
     hearing = memory.hearing
     if not (silent := hearing.silent(structure)):
-        named, memory.silences = memory.silences, {}
-        were = (hearing.was_silent(structure, name, since) for name, since in named.items())
-        return Condition(never_held=bool(named) and not any(were))
-    memory.silences = silent | memory.silences
+        were = [hearing.was_silent(structure, name) for name in hearing.silences]
+        hearing.silences = {}
+        return Condition(never_held=bool(were) and not any(were))
+    hearing.silences = {name: (since, 0) for name, since in silent.items()} | hearing.silences
     message = f"No usable readings from {listed([*silent])}"
     since = max(silent.values())
     strangers = sorted(name for name, (_, last) in hearing.strangers.items() if last >= since)

@@ -1,6 +1,7 @@
 """Who has been heard from and when, and so where a structure is blind."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 
 import numpy as np
 from pydantic import BaseModel
@@ -9,7 +10,7 @@ from app import times
 from app.alarms.judging import Table
 from app.readings.stretches import Period
 from models.alarms import activity
-from models.alarms.activity import Spans
+from models.alarms.activity import Spans, patience_of
 from models.structure import Structure
 
 LIVE = 2 * times.DAY
@@ -20,11 +21,6 @@ MOST_STRANGERS = 200
 
 def listed(names: list[str]) -> str:
     return ", ".join(names[:NAMED]) + f" and {len(names) - NAMED} more" * (len(names) > NAMED)
-
-
-def _patience(structure: Structure, spans: Spans) -> int:
-    chosen = structure.freshness.silent
-    return round(chosen * times.SECOND) if chosen else activity.patience(spans)
 
 
 class Hearing(BaseModel):
@@ -44,6 +40,9 @@ class Hearing(BaseModel):
     latest_recording: int = times.EARLIEST
     ahead: dict[str, int] = {}
     """The sensors whose newest reading was dated in the future, and its date."""
+    silences: dict[str, tuple[int, int]] = {}
+    """Of each sensor that the open alarm has named: from when its spans must be searched for the
+    silence, and the longest pause in those that are no longer kept."""
 
     def last(self, name: str) -> int:
         return self.sensors[name][-1][1] if self.sensors.get(name) else times.EARLIEST
@@ -52,9 +51,12 @@ class Hearing(BaseModel):
         for name in names if spans else ():
             if self.ahead and spans[-1][1] > self.last(name):
                 self.ahead.pop(name, None)
-            self.sensors[name] = activity.united(self.sensors.get(name, []) + spans)[
-                -activity.KEPT :
-            ]
+            every = activity.united(self.sensors.get(name, []) + spans)
+            self.sensors[name] = kept = every[-activity.KEPT :]
+            if name in self.silences and len(every) > len(kept):
+                since, longest = self.silences[name]
+                passed = activity.longest_pause(every[: 1 - activity.KEPT], since)
+                self.silences[name] = max(since, kept[0][1]), max(longest, passed)
 
     def _extend(self, first: int, last: int) -> None:
         self.first, self.latest = min(self.first, first), max(self.latest, last)
@@ -76,9 +78,10 @@ class Hearing(BaseModel):
         if count:
             self._extend(int(moments[0]), int(moments[-1]))
             is_whole = usable.all(axis=1)
-            self._hear(np.compress(is_whole, table.names).tolist(), activity.spans_of(moments))
+            spans_of = partial(activity.spans_of, most=count if self.silences else activity.KEPT)
+            self._hear(np.compress(is_whole, table.names).tolist(), spans_of(moments))
             for row in np.flatnonzero(~is_whole & usable.any(axis=1)).tolist():
-                self._hear([table.names[row]], activity.spans_of(moments[usable[row]]))
+                self._hear([table.names[row]], spans_of(moments[usable[row]]))
         for row in np.flatnonzero(table.usable[:, count:].any(axis=1)).tolist():
             self.ahead[table.names[row]] = int(table.times[table.usable[row]][-1])
         for name, first, last in strangers:
@@ -131,14 +134,14 @@ class Hearing(BaseModel):
 
     def silent_at(self, structure: Structure) -> int | None:
         """When the gateway will count as silent."""
-        return self.gateway[-1][1] + _patience(structure, self.gateway) if self.gateway else None
+        return self.gateway[-1][1] + patience_of(structure, self.gateway) if self.gateway else None
 
     def _is_late(self, structure: Structure, name: str, since: int, until: int) -> bool:
         spans = self.sensors.get(name, [])
         if name not in self.recorded:
-            return until > since and until - since > _patience(structure, spans)
+            return until > since and until - since > patience_of(structure, spans)
         # Recordings may wait for traffic, so only another of them shows at once that one is due.
-        patience = activity.patience(spans, _patience(structure, []))
+        patience = max(patience_of(structure, []), activity.PAUSES * activity.usual_pause(spans))
         return min(until, self.latest_recording) - since > patience or until - since > max(
             patience, times.DAY
         )
@@ -161,9 +164,9 @@ class Hearing(BaseModel):
                 found[name] = since
         return found
 
-    def was_silent(self, structure: Structure, name: str, since: int) -> bool:
+    def was_silent(self, structure: Structure, name: str) -> bool:
         """Whether a silence that is over was real, or its readings were only late."""
-        spans = self.sensors.get(name, [])
-        if not spans or _patience(structure, []) < activity.LULL:  # Too short to have left a gap.
+        spans, (since, longest) = self.sensors.get(name, []), self.silences[name]
+        if not spans or patience_of(structure, []) < activity.LULL:  # Too short to have left a gap.
             return True
-        return activity.longest_pause(spans, since) > _patience(structure, spans)
+        return max(longest, activity.longest_pause(spans, since)) > patience_of(structure, spans)

@@ -22,7 +22,6 @@ _STANDINGS = (
     .add_columns(watches.c.memory, watches.c.revision)
     .outerjoin_from(structures, watches)
     .where(structures.c.id.in_(bindparam("ids", expanding=True)))
-    .order_by(structures.c.id)
 )
 _OWN = update(watches).where(watches.c.structure == bindparam("id"))
 _UNCHANGED = _OWN.where(watches.c.revision == bindparam("seen"))
@@ -66,8 +65,6 @@ class Memory(BaseModel):
     """By task."""
     limited_since: int | None = None
     """The latest data that had come when the first limit on readings was set."""
-    silences: dict[str, int] = {}
-    """The sensors that the open alarm has named, and since when."""
     faults: dict[str, tuple[int, bool]] = {}
     """When each was found, and whether earlier readings have come since."""
     examined: int = times.EARLIEST

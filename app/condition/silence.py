@@ -5,17 +5,19 @@ from sqlalchemy import Connection
 
 from app.condition.recent import Recent, hours
 from app.readings import queries
-from app.times import HOUR, SECOND, to_text
+from app.times import HOUR, to_text
+from models.alarms import activity
 from models.arrays import Array
 from models.structure import Structure
 
 
-def _patience(structure: Structure, starts: Array, counts: Array) -> float:
-    """From the hours in which it was read. An outage is rare, so the median leaves it out."""
-    if structure.freshness.silent:
-        return structure.freshness.silent * SECOND
-    pauses = np.where(np.diff(starts) > HOUR, np.diff(starts), HOUR / counts[:-1])
-    return max(HOUR, 3 * np.quantile(pauses, 0.5, method="lower") if len(pauses) else 0)
+def _spans(starts: Array, counts: Array) -> activity.Spans:
+    """From the hours in which it was read, as if evenly through each. Four reports fill one."""
+    counts = np.minimum(counts, 4).astype(int)
+    reports = (
+        start + k * HOUR // n for start, n in zip(starts, counts, strict=True) for k in range(n)
+    )
+    return activity.spans_of(np.fromiter(reports, np.int64), activity.KEPT)
 
 
 def silences(
@@ -27,7 +29,7 @@ def silences(
     found, patiences = {}, []
     for name, readings, counts in zip(recent.names, recent.readings, spells.counts, strict=True):
         starts, heard = spells.starts[counts > 0], recent.times[np.isfinite(readings)].tolist()
-        patiences.append(_patience(structure, starts, counts[counts > 0]))
+        patiences.append(activity.patience_of(structure, _spans(starts, counts[counts > 0])))
         if not heard and len(starts):
             end = min(int(starts[-1]) + HOUR - 1, time)
             last = queries.nearest(*where, end, {name: 2 * HOUR}, until=end)

@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from models.arrays import Array
+from models.structure import Structure
 
 type Spans = list[tuple[int, int]]
 MINUTE = 60_000_000
@@ -30,11 +31,11 @@ def united(spans: Iterable[tuple[int, int]], lull: int = LULL) -> Spans:
     return joined
 
 
-def spans_of(times: Array, lull: int = LULL, most: int = KEPT) -> Spans:
+def spans_of(times: Array, most: int) -> Spans:
     """The latest, from ascending times."""
-    if not len(times) or times[-1] - times[0] <= lull:
+    if not len(times) or times[-1] - times[0] <= LULL:
         return [(int(times[0]), int(times[-1]))] if len(times) else []
-    starts = np.flatnonzero(np.diff(times, prepend=times[0] - lull - 1) > lull)[-most:]
+    starts = np.flatnonzero(np.diff(times, prepend=times[0] - LULL - 1) > LULL)[-most:]
     ends = np.append(starts[1:], len(times)) - 1
     return list(zip(times[starts].tolist(), times[ends].tolist(), strict=True))
 
@@ -56,8 +57,11 @@ def usual_pause(spans: Spans) -> int:
     return min((pause for pause, service in around if service <= MINUTE), default=0)
 
 
-def patience(spans: Spans, least: int = LEAST_PATIENCE) -> int:
-    return max(least, PAUSES * usual_pause(spans))
+def patience_of(structure: Structure, spans: Spans) -> int:
+    """How long one with this activity may be silent, µs."""
+    if chosen := structure.freshness.silent:
+        return round(chosen * 1e6)
+    return max(LEAST_PATIENCE, PAUSES * usual_pause(spans))
 
 
 def longest_pause(spans: Spans, since: int) -> int:
