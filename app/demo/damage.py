@@ -1,4 +1,4 @@
-"""The damage scene: a baseline, a week of sound running, and then a weakened zone."""
+"""The damage scene: a baseline, a spell of sound running, and then a weakened zone."""
 
 import time
 from dataclasses import replace
@@ -16,6 +16,8 @@ from models.structure import Structure
 
 BASELINE, SOUND, DAMAGED = 60, 10, 10
 ZONE, SEVERITY = "span-2-left", 0.25
+SPACING = 120 * times.SECOND
+"""Between the recordings that follow the baseline. Older ones would mean dead accelerometers."""
 
 
 def as_body(structure: Structure, recording: Recording, start: int) -> dict[str, Any]:
@@ -44,7 +46,8 @@ def play(client: Client, structure_id: str, structure: Structure) -> None:
         with progress_bar() as bar:
             for k in bar.track(days, description=stage):
                 [recording] = simulate(study, built, scenarios[k], [(region, SEVERITY)], noisy=True)
-                body = as_body(structure, recording, times.now() - (total - 1 - k) * times.DAY)
+                age = (total - k) * (times.DAY if label else SPACING)
+                body = as_body(structure, recording, times.now() - age)
                 client.call("POST", f"{path}/recordings", json=body | {"label": label})
                 time.sleep(0 if label else 1)  # Slowly enough to be watched on the page.
 
