@@ -11,7 +11,9 @@ from threadpoolctl import threadpool_limits
 from app.cli.local import local_service
 from app.database import Database
 from app.demo.damage import as_body
+from app.readings import retention
 from app.settings import Settings
+from app.structures import store as structures
 from app.times import SECOND
 from tests import servers
 from tests.references import CASES, slab
@@ -121,6 +123,13 @@ class Bridge:
             page = self.service.call("GET", page["next"])
             readings += page["readings"]
         return readings
+
+    def retire(self):
+        """Apply its retention, which waits until the readings have been looked at for alarms."""
+        servers.eventually(lambda: self.call("GET", "/state")["unchecked_seconds"] is None)
+        with database_of(self.service).write() as connection:
+            structure = structures.get(connection, self.id, lock=True)
+            return retention.retire(connection, self.id, structure)
 
     def post_recordings(self, structure, recordings, *, labelled=True, day=0):
         """A day apart, from this day of 2026."""

@@ -17,8 +17,7 @@ from app.periods.caveats import why_missed
 from app.periods.digests import Digests
 from app.periods.replay import Replay
 from app.periods.standard import Standard
-from app.readings import retention, stretches
-from app.structures import store as structures
+from app.readings import stretches
 from app.tables import digests
 from app.times import DAY, SECOND, now, to_text
 from models import archive
@@ -369,6 +368,19 @@ def test_stored_summaries_equal_a_replay_and_follow_late_readings(deck, monkeypa
         )
 
 
+def test_a_structure_is_summarised_again_only_when_a_summary_may_be_due(deck, monkeypatch):
+    moment, database = now(), database_of(deck.service)
+    monkeypatch.setattr(background.times, "now", lambda: moment)
+    first = background._stamp(database, deck.id)
+    assert background._stamp(database, deck.id) == first
+    streams.post(deck, *streams.traffic(2, start=moment - 5 * DAY)[:2])
+    late = background._stamp(database, deck.id)
+    deck.call("PUT", "/virtual-sensors/new", json=VIRTUAL["Mid"] | {"x": 7})
+    changed = background._stamp(database, deck.id)
+    moment += DAY // 24
+    assert len({first, late, changed, background._stamp(database, deck.id)}) == 4
+
+
 def test_the_monthly_report_and_the_field_as_files(deck):
     report = deck.call("GET", "/report", params={"month": "2026-01"})
     effects = report["effects"]
@@ -410,9 +422,8 @@ def test_summaries_outlive_retired_readings(deck):
     background.refresh(database, deck.id)
     before = deck.call("GET", "/report", params={"month": month})["effects"]
     deck.call("PUT", json=deck.call("GET") | {"retention_days": 30})
+    deck.retire()
     deck.call("PUT", "/virtual-sensors/late", json=VIRTUAL["Mid"] | {"x": 5})
-    with database.write() as connection:
-        retention.retire(connection, deck.id, structures.get(connection, deck.id, lock=True))
     background.refresh(database, deck.id)
     assert deck.stored(end=to_text(now() - 40 * DAY)) == []
     assert deck.call("GET", "/report", params={"month": month})["effects"] == before

@@ -34,11 +34,8 @@ MODELLED = re.compile(
 )
 ROUNDING = {False: 1e-12, True: 2e-3}
 """By whether a model answers. Models work in float32: other BLAS kernels move results by 1e-4."""
-MEANT = re.compile(
-    r"sagging\.probability_over_one was \S+e-286 and is None"
-    r"|condition .*\.figures\.(?!coverage)"
-)
-"""Readings too slow for lorries give no probability. The condition now counts stored loads."""
+MEANT = re.compile(r"sagging\.probability_over_one was \S+e-286 and is None")
+"""Readings too slow for lorries give no probability."""
 
 
 def differences(then, now, tolerance, where="", scale=0):
@@ -56,6 +53,11 @@ def differences(then, now, tolerance, where="", scale=0):
         largest = max((abs(each) for each in then if isinstance(each, float)), default=0)
         for k, pair in enumerate(zip(then, now, strict=True)):
             yield from differences(*pair, tolerance, f"{where}[{k}]", largest)
+    elif figure := re.fullmatch(r"\.answer\.sensors\.\w+\.figures\.(?!coverage)(\w+)", where):
+        # The condition now counts the instants with a stored load: four, beside 202.
+        allowed = {"instants": 4, "bias": 0.05}.get(figure[1], 0.03 * abs(then))
+        if abs(now - then) > allowed:
+            yield f"{where} was {then} and is {now}"
     elif then != now and not (
         isinstance(then, float)
         and isinstance(now, float)

@@ -6,9 +6,7 @@ import numpy as np
 import pytest
 
 from app import times
-from app.readings import retention
-from app.structures import store as structures
-from tests.conftest import Bridge, database_of
+from tests.conftest import Bridge
 from tests.references import slab
 from tests.sending import NOON, Site, sensor
 from tests.servers import eventually
@@ -203,6 +201,5 @@ def test_computed_sensors(service):
     [hour] = site.call("GET", "/series", params=period)
     assert (hour["min"], hour["max"], hour["count"]) == (3, 150, 3)
     site.describe(sensors, retention_days=1)
-    with database_of(service).write() as connection:
-        retention.retire(connection, site.id, structures.get(connection, site.id, lock=True))
+    site.retire()
     assert (site.stored(), site.call("GET", "/series", params=period)) == ([], [hour])

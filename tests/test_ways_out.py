@@ -11,12 +11,9 @@ from app.cli.client import Client
 from app.cli.local import local_service
 from app.database import Database
 from app.operations.backup import BackupError, back_up, restore
-from app.readings import retention
 from app.settings import Settings
-from app.structures import store as structures
 from tests.conftest import Bridge, fresh_database
 from tests.references import slab
-from tests.servers import eventually
 
 START = 1_777_593_600
 VALUES = np.random.default_rng(0).normal(size=(2 * 8640, 2))
@@ -57,19 +54,11 @@ def test_series_and_exports_agree_with_the_readings(service, bridge):
     assert table["time"][1].as_py() == times.to_datetime((START + 10) * times.SECOND)
 
 
-def test_retention_keeps_rollups_and_never_counts_twice(service, bridge):
+def test_retention_keeps_rollups_and_never_counts_twice(bridge):
     fill(bridge)
-    environment = service.environment
-    settings = Settings(
-        data=environment["SPANSENSE_DATA"], database_url=environment.get("SPANSENSE_DATABASE_URL")
-    )
-    eventually(lambda: bridge.call("GET", "/state")["unchecked_seconds"] is None)
     for days, left in ((None, len(VALUES)), (1, 0)):
         bridge.call("PUT", json=slab() | {"retention_days": days})
-        with Database(settings.database).write() as connection:
-            retention.retire(
-                connection, bridge.id, structures.get(connection, bridge.id, lock=True)
-            )
+        bridge.retire()
         assert len(bridge.stored()) == left
     resent = bridge.call("POST", "/readings", json={"time": START, "values": {"D1": 1}})
     assert "reduced to rollups" in resent["rejected"][0]["reason"]

@@ -34,21 +34,23 @@ def _members(pairs: list[tuple[str, object]]) -> dict[str, object]:
     return members
 
 
-def _require_shallow(document: object) -> None:
+def _is_shallow(document: object) -> bool:
     level = [document]
     for _ in range(MAX_DEPTH + 1):
         if not (nested := [each for each in level if isinstance(each, (list, dict))]):
-            return
+            return True
         level = [*chain.from_iterable(e.values() if isinstance(e, dict) else e for e in nested)]
-    raise RecursionError
+    return False
 
 
 def _screen(body: bytes) -> None:
     try:
-        with suppress(ValueError):  # The route says where the fault is.
-            _require_shallow(json.loads(body, object_pairs_hook=_members, parse_float=str))
-    except RecursionError:
-        raise Invalid(f"the body is nested too deeply; the limit is {MAX_DEPTH} levels") from None
+        with suppress(RecursionError):
+            if _is_shallow(json.loads(body, object_pairs_hook=_members, parse_float=str)):
+                return
+    except ValueError:
+        return  # The route says where the fault is.
+    raise Invalid(f"the body is nested too deeply; the limit is {MAX_DEPTH} levels")
 
 
 async def answer(app: ASGIApp, most: int, scope: Scope, receive: Receive, send: Send) -> None:

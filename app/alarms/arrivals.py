@@ -49,13 +49,15 @@ def note(
     delay: int = 0,
     loudness: float | None = None,
 ) -> None:
-    row: dict[str, object] = {
+    row = {
         "structure": structure_id,
         "kind": kind,
         "first": period[0],
         "last": period[1],
+        "size": size,
+        "due": times.now() + delay,
+        "loudness": loudness,
     }
-    row |= {"size": size, "due": times.now() + delay, "loudness": loudness}
     if "arrivals" in connection.info:
         connection.info["arrivals"].append(row)
     else:
