@@ -5,8 +5,8 @@ import json
 import numpy as np
 
 from benchmarks.harness import chosen, report, service, timed
-from models.loads import Load
-from models.plate.elements import FiniteElements
+from models.description.loads import Load
+from models.mechanics.plate.elements import FiniteElements
 from models.structure import Structure
 from tests.conftest import Bridge
 from tests.references import (
@@ -34,7 +34,7 @@ def ask(bridge, points, quantities=FIELDS, **question):
 def rectangles(api):
     others = [slab(spans=[a], width=b) for a, b in [(6, 3), (2.5, 7), (20, 4)]]
     for description in [case("slab"), *others]:
-        bridge, model = Bridge(api, description), Structure(**description).plate
+        bridge, model = Bridge(api, description), Structure(**description).deck
         name, points = f"rectangle {model.length:g} × {model.width:g} m", grid(model, 0, 41, 41)
         report(f"{name}: job, s", timed(bridge.train), 12)
         fields, exact = ask(bridge, points, load=PRESSURE), navier(model, 1e4, points)
@@ -63,7 +63,7 @@ def decks(api):
         ([12, 20, 12], 9, 45),
     ]:
         description = {"model": plate(spans=spans, width=width, skew=skew, thickness=0.7)}
-        model = Structure(**description).plate
+        model = Structure(**description).deck
         [[x, y]] = model.to_xy(np.array([0.43 * spans[0]]), np.array([0.36 * width]))
         wheel, points = (
             {"patches": [{"x": x, "y": y, "size": 1, "force": 1e5}]},
@@ -113,7 +113,7 @@ def shared_deck(api):
 def unknown_springs(api):
     description, load = case("slab"), {"pressure": 9480}
     springs = dict.fromkeys(["ends", "sides"], {"rotational_stiffness": 8_261_458})  # noqa: RUF024
-    built = Structure(model=description["model"] | springs).plate
+    built = Structure(model=description["model"] | springs).deck
     solution, points = FiniteElements(built, 0.1).solve(Load(**load)), grid(built, 0, 21, 21)
     sensors, truth = description["sensors"], solution.fields(points)
     clean = 1e3 * solution.derivative("", np.array([[s["x"], s["y"]] for s in sensors]))

@@ -20,7 +20,7 @@ os.environ["DDE_BACKEND"] = "pytorch"
 import deepxde as dde
 
 DESCRIPTION = slab(spans=[4], width=4)
-PLATE = Structure(**DESCRIPTION).plate
+PLATE = Structure(**DESCRIPTION).deck
 POINTS = grid(PLATE, 0, 41, 41)
 
 

@@ -15,8 +15,8 @@ from benchmarks.bare import bare_service
 from benchmarks.harness import chosen, medians, peak_memory, report, service, timed
 from benchmarks.speed import poster
 from models.damage.recording import HEALTHY, UNKNOWN, Recording
+from models.mechanics.dynamics import Condition
 from models.simulation.study import Study
-from models.simulation.system import Condition
 from models.structure import Structure
 from tests import as_built
 from tests.conftest import Bridge

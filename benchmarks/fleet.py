@@ -17,9 +17,9 @@ from app.demo.tour import BRIDGE
 from app.readings.blocks import MERGE_RUN
 from app.times import now, to_text
 from benchmarks.harness import chosen, installation, medians, report
-from models.plate.simulation import InfluenceLines
-from models.plate.traffic import random_lorries
+from models.simulation.readings import InfluenceLines
 from models.structure import Structure
+from models.traffic.vehicles import random_lorries
 from tests import histories, streams
 from tests.conftest import Bridge, database_of
 from tests.evaluating import copy_model

@@ -10,9 +10,9 @@ from app.demo.damage import as_body
 from app.times import DAY, SECOND, to_text
 from benchmarks.harness import chosen, installation, medians, peak_memory, report, timed
 from benchmarks.speed import anywhere
-from models.plate.simulation import InfluenceLines
-from models.plate.traffic import random_lorries
+from models.simulation.readings import InfluenceLines
 from models.structure import Structure
+from models.traffic.vehicles import random_lorries
 from tests import as_built, histories, streams
 from tests.conftest import Bridge
 from tests.servers import eventually
@@ -59,7 +59,7 @@ def replay(api, hook):
         worst = max(worst, abs(gaps).max() / one["std"][0])
     report("its largest difference from 300 single answers, in std", worst, 0.01)
 
-    points = anywhere(Structure(**streams.description()).plate, 1000)
+    points = anywhere(Structure(**streams.description()).deck, 1000)
     question = {"points": points, "quantities": ["moment_x"], "end": to_text(START + DAY - 1)}
     readings, influence = np.nan_to_num(table[:864_000, :26]), rng.normal(size=(26, 1000))
 

@@ -3,16 +3,16 @@
 import numpy as np
 
 from benchmarks.harness import report, service, timed
-from models.calibration.history import Instants
-from models.field.batch import Batch
-from models.field.estimator import Estimator
-from models.field.model import FieldModel, gauge_of
-from models.network.network import Network
-from models.plate.elements import FiniteElements
-from models.plate.quantities import MOMENTS
-from models.plate.simulation import simulate_readings
-from models.plate.traffic import random_traffic
+from models.description.quantities import MOMENTS
+from models.inference.batch import Batch
+from models.inference.estimator import Estimator
+from models.inference.instants import Instants
+from models.inference.model import FieldModel, gauge_of
+from models.mechanics.plate.elements import FiniteElements
+from models.mechanics.plate.statics import RitzPlate
+from models.simulation.readings import simulate_readings
 from models.structure import Structure
+from models.traffic.vehicles import random_traffic
 from models.training.prior import with_prior
 from tests import histories
 from tests.conftest import Bridge
@@ -24,12 +24,12 @@ class Trial:
 
     def __init__(self, description, instants=400):
         self.description, structure = description, Structure(**description)
-        plate, self.rng = structure.plate, np.random.default_rng(11)
+        plate, self.rng = structure.deck, np.random.default_rng(11)
         elements, self.points = FiniteElements(plate, 0.6), grid(plate, 0.35)
         loads = (random_traffic(plate, structure.load.lanes, self.rng) for _ in range(instants))
         self.solutions, self.network = (
             [*map(elements.solve, loads)],
-            Network.initial(plate, (18, 18)),
+            RitzPlate.initial(plate, (18, 18)),
         )
         fields = [solution.fields(self.points) for solution in self.solutions]
         self.truth = np.array([[each[quantity] for each in fields] for quantity in MOMENTS])

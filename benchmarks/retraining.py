@@ -6,8 +6,8 @@ import numpy as np
 
 from benchmarks.accuracy import ask, traffic_figures
 from benchmarks.harness import chosen, peak_memory, report, service, timed
-from models.loads import Load
-from models.plate.elements import FiniteElements
+from models.description.loads import Load
+from models.mechanics.plate.elements import FiniteElements
 from tests import histories
 from tests.conftest import Bridge
 from tests.histories import RealBridge
@@ -100,7 +100,7 @@ def girders(api):
         histories.bridge(girders=True),
     )
     shared, own = Bridge(api, case("girder-deck")), Bridge(api, description)
-    plate = RealBridge(description).structure.plate
+    plate = RealBridge(description).structure.deck
     on_girders = plate.to_xy(np.linspace(0.35, plate.length - 0.35, 60), plate.y_lines[1:-1])
     for bridge in (shared, own):
         bridge.train()

@@ -28,7 +28,7 @@ def anywhere(plate, number):
 
 def viaduct(description):
     model = description["model"] | {"spans": [16] * 10}
-    gauge, places = description["sensors"][0], anywhere(Structure(model=model).plate, 300)
+    gauge, places = description["sensors"][0], anywhere(Structure(model=model).deck, 300)
     sensors = [gauge | {"id": f"E{k}", "x": x, "y": y} for k, (x, y) in enumerate(places)]
     return description | {"model": model, "sensors": sensors}
 
@@ -53,7 +53,7 @@ def fields(name, bridge, structure, bare, usual):
     http, path, points = (
         bridge.service.http,
         f"{bridge.path}/field",
-        anywhere(structure.plate, 1000),
+        anywhere(structure.deck, 1000),
     )
 
     def questions(number, make):
@@ -62,7 +62,7 @@ def fields(name, bridge, structure, bare, usual):
         ]
 
     def wheel():
-        [[x, y]] = anywhere(structure.plate, 1)
+        [[x, y]] = anywhere(structure.deck, 1)
         return {"load": {"patches": [{"x": x, "y": y, "size": 1, "force": 1e5}]}}
 
     same = questions(300, lambda: {"readings": readings(structure)})
@@ -71,7 +71,7 @@ def fields(name, bridge, structure, bare, usual):
     report(f"{name}: the same, as a multiple of a bare route", ours / least, 3 if usual else None)
     for kind, number, make, limit in [
         ("the latest stored readings", 100, dict, None),
-        ("points not seen before", 10, lambda: {"points": anywhere(structure.plate, 1000)}, 150),
+        ("points not seen before", 10, lambda: {"points": anywhere(structure.deck, 1000)}, 150),
         ("a new known load", 5, wheel, None),
     ]:
         [seconds] = medians([poster(http, path, questions(number, make))], number)

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from benchmarks.harness import report
 from benchmarks.papers.slab import PLATE, POINTS, PRESSURE, truth
-from models.plate.quantities import probes
+from models.mechanics.plate.probes import probes
 from models.strong_form.description import Recipe
 from models.strong_form.losses import Readings
 from models.training.strong_form import RATE, scales_of, start, step

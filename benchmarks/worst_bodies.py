@@ -23,7 +23,7 @@ from app.cli.client import Client
 from app.times import SECOND, to_text
 from benchmarks import logs
 from benchmarks.harness import chosen, installation, peak_memory, report, timed
-from models.plate.quantities import Quantity
+from models.description.quantities import Quantity
 from models.structure import MAX_EVENTS, Structure
 from tests import streams
 from tests.conftest import Bridge
@@ -35,7 +35,7 @@ AFTERMATH = 1.5
 OWN = "/v1/structures/{id}"
 RNG = np.random.default_rng(0)
 DECK = streams.description()
-PLATE = Structure(**DECK).plate
+PLATE = Structure(**DECK).deck
 VIADUCT = DECK | {"model": DECK["model"] | {"spans": [*DECK["model"]["spans"], *[15] * 7]}}
 
 

@@ -10,42 +10,22 @@ from typing import Annotated, NamedTuple, Self
 from unicodedata import normalize
 from zoneinfo import ZoneInfo
 
-import numpy as np
 from pydantic import Field, model_validator
 
-from models import units
-from models.alarms.description import ANY, Limit
-from models.damage.description import Damage
+from models.description import units
+from models.description.base import Description, Name
+from models.description.checks import Check, VirtualSensor
+from models.description.damage import Damage
+from models.description.labels import COMPUTED, Label, split_unit
+from models.description.limits import ANY, Limit
+from models.description.loads import ExpectedLoad, TrafficLoad, UniformLoad
+from models.description.sensors import Calibration, Sensor, SensorEvent
 from models.errors import ModelError
-from models.frame.description import Frame
-from models.labels import COMPUTED, Label, split_unit
-from models.loads import ExpectedLoad, TrafficLoad, UniformLoad
-from models.periods.description import Check, VirtualSensor
-from models.periods.fatigue import stress_factor
-from models.plate.description import Plate
-from models.plate.quantities import Probes, Quantity, probes
-from models.schema import Description, Name
-from models.sensors import Calibration, Sensor, SensorEvent
+from models.mechanics.geometry import Superstructure
+from models.mechanics.kinds import AnyKind
 
 MAX_CHANNELS = 300
 MAX_EVENTS = 200
-_GAUGED: dict[tuple[str, str], Quantity] = {
-    ("strain", "x"): "strain_x",
-    ("strain", "y"): "strain_y",
-    ("tilt", "x"): "tilt_x",
-    ("tilt", "y"): "tilt_y",
-}
-
-
-def _sensor_probe(plate: Plate, sensor: Sensor) -> Probes:
-    """What a deflection, strain or tilt sensor measures."""
-    quantity = _GAUGED.get((sensor.quantity, sensor.direction or "x"), "deflection")
-    point = np.array([[sensor.x, sensor.y]])
-    return probes(plate, quantity, point, depth=sensor.depth, compensated=sensor.compensated)
-
-
-def sensor_probes(plate: Plate, sensors: list[Sensor]) -> Probes:
-    return Probes.join([_sensor_probe(plate, sensor) for sensor in sensors])
 
 
 def _folded(name: str) -> str:
@@ -97,7 +77,7 @@ class Retraining(Description):
 
 class Structure(Description):
     name: str = Field(default="", max_length=200, pattern=r"^[^\x00]*$")
-    model: Annotated[Plate | Frame, Field(discriminator="kind")] | None = None
+    model: AnyKind | None = None
     load: ExpectedLoad | None = None
     """What to expect when the load is unknown. Absent: anything anywhere."""
     sheltered: bool | None = None
@@ -127,12 +107,12 @@ class Structure(Description):
             with _blaming(f"sensor {sensor.id}"):
                 self._check_place(sensor)
                 self._check_formula(sensor)
-        if isinstance(self.model, Plate) and isinstance(self.load, TrafficLoad):
+        if isinstance(self.model, Superstructure) and isinstance(self.load, TrafficLoad):
             for lane in self.load.lanes:
                 if not 0 <= lane <= self.model.width:
                     raise ValueError(f"load.lanes: y = {lane:g} is outside the width")
         excitation = self.damage and self.damage.excitation
-        if isinstance(self.model, Frame) and excitation and excitation.kind == "traffic":
+        if self.model and not self.has_fields and excitation and excitation.kind == "traffic":
             raise ValueError("damage.excitation: traffic needs a plate model")
         return self
 
@@ -145,12 +125,12 @@ class Structure(Description):
                 raise ValueError(f"two sensors are called {name!r} (letter case is ignored)")
             taken |= columns
             with _blaming(f"virtual sensor {name}"):
-                virtual.require_on(self.plate)
+                self.deck.require_quantity(virtual.quantity, virtual.point, virtual.depth)
                 if virtual.fatigue:
-                    stress_factor(virtual.fatigue, virtual.quantity)
+                    virtual.fatigue.require_stress(virtual.quantity)
         for name, check in self.checks.items():
             with _blaming(f"check {name}"):
-                check.points(self.plate)
+                self.deck.within(check.region, check.girder)
         for name, limit in self.limits.items():
             with _blaming(f"limit {name}"):
                 self._check_limit(limit)
@@ -189,9 +169,9 @@ class Structure(Description):
     def _check_place(self, sensor: Sensor) -> None:
         if self.model is None or sensor.measures in (None, "temperature"):
             return
-        self.model.require_on(np.array([[sensor.x, sensor.y]]))
-        if isinstance(self.model, Plate) and sensor.senses_load:
-            _sensor_probe(self.model, sensor)
+        self.model.require_on(sensor.point)
+        if self.has_fields and sensor.senses_load:
+            self.deck.require_quantity(sensor.reads, sensor.point, sensor.depth)
 
     @cached_property
     def _names(self) -> dict[str, Sensor]:
@@ -256,17 +236,19 @@ class Structure(Description):
         return self.resolve(name)[0]
 
     @property
-    def plate(self) -> Plate:
-        if not isinstance(self.model, Plate):
+    def has_fields(self) -> bool:
+        return isinstance(self.model, Superstructure)
+
+    @property
+    def deck(self) -> Superstructure:
+        if not isinstance(self.model, Superstructure):
             raise ModelError('fields need a structure whose model.kind is "plate"')
         return self.model
 
     @cached_property
     def channels(self) -> list[Sensor]:
         """The sensors whose recordings show damage: accelerometers, or else displacements."""
-        unmodelled = (
-            {Plate: ("x", "y"), Frame: ("z",)}.get(type(self.model), ()) if self.model else ()
-        )
+        unmodelled = self.model.unmodelled if self.model else ()
         accelerometers, displacements = (
             [s for s in self.sensors if s.measures == quantity and s.direction not in unmodelled]
             for quantity in ("acceleration", "deflection")
@@ -327,7 +309,7 @@ class Structure(Description):
     def require_trainable(self, task: str) -> None:
         """Raises if the description lacks what this task needs."""
         if task == "field":
-            _ = self.plate
+            _ = self.deck
         elif not 0 < len(self.channels) <= MAX_CHANNELS:
             raise ModelError(
                 f"damage diagnosis needs 1 to {MAX_CHANNELS} acceleration or deflection sensors "

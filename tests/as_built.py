@@ -6,10 +6,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from models.damage.recording import HEALTHY, Recording
-from models.schema import Rectangle
-from models.simulation.response import anti_alias
+from models.description.base import Rectangle
+from models.mechanics.dynamics import Condition
+from models.mechanics.response import anti_alias
 from models.simulation.study import Study
-from models.simulation.system import Condition
 from models.sparse import factorise
 from models.structure import Structure
 from tests.references import CONCRETE
@@ -97,7 +97,7 @@ class AsBuilt:
         self.rng, self.noise, flaws = np.random.default_rng(seed), noise, float(not as_drawn)
         model = description["model"]
         if model["kind"] == "plate" and flaws:
-            bearings = 0.4 * Structure(model=model).plate.rigidity / model["spans"][0]
+            bearings = 0.4 * Structure(model=model).deck.rigidity / model["spans"][0]
             model = model | {"ends": {"rotational_stiffness": bearings}}
         self.structure = Structure(**description | {"model": model})
         self.study, self.zones = Study.of(self.structure), list(self.structure.damage.zones)

@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from app.times import SECOND, to_text
-from models.calibration.history import Instants
-from models.loads import Load, Patch
-from models.plate.elements import Solution
-from models.plate.traffic import random_traffic
-from models.simulation.deck import deck_elements, deck_model
+from models.description.loads import Load, Patch
+from models.inference.instants import Instants
+from models.mechanics.dynamics import Instruments
+from models.mechanics.plate.dynamics import dynamic_elements
+from models.mechanics.plate.elements import Solution
 from models.sparse import factorise
 from models.structure import Structure
+from models.traffic.vehicles import random_traffic
 from tests.references import CONCRETE, FIELDS, grid
 
 START, DAY = 1_767_225_600 * SECOND, 86_400 * SECOND
@@ -65,11 +66,11 @@ class RealBridge:
 
     def __init__(self, description, stiffness=0.9, crack=None):
         rng, self.structure = np.random.default_rng(4), Structure(**description)
-        drawn, self.gauges = self.structure.plate, self.structure.gauges
+        drawn, self.gauges = self.structure.deck, self.structure.gauges
         bearings = {"rotational_stiffness": 0.8 * drawn.longitudinal_rigidity / drawn.spans[0]}
-        self.plate = Structure(model=description["model"] | {"ends": bearings}).plate
-        self.elements = deck_elements(self.plate, 1.5)
-        mesh = deck_model(self.plate, self.gauges, [], None, 1.5)
+        self.plate = Structure(model=description["model"] | {"ends": bearings}).deck
+        self.elements = dynamic_elements(self.plate, 1.5)
+        mesh = self.plate.dynamics(Instruments(self.gauges), 1.5)
         waves, phases = rng.normal(0, 0.25, (2, 30)), rng.uniform(0, 7, 30)
 
         def modulus(points):
@@ -225,7 +226,7 @@ class SimpleSpan:
 
     def __init__(self, description, seed=0, drift=20):
         self.structure, self._seed, self._drift = Structure(**description), seed, drift
-        gauges, plate = self.structure.gauges, self.structure.plate
+        gauges, plate = self.structure.gauges, self.structure.deck
         self.ids = [sensor.id for sensor in gauges + self.structure.thermometers]
         self._span, self._noise = plate.length, np.array([s.si_noise / s.gain for s in gauges])
         self._x, self._y, self._depth = np.array([[s.x, s.y, s.depth or 0] for s in gauges]).T

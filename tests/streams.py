@@ -12,9 +12,9 @@ import numpy as np
 from app.demo.tour import BRIDGE
 from app.readings.export import csv_header, csv_rows
 from app.times import SECOND, to_text
-from models.plate.simulation import InfluenceLines
-from models.plate.traffic import LORRIES, Lorry, random_lorries
+from models.simulation.readings import InfluenceLines
 from models.structure import Structure
+from models.traffic.vehicles import LORRIES, Lorry, random_lorries
 
 START = 1_767_225_600 * SECOND
 FACTORS = {"permanent": 1.35, "variable": 1.5, "resistance": 1.15}

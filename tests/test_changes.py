@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from models.calibration.changes import find_changes, unchecked
-from models.calibration.quiet import Quiet, learn_gauges
-from models.calibration.series import Series
+from models.updating.changes import find_changes, unchecked
+from models.updating.series import Series
+from models.updating.unloaded import Quiet, learn_gauges
 from tests.histories import DAY, START, SimpleSpan, mill
 
 DAYS = np.arange(28 * 144) / 144

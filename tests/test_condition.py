@@ -20,9 +20,10 @@ from app.versions import store as versions
 from models import archive
 from models.alarms.disagreement import DISAGREES
 from models.alarms.faults import DEAD, FROZEN, STUCK
-from models.calibration.history import History, Instants
-from models.field.estimator import Estimator
+from models.inference.estimator import Estimator
+from models.inference.instants import Instants
 from models.training.field import train_field
+from models.updating.history import History
 from tests import histories
 from tests.conftest import BACKENDS, fresh_database
 from tests.histories import START, RealBridge

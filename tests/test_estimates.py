@@ -11,21 +11,23 @@ import numpy as np
 import pytest
 
 from app.demo.tour import BRIDGE
-from models.calibration.history import History, Instants
+from models.assessment.crossings import Crossings
+from models.description.loads import Load, Patch
 from models.errors import ModelError
-from models.field import temperature
-from models.field.batch import Batch
-from models.field.estimator import Estimator
-from models.field.model import Learnt
-from models.field.posterior import NOISE_FACTORS, NOISE_ODDS, Conditioner
-from models.loads import Load, Patch
-from models.periods.crossings import Crossings
-from models.plate.elements import FiniteElements
-from models.plate.simulation import InfluenceLines, simulate_readings
-from models.plate.traffic import LORRIES, random_lorries, random_traffic
+from models.inference import temperature
+from models.inference.batch import Batch
+from models.inference.estimator import Estimator
+from models.inference.instants import Instants
+from models.inference.model import SensorCalibration
+from models.inference.posterior import Posterior
+from models.inference.update import NOISE_FACTORS, NOISE_ODDS, GaussianUpdate
+from models.mechanics.plate.elements import FiniteElements
+from models.simulation.readings import InfluenceLines, simulate_readings
 from models.structure import Structure
+from models.traffic.vehicles import LORRIES, random_lorries, random_traffic
 from models.training.calibration import calibrate
 from models.training.field import train_field
+from models.updating.history import History
 from tests.references import CONCRETE, FIELDS, grid, relative_error, slab
 
 PRESSURE = Load(pressure=9000)
@@ -70,15 +72,15 @@ def as_instants(rows, loads=None):
 
 def observe(description, load, seed=0):
     structure = Structure(**description) if isinstance(description, dict) else description
-    solution = FiniteElements(structure.plate, 0.3).solve(load)
+    solution = FiniteElements(structure.deck, 0.3).solve(load)
     readings = simulate_readings(structure, solution, np.random.default_rng(seed))
-    return readings, solution.fields(grid(structure.plate))
+    return readings, solution.fields(grid(structure.deck))
 
 
 @pytest.mark.parametrize("gradient", [0, 8])
 def test_traffic_is_recovered_with_honest_bands(deck, gradient):
     structure, model = deck
-    estimator, plate, rng = Estimator(model, structure), structure.plate, np.random.default_rng(5)
+    estimator, plate, rng = Estimator(model, structure), structure.deck, np.random.default_rng(5)
     elements, points, results = FiniteElements(plate, 0.5), grid(plate, 0.35), []
     for _ in range(25):
         patches = random_traffic(plate, structure.load.lanes, rng).patches
@@ -98,7 +100,7 @@ def test_traffic_is_recovered_with_honest_bands(deck, gradient):
 
 def test_missing_sensors_widen_the_band_and_it_still_holds(deck):
     structure, model = deck
-    estimator, points = Estimator(model, structure), grid(structure.plate)
+    estimator, points = Estimator(model, structure), grid(structure.deck)
     wheels = [{"x": 7, "y": y, "size": 0.8, "force": 9e4} for y in (2, 4)]
     readings, truth = observe(structure, Load(patches=wheels))
     widths = []
@@ -122,7 +124,7 @@ def test_missing_sensors_widen_the_band_and_it_still_holds(deck):
 )
 def test_a_known_load_reveals_what_the_drawings_have_wrong(floor, as_built):
     structure, model = floor
-    estimator, points = Estimator(model, structure), grid(structure.plate)
+    estimator, points = Estimator(model, structure), grid(structure.deck)
     readings, truth = observe(slab(**as_built), PRESSURE)
     readings = {name: value for name, value in readings.items() if name[0] == "D"}
     drawn, updated = (
@@ -148,7 +150,7 @@ def test_warm_concrete_bends_further_under_the_same_moments(floor):
 def test_principal_moments_are_the_tensors_eigenvalues(floor):
     structure, model = floor
     names = [*FIELDS[1:], "moment_min", "moment_max"]
-    fields = Estimator(model, structure).estimate(grid(structure.plate), names, {}, PRESSURE).fields
+    fields = Estimator(model, structure).estimate(grid(structure.deck), names, {}, PRESSURE).fields
     mx, my, mxy, low, high = (fields[name][0] for name in names)
     exact = np.linalg.eigvalsh(np.array([[mx, mxy], [mxy, my]]).T)
     assert np.column_stack([low, high]) == pytest.approx(exact, abs=1e-6)
@@ -158,7 +160,7 @@ def test_principal_moments_are_the_tensors_eigenvalues(floor):
 
 def test_readings_that_fit_no_load_are_flagged(floor):
     structure, model = floor
-    estimator, points = Estimator(model, structure), grid(structure.plate)
+    estimator, points = Estimator(model, structure), grid(structure.deck)
     readings, _ = observe(structure, PRESSURE)
     sound = estimator.estimate(points, FIELDS, readings)
     spiked = estimator.estimate(points, FIELDS, readings | {"D5": -readings["D5"]})
@@ -181,7 +183,7 @@ def test_readings_that_fit_no_load_are_flagged(floor):
 
 
 def test_impossible_and_untrained_sensors_are_left_out(floor):
-    description = slab(material=floor[0].plate.material)
+    description = slab(material=floor[0].deck.material)
     description["sensors"][0]["x"] += 0.5
     estimator, centre = Estimator(floor[1], Structure(**description)), np.array([[2.5, 2.0]])
     estimate = estimator.estimate(centre, FIELDS, {"D1": 0.3, "D2": -1e6, "D5": 0.6, "T1": -7999})
@@ -195,7 +197,7 @@ def test_impossible_and_untrained_sensors_are_left_out(floor):
 @pytest.mark.parametrize("gradient", [10, 0, -6])
 def test_an_unmeasured_gradient_is_unknown_and_not_zero(mill, gradient):
     structure, model = mill
-    estimator, elements = Estimator(model, structure), FiniteElements(structure.plate, 0.5)
+    estimator, elements = Estimator(model, structure), FiniteElements(structure.deck, 0.5)
     points, rng, rows, results = np.array([[9, 1.25], [11, 1.25]]), np.random.default_rng(0), [], []
     for front in range(4, 28, 2):
         wheels = [
@@ -224,7 +226,7 @@ def test_an_unmeasured_gradient_is_unknown_and_not_zero(mill, gradient):
 
 def test_gauges_that_can_tell_the_gradient_lose_nothing_with_dead_thermometers(deck):
     structure, model = deck
-    estimator, points = Estimator(model, structure), grid(structure.plate)
+    estimator, points = Estimator(model, structure), grid(structure.deck)
     wheels = [{"x": 20, "y": y, "size": 0.8, "force": 9e4} for y in (2, 4)]
     for gradient in (0, 9):
         readings, truth = observe(structure, Load(patches=wheels, temperature_difference=gradient))
@@ -256,7 +258,7 @@ def test_shelter_a_stated_gradient_and_a_load_alone_add_no_doubt(mill):
     assert ask(sheltered, readings)[2] == ask(structure, readings, level)[2] == []
     sunny, truth = observe(structure, Load(pressure=5e3, temperature_difference=10))
     estimate = Estimator(model, structure).estimate(
-        grid(structure.plate), ["moment_x"], sunny, Load(pressure=5e3)
+        grid(structure.deck), ["moment_x"], sunny, Load(pressure=5e3)
     )
     value, std = estimate.fields["moment_x"]
     assert np.mean(abs(value - truth["moment_x"]) < 1.96 * std) > 0.9
@@ -267,7 +269,7 @@ def test_a_dead_thermometer_does_not_turn_the_gauges_own_warming_into_load(deck)
     structure, model = deck
     learnt = {
         s.id: [
-            Learnt(
+            SensorCalibration(
                 structure.calibrations_of(s)[0],
                 s.si_noise,
                 0.02,
@@ -276,7 +278,7 @@ def test_a_dead_thermometer_does_not_turn_the_gauges_own_warming_into_load(deck)
         ]
         for k, s in enumerate(structure.gauges)
     }
-    estimator, points = Estimator(replace(model, learnt=learnt), structure), grid(structure.plate)
+    estimator, points = Estimator(replace(model, learnt=learnt), structure), grid(structure.deck)
     readings, truth = observe(structure, Load(temperature_difference=12))
     rows = [readings | dict.fromkeys(each, np.nan) for each in ([], ["T1"], ["T1", "T2"])]
     estimate = estimator.estimate(points, ["moment_x"], rows[1])
@@ -296,7 +298,7 @@ def test_moments_are_less_sure_where_the_modulus_follows_an_unmeasured_temperatu
     estimator = Estimator(model, changed(structure, sensors=structure.gauges))
     readings = observe(structure, PRESSURE)[0]
     value, std = estimator.estimate(np.array([[2.5, 2]]), FIELDS, readings).fields["moment_x"]
-    assert std / value > np.hypot(estimator.stiffness_doubt, 0.004 * 10)
+    assert std / value > np.hypot(estimator.force_error(0), 0.004 * 10)
 
 
 @pytest.mark.parametrize("sheltered", [True, False])
@@ -387,7 +389,7 @@ def test_conditioning_matches_the_textbook_formulas(thermal_std, monkeypatch):
             means.append(gain @ readings)
             squares.append(prior - gain @ design @ prior + np.outer(means[-1], means[-1]))
     mean, square = (np.average(each, axis=0, weights=weights) for each in (means, squares))
-    result = Conditioner(
+    update = GaussianUpdate(
         columns=columns,
         private=private,
         noise=noise,
@@ -395,7 +397,9 @@ def test_conditioning_matches_the_textbook_formulas(thermal_std, monkeypatch):
         thermal_std=thermal_std,
         scales=scales,
         odds=np.ones(2),
-    )(readings, 0).coefficients
-    assert result.mean == pytest.approx(mean)
-    covariance = square - np.outer(mean, mean)
-    assert result.root[1:] @ result.root.T == pytest.approx(covariance[1:], abs=1e-6)
+    )
+    posterior = Posterior.of(update, readings[:, None])
+    assert posterior.mean(np.eye(7))[:, 0] == pytest.approx(mean, rel=1e-5, abs=1e-6)
+    rows = np.random.default_rng(1).normal(size=(40, 7)) * [0, *[1] * 6]
+    expected = np.einsum("ri,ij,rj->r", rows, square - np.outer(mean, mean), rows)
+    assert posterior.variance(rows, np.zeros(1), np.zeros(1)) == pytest.approx(expected, rel=1e-5)

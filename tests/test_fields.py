@@ -18,7 +18,7 @@ NOON, ONE = "2026-05-01T12:00:00Z", "2026-05-01T13:00:00Z"
 
 def under(pressure):
     sensors = STRUCTURE.sensors[:9]
-    deflections = navier(STRUCTURE.plate, pressure, np.array([[s.x, s.y] for s in sensors]))
+    deflections = navier(STRUCTURE.deck, pressure, np.array([[s.x, s.y] for s in sensors]))
     return {s.id: 1e3 * w for s, w in zip(sensors, deflections["deflection"], strict=True)}
 
 
@@ -43,11 +43,11 @@ def centre(bridge, **question):
 
 
 def test_a_load_alone_gives_the_structure_as_drawn(trained):
-    points = grid(STRUCTURE.plate)
+    points = grid(STRUCTURE.deck)
     question = {"points": points.tolist(), "quantities": FIELDS, "load": {"pressure": 7e3}}
     answer = trained.call("POST", "/field", json=question)
     assert (answer["time"], answer["used"], answer["model"]) == (None, [], 1)
-    for name, exact in navier(STRUCTURE.plate, 7e3, points).items():
+    for name, exact in navier(STRUCTURE.deck, 7e3, points).items():
         field = answer["fields"][name]
         assert relative_error(field["value"], exact) < (1e-6 if name == "deflection" else 1e-4)
         assert np.linalg.norm(field["std"]) > 0.02 * np.linalg.norm(exact)

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from models.field.estimator import Estimator
-from models.field.model import FieldModel
-from models.loads import Load, Patch
-from models.network.network import Network
-from models.plate import caveats
-from models.plate.combinations import combine
-from models.plate.places import survey
+from models.description.loads import Load, Patch
+from models.inference.estimator import Estimator
+from models.inference.model import FieldModel
+from models.mechanics.combinations import combine
+from models.mechanics.plate import caveats
+from models.mechanics.plate.places import survey
+from models.mechanics.plate.statics import RitzPlate
 from models.structure import Structure
 from tests.histories import GIRDERS
 from tests.references import CONCRETE, plate
@@ -19,11 +19,11 @@ WHEEL = Load(patches=[Patch(x=4.1, y=1.5, size=0.8, force=1e5)])
 
 def estimator(profile=None, **changes):
     structure = Structure(model=plate(**changes))
-    fine, coarse = (Network.initial(structure.plate, (n, n)) for n in (27, 18))
+    fine, coarse = (RitzPlate.initial(structure.deck, (n, n)) for n in (27, 18))
     fine, coarse = (
-        Network(each.plate, each.along, each.across, profile) for each in (fine, coarse)
+        RitzPlate(each.plate, each.along, each.across, profile) for each in (fine, coarse)
     )
-    shapes = np.zeros((coarse.shape[0], 1, coarse.shape[1]), np.float32)
+    shapes = np.zeros((coarse.size, 1), np.float32)
     return Estimator(FieldModel(fine, coarse, shapes, {}), structure)
 
 
@@ -43,7 +43,7 @@ def value(model, quantity, points, load):
 )
 def test_reactions_sum_to_the_load(changes):
     model = estimator(**changes)
-    supports, area = survey(model.plate, "reaction"), model.plate.length * model.plate.width
+    supports, area = survey(model.deck, "reaction"), model.deck.length * model.deck.width
     for load, total in [(WHEEL, 1e5), (Load(pressure=1e3, temperature_difference=8), 1e3 * area)]:
         assert value(model, "reaction", supports, load).sum() == pytest.approx(total, rel=1e-5)
         assert value(model, "total_load", [[2, 1]], load) == pytest.approx(total, rel=1e-5)
@@ -98,7 +98,7 @@ def test_a_deck_is_continuous_over_a_pier_without_a_rotational_spring():
 
 def test_a_slab_too_thick_for_the_theory_warns():
     def said(**changes):
-        return caveats.of_plate(Structure(model=plate(thickness=0.6, **changes)).plate)
+        return caveats.of_plate(Structure(model=plate(thickness=0.6, **changes)).deck)
 
     assert not said(spans=[12])
     assert "6.7 times the depth" in said(spans=[12], sides="simple")[0]

@@ -1,6 +1,6 @@
 """The rules by which a version goes live, on reports alone."""
 
-from models.calibration.gate import OBJECTIONS
+from models.updating.gate import OBJECTIONS
 
 
 def field(stiffness, last="2026-06-01", changes=()):

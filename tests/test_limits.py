@@ -14,10 +14,10 @@ import pytest
 from app.access import documents
 from app.access.bodies import MAX_BODY, Body, Limit, limit_of
 from app.times import SECOND, to_text
+from models.description.loads import Load, Patch
 from models.errors import ModelError
-from models.loads import Load, Patch
-from models.plate.description import Plate
-from models.plate.patches import patch_rule, require_on_plate
+from models.mechanics.patches import patch_rule, require_on_deck
+from models.mechanics.plate.description import Plate
 from tests.conftest import Bridge
 from tests.references import plate, slab
 
@@ -180,7 +180,7 @@ def test_the_quick_check_of_patches_agrees_with_their_quadrature(skew):
     for x, y, size in rng.uniform([-8, -2, 0.01], [16, 6, 6], (2000, 3)):
         patch = Patch(x=x, y=y, size=size, force=1)
         verdicts.add(
-            (passes(require_on_plate, Load(patches=[patch])), passes(patch_rule, patch, size))
+            (passes(require_on_deck, Load(patches=[patch])), passes(patch_rule, patch, size))
         )
     assert verdicts == {(True, True), (False, False)}
 

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from app.readings import retention
-from models.calibration.deformations import Deformations
-from models.calibration.history import Instants
-from models.calibration.levels import daily_levels
-from models.calibration.movement import find_movement
-from models.field.model import FieldModel, gauge_of
-from models.network.network import Network
+from models.inference.instants import Instants
+from models.inference.model import FieldModel, gauge_of
+from models.mechanics.plate.statics import RitzPlate
 from models.structure import Structure
+from models.updating.deformations import Deformations
+from models.updating.levels import daily_levels
+from models.updating.movement import find_movement
 from tests.conftest import Bridge, database_of
 from tests.histories import DAY, START, SimpleSpan, mill, stamp
 from tests.references import CONCRETE
@@ -18,7 +18,7 @@ from tests.servers import eventually
 
 
 def deformations_of(structure):
-    network = Network.initial(structure.plate, (6, 4))
+    network = RitzPlate.initial(structure.deck, (6, 4))
     gauges = {sensor.id: gauge_of(sensor) for sensor in structure.gauges}
     return Deformations.of(FieldModel(network, network, np.empty(0), gauges), structure)
 

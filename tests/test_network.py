@@ -5,15 +5,14 @@ import pytest
 import skfem
 from skfem.helpers import dd, ddot, dot, grad, trace
 
+from models.description.loads import Load
 from models.errors import NotConvergedError
-from models.loads import Load
-from models.network.network import Network
-from models.plate.description import Plate
-from models.plate.elements import FiniteElements
-from models.plate.patches import gauss_rule
-from models.plate.quantities import probes
-from models.training import convergence
-from models.training.hidden import train_hidden_layer
+from models.mechanics.patches import gauss_rule
+from models.mechanics.plate import convergence
+from models.mechanics.plate.description import Plate
+from models.mechanics.plate.elements import FiniteElements
+from models.mechanics.plate.hidden import train_hidden_layer
+from models.mechanics.plate.statics import RitzPlate
 from tests.references import CONCRETE, FIELDS, case, grid, navier, plate, relative_error
 
 SPRINGS = {"rotational_stiffness": 2e7, "vertical_stiffness": 3e7}
@@ -24,13 +23,9 @@ GIRDERS = [
 
 
 def solve(model, load, points, quantities=FIELDS):
-    network = Network.initial(model, (27, 27))
-    weights = network.respond(network.forces(load)[:, None])
-    curvature = model.thermal_curvature(load.temperature_difference or 0)
-    measured = {quantity: probes(model, quantity, points) for quantity in quantities}
-    return {
-        q: network.measure(p, weights)[:, 0] + p.thermal * curvature for q, p in measured.items()
-    }
+    network = RitzPlate.initial(model, (27, 27))
+    state = network.respond([load])
+    return {q: network.observe(q, points, state)[:, 0] for q in quantities}
 
 
 @pytest.mark.parametrize(("span", "width"), [(4, 4), (9, 3), (0.5, 1.2)])
@@ -119,8 +114,8 @@ def test_shared_known_loads(cases, name):
 
 def test_training_the_hidden_layer_lowers_the_error_at_singular_corners():
     model = Plate(**plate(spans=[5, 7], skew=45))
-    reference = convergence.Reference.of(Network.initial(model, (60, 60)))
-    initial = Network.initial(model, (27, 27))
+    reference = convergence.Reference.of(RitzPlate.initial(model, (60, 60)))
+    initial = RitzPlate.initial(model, (27, 27))
     trained = train_hidden_layer(initial, np.random.default_rng(0), lambda *_: None)
     before, after = (reference.errors(n)["pressure_deflection"] for n in (initial, trained))
     assert after < 0.8 * before

@@ -5,14 +5,15 @@ import json
 import numpy as np
 import pytest
 
-from models.calibration.history import History, Instants
-from models.calibration.quiet import DAY
-from models.calibration.validation import Validation
-from models.field.estimator import Estimator
-from models.loads import Load
+from models.description.loads import Load
+from models.inference.estimator import Estimator
+from models.inference.instants import Instants
+from models.inference.validation import Validation
 from models.structure import Structure
 from models.training.calibration import calibrate
 from models.training.field import train_field
+from models.updating.history import History
+from models.updating.unloaded import DAY
 from tests.references import FIELDS, slab
 
 STRUCTURE = Structure(**slab())

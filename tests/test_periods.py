@@ -21,15 +21,15 @@ from app.readings import stretches
 from app.tables import digests
 from app.times import DAY, SECOND, now, to_text
 from models import archive
-from models.calibration.history import Instants
-from models.field import batch
-from models.field.influence import Influence
-from models.periods import utilisation
-from models.periods.crossings import Events
-from models.periods.description import Check, Detail
-from models.periods.envelope import Extremes
-from models.periods.fatigue import miner_sum
-from models.periods.rainflow import Rainflow, count
+from models.assessment import utilisation
+from models.assessment.crossings import Events
+from models.assessment.envelope import Extremes
+from models.assessment.fatigue import miner_sum
+from models.assessment.rainflow import Rainflow, count
+from models.description.checks import Check, Detail
+from models.inference import batch
+from models.inference.influence import Influence
+from models.inference.instants import Instants
 from tests import streams
 from tests.conftest import Bridge, database_of
 from tests.references import case
@@ -247,7 +247,8 @@ def test_slow_readings_and_gaps_are_said_to_miss_lorries(deck):
     assert deck.call("GET", "/utilisation")["checks"]["span 2"]["probability_over_one"] < 1e-6
 
 
-def test_summaries_stored_without_coverage_open_and_say_so(deck):
+def test_summaries_stored_without_coverage_open_and_say_so(deck, monkeypatch):
+    monkeypatch.setattr(archive, "FORMAT", 1)
     replay, period = Replay.of(database_of(deck.service), deck.id), (START, START + 100 * SECOND)
     standard = Standard(replay.version)
     summaries = [standard.fields["deflection"], standard.crossings]

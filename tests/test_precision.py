@@ -3,7 +3,7 @@
 import numpy as np
 import tensorflow as tf
 
-from models.plate.quantities import Probes
+from models.mechanics.plate.probes import Probes
 from models.strong_form.description import Recipe
 from models.strong_form.losses import Readings
 from models.structure import Structure
@@ -13,7 +13,7 @@ from tests.references import slab
 
 def test_every_product_in_the_strong_form_is_compiled_in_full_precision():
     recipe, nothing = Recipe(interior_points=10, edge_points=2), np.empty(0)
-    scales = scales_of(Structure(**slab()).plate, recipe, nothing)
+    scales = scales_of(Structure(**slab()).deck, recipe, nothing)
     state, terms = start(scales, recipe, Readings(Probes.join([]), nothing, nothing))
     program = step.experimental_get_compiler_ir(state, tf.constant(1e-3), [terms["equation"]])()
     products = [line for line in program.splitlines() if " dot(" in line]

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from models.calibration.quiet import DAY, learn_gauges
-from models.calibration.series import Series
+from models.updating.series import Series
+from models.updating.unloaded import DAY, learn_gauges
 
 GAUGES, COUNT = 12, 3000
 PLACES = np.linspace(0, 1, GAUGES + 2)[1:-1]

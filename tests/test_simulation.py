@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from models.damage.description import Earthquake
+from models.description.damage import Earthquake
 from models.errors import ModelError, NotConvergedError
-from models.plate.traffic import LORRIES
-from models.simulation import reduction
+from models.mechanics import reduction
+from models.mechanics.dynamics import Condition
 from models.simulation.excitation import ground_motion
 from models.simulation.study import Study
-from models.simulation.system import Condition
 from models.structure import Structure
+from models.traffic.vehicles import LORRIES
 from tests import as_built
 from tests.references import CONCRETE, plate, relative_error
 

@@ -5,9 +5,9 @@ import pytest
 import tensorflow as tf
 
 from benchmarks.papers import slab as paper
-from models.loads import Load
-from models.plate.elements import FiniteElements
-from models.plate.quantities import equilibrium, probes
+from models.description.loads import Load
+from models.mechanics.plate.elements import FiniteElements
+from models.mechanics.plate.probes import equilibrium, probes
 from models.strong_form.description import Recipe
 from models.strong_form.losses import Readings, _edges, conditions
 from models.strong_form.network import DeepNetwork, Scales, measure
@@ -15,7 +15,7 @@ from models.structure import Structure
 from tests.conftest import Bridge
 from tests.references import grid, navier, plate, relative_error, slab
 
-PLATE = Structure(model=plate(sides="simple")).plate
+PLATE = Structure(model=plate(sides="simple")).deck
 
 
 def test_forward_derivatives_equal_nested_tapes():
@@ -54,7 +54,7 @@ def test_forward_derivatives_equal_nested_tapes():
 def test_finite_elements_meet_the_edge_conditions():
     model = Structure(
         model=plate(sides={"rotational_stiffness": 2e7}, ends=["clamped", "simple"])
-    ).plate
+    ).deck
     solution, edge = (
         FiniteElements(model, 0.3).solve(Load(pressure=1)),
         _edges(model, 20, np.random.default_rng(0))[1],

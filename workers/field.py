@@ -8,15 +8,15 @@ from app.recordings import store as recordings
 from app.versions import store as versions
 from app.versions.store import Trained
 from models import archive
-from models.calibration.findings import without_movement
-from models.calibration.history import History
-from models.calibration.movement import movement_of
-from models.field.model import FieldModel
+from models.inference.model import FieldModel
 from models.progress import within
 from models.strong_form.description import Recipe
 from models.structure import Structure
 from models.training.field import train_field
 from models.training.strong_form import with_strong_form
+from models.updating.findings import without_movement
+from models.updating.history import History
+from models.updating.movement import movement_of
 from workers.attempt import Attempt
 
 INSTANTS = 20_000

@@ -13,7 +13,7 @@ from app.problems import NotFound
 from app.tables import Record, audit
 from app.tables import keys as table
 from app.web import ID_PATTERN, MAX_NUMBER, Caller, Db
-from models.schema import Description, Name
+from models.description.base import Description, Name
 
 router = APIRouter(tags=["access"])
 

@@ -31,7 +31,7 @@ from app.versions import store as versions
 from models import archive
 from models.alarms.watch import Watch
 from models.errors import ModelError
-from models.field.model import FieldModel
+from models.inference.model import FieldModel
 
 PERIOD = 0.05
 """Seconds of rest after a round that found little to do."""

@@ -15,9 +15,9 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, 
 from app import times
 from app.readings.stretches import Period
 from app.tables import excursions
-from models.alarms.description import Limit
 from models.alarms.episodes import NEVER, Episode, Fold, State
 from models.alarms.traces import Sample, Trace
+from models.description.limits import Limit
 
 CHUNK = 128
 Following = Callable[[int, int], list[Sample]]

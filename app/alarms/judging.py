@@ -19,15 +19,15 @@ from app.readings.values import Values
 from app.recordings import store as recordings
 from app.tables import Record
 from models.alarms import watch
-from models.alarms.description import ANY, Limit
 from models.alarms.traces import Sample, Trace
 from models.alarms.watch import Watch
 from models.arrays import Array
 from models.damage.diagnosis import CHANGED
 from models.damage.recording import HEALTHY, UNKNOWN
+from models.description.limits import ANY, Limit
 from models.errors import ModelError
-from models.field.batch import Batch, batches
-from models.field.gauging import possible_readings
+from models.inference.batch import Batch, batches
+from models.inference.conversion import possible_readings
 from models.structure import Structure
 
 SEARCHED = 20
@@ -105,8 +105,8 @@ class Judge:
         return Table.of(structure, parts)
 
     def _batches(self, model: Watch, parts: Sequence[Values], table: Table) -> list[Batch]:
-        found = [*batches(model.inversion, stretches.instants(*self._where, parts))]
-        if untrained := model.inversion.gauges.untrained:
+        found = [*batches(model.load_model, stretches.instants(*self._where, parts))]
+        if untrained := model.load_model.gauges.untrained:
             read = table.times[table.usable[np.isin(table.names, [*untrained])].any(axis=0)]
             if not np.isin(read, np.concatenate([[], *(batch.times for batch in found)])).all():
                 self.lacked["field"] = "the model knows none of the gauges that report; train again"

@@ -30,7 +30,6 @@ from models.alarms.episodes import NEVER
 from models.alarms.faults import LOGGER
 from models.alarms.traces import Trace, is_near
 from models.alarms.watch import Watch
-from models.plate.description import Plate
 
 LIVE_VALUES, BACKLOG_VALUES = 3 * SMALL, 20 * SMALL
 RECORDINGS = 20
@@ -119,7 +118,7 @@ class Look:
         limits.Reconciliation(connection, self.id, self._structure, name)(spliced)
 
     def _wait_for_model(self, task: str, period: Period) -> None:
-        is_possible = task == "damage" or isinstance(self._structure.model, Plate)
+        is_possible = task == "damage" or self._structure.has_fields
         if (why := self._judge.lacked.get(task)) and is_possible:
             self._memory.unjudged.setdefault(task, Unjudged()).add(why, period)
 
@@ -225,7 +224,7 @@ class Look:
             default=times.EARLIEST,
         )
         model = self._judge.watch if structure.gauges else None
-        at = partial(faults, *self._where, model.inversion if model else None)
+        at = partial(faults, *self._where, model.load_model if model else None)
         found = at(time) if time > times.EARLIEST else {}
         said: dict[Key, Condition] = {}
         for alarm in (alarm for alarm in self._raised if alarm.kind == "fault"):

@@ -13,7 +13,7 @@ from app.readings.stretches import Period
 from app.tables import Record, promotions, structures, watches
 from models.alarms import activity
 from models.alarms.activity import Spans
-from models.alarms.description import Limit
+from models.description.limits import Limit
 
 MOST_UNJUDGED = 100
 _PROMOTED = select(func.max(promotions.c.time)).where(promotions.c.structure == structures.c.id)

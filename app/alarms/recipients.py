@@ -16,7 +16,7 @@ from app.alarms.schemas import Level, Notice
 from app.problems import Conflict, Invalid, NotFound
 from app.tables import Record, deliveries, recipients
 from app.web import ID_PATTERN, Db
-from models.schema import Description
+from models.description.base import Description
 
 router = APIRouter(prefix="/recipients", tags=["alarms"])
 

@@ -14,7 +14,7 @@ from app.structures import store as structures
 from app.tables import Record, alarm_events, alarms
 from app.times import Time
 from app.web import MAX_NUMBER, Caller, Db, Limit, StructureId
-from models.schema import Description
+from models.description.base import Description
 
 router = APIRouter(tags=["alarms"])
 

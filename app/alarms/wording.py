@@ -4,11 +4,11 @@ from typing import Any
 
 from app.alarms.schemas import LEVELS
 from app.times import SECOND, to_text
-from models.alarms.description import ANY, Limit
 from models.alarms.episodes import STUCK, Episode
 from models.alarms.traces import OVERRULED, Sample
 from models.damage.recording import UNKNOWN
-from models.plate.quantities import unit_of
+from models.description.limits import ANY, Limit
+from models.description.quantities import unit_of
 from models.structure import Structure
 
 

@@ -11,9 +11,9 @@ from app.readings import queries, sampling
 from app.times import DAY
 from models.alarms.disagreement import DISAGREES, without
 from models.alarms.faults import LOGGER, VOTES
-from models.calibration.validation import Validation
-from models.field.estimator import Estimator
-from models.field.gauging import possible_readings
+from models.inference.conversion import possible_readings
+from models.inference.estimator import Estimator
+from models.inference.validation import Validation
 from models.structure import Structure
 
 LASTING: Final = "sensor fault or local damage"

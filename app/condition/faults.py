@@ -12,7 +12,7 @@ from app.times import HOUR
 from models.alarms.disagreement import fault, is_decided, votes, without
 from models.alarms.faults import LOGGER, MINUTE, STEADY, Stillness
 from models.arrays import Array
-from models.field.inversion import Inversion
+from models.inference.unknown_load import UnknownLoad
 from models.structure import Structure
 
 STALE = 10 * MINUTE
@@ -37,7 +37,7 @@ def _still(where: Where, recent: Recent, time: int) -> tuple[dict[str, str], lis
 
 def _votes(
     where: Where,
-    model: Inversion,
+    model: UnknownLoad,
     recent: Recent,
     faulty: Collection[str],
     steady: Collection[str],
@@ -56,7 +56,7 @@ def faults(
     connection: Connection,
     structure_id: str,
     structure: Structure,
-    model: Inversion | None,
+    model: UnknownLoad | None,
     time: int,
     known_loads: int = 0,
 ) -> dict[str, str]:

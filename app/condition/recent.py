@@ -14,8 +14,8 @@ from app.tables import blocks
 from app.times import HOUR
 from models.alarms.faults import MINUTE, Spells
 from models.arrays import Array
-from models.calibration.history import Instants
-from models.field.gauging import possible_readings
+from models.inference.conversion import possible_readings
+from models.inference.instants import Instants
 from models.structure import Structure
 
 MINUTES, VALUES = 64, 4096

@@ -9,10 +9,10 @@ import numpy as np
 
 from app import times
 from app.cli.client import Client, ServiceError
-from models.loads import TrafficLoad
-from models.plate.simulation import InfluenceLines
-from models.plate.traffic import random_lorries
+from models.description.loads import TrafficLoad
+from models.simulation.readings import InfluenceLines
 from models.structure import Structure
+from models.traffic.vehicles import random_lorries
 
 RATE, HEADWAY, HISTORY, LOOP = 10, 8, 120, 1800
 """Hz; and seconds between lorries, of readings from before the start, and until they repeat."""

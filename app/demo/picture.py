@@ -10,7 +10,7 @@ from models.structure import Structure
 
 
 def draw(structure: Structure, snapshot: Snapshot, path: Path) -> None:
-    plate, shape = structure.plate, GRID
+    plate, shape = structure.deck, GRID
     x, y = snapshot.points.T.reshape(2, *shape)
     sensors = np.array([(s.x, s.y) for s in structure.sensors if s.senses_load]).T
     wheels = np.array([(patch.x, patch.y) for patch in snapshot.load.patches]).T
@@ -36,7 +36,9 @@ def draw(structure: Structure, snapshot: Snapshot, path: Path) -> None:
                 x, y, field, cmap=colours, vmin=low, vmax=high, shading="gouraud"
             )
             for u in plate.u_lines:
-                plan.plot(*plate.to_xy(np.array([u]), plate.y_lines).T, "k", linewidth=1.5)
+                plan.plot(
+                    *plate.to_xy(np.array([u]), np.array([0, plate.width])).T, "k", linewidth=1.5
+                )
             plan.set(title=title, aspect="equal", ylabel="y (m)")
             figure.colorbar(mesh, ax=plan, label=unit, aspect=10, pad=0.02)
         plans[0].plot(*wheels, "ks", markersize=4)

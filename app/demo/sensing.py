@@ -8,11 +8,12 @@ import numpy as np
 from app.cli.client import Client
 from app.cli.display import progress_bar, show_table
 from models.arrays import Array
-from models.loads import Load, TrafficLoad
-from models.plate.elements import FiniteElements
-from models.plate.simulation import simulate_readings
-from models.plate.traffic import random_traffic
+from models.description.loads import Load, TrafficLoad
+from models.mechanics.plate.description import Plate
+from models.mechanics.plate.elements import FiniteElements
+from models.simulation.readings import simulate_readings
 from models.structure import Structure
+from models.traffic.vehicles import random_traffic
 
 INSTANTS = 40
 GRID = 101, 21
@@ -41,7 +42,8 @@ class Snapshot:
 def compare(client: Client, structure_id: str, structure: Structure) -> list[Snapshot]:
     """The service is told the readings alone, never the load."""
     assert isinstance(structure.load, TrafficLoad)
-    plate, rng = structure.plate, np.random.default_rng(2)
+    plate, rng = structure.deck, np.random.default_rng(2)
+    assert isinstance(plate, Plate)
     elements, snapshots = FiniteElements(plate, 0.4), []
     points = plate.to_xy(
         np.linspace(0, plate.length, GRID[0]), np.linspace(0, plate.width, GRID[1])

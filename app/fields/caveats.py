@@ -11,7 +11,7 @@ from app.movement import survey
 from app.problems import Conflict
 from app.versions import store as versions
 from app.versions.ready import Ready
-from models.field.estimator import Estimator
+from models.inference.estimator import Estimator
 from models.structure import Structure
 
 

@@ -4,15 +4,17 @@ from sqlalchemy import Connection
 
 from app.versions.ready import Ready, ready
 from models import archive
-from models.field.estimator import Estimator
-from models.field.model import FieldModel
-from models.strong_form.estimator import StrongFormEstimator
+from models.inference.estimator import Estimator
+from models.inference.model import FieldModel
+from models.strong_form.estimator import StrongFormEstimator, StrongFormModel
 from models.structure import Structure
 
 
 def _prepare(data: bytes, structure: Structure) -> Estimator:
     model = archive.load(FieldModel, data)
-    return (StrongFormEstimator if model.strong_form else Estimator)(model, structure)
+    if isinstance(model, StrongFormModel):
+        return StrongFormEstimator(model, structure)
+    return Estimator(model, structure)
 
 
 def estimator_of(

@@ -11,7 +11,7 @@ from app.loads import store as loads
 from app.problems import Conflict, Invalid
 from app.readings.queries import fresh, nearest_instant
 from app.times import SECOND, to_micros, to_text
-from models.loads import Load
+from models.description.loads import Load
 from models.structure import Structure
 
 

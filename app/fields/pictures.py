@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from models.plate.quantities import Quantity
+from models.description.quantities import Quantity
 from models.structure import Structure
 
 SHOWN = {
@@ -23,7 +23,7 @@ SHOWN = {
 
 def draw(structure: Structure, answer: dict[str, Any], quantity: Quantity) -> bytes:
     """The value above its standard deviation, from an answer on a grid."""
-    plate, field, shape = structure.plate, answer["fields"][quantity], answer["shape"]
+    deck, field, shape = structure.deck, answer["fields"][quantity], answer["shape"]
     (x, y), (factor, unit) = np.transpose(answer["points"]).reshape(2, *shape), SHOWN[field["unit"]]
     value, std = (factor * field[part].reshape(shape) for part in ("value", "std"))
     largest = max(abs(value).max(), np.median(std), 1e-12)
@@ -40,8 +40,8 @@ def draw(structure: Structure, answer: dict[str, Any], quantity: Quantity) -> by
     )
     for plan, (name, shown, colours, low, high) in zip(figure.subplots(2), panels, strict=True):
         mesh = plan.pcolormesh(x, y, shown, cmap=colours, vmin=low, vmax=high, shading="gouraud")
-        for u in plate.u_lines:
-            plan.plot(*plate.to_xy(np.array([u]), plate.y_lines).T, "k", linewidth=1.5)
+        for u in deck.u_lines:
+            plan.plot(*deck.to_xy(np.array([u]), np.array([0, deck.width])).T, "k", linewidth=1.5)
         plan.plot(
             [s.x for s in structure.gauges], [s.y for s in structure.gauges], "k.", markersize=4
         )

@@ -15,9 +15,9 @@ from app.readings.export import csv_header, csv_rows
 from app.structures import store as structures
 from app.times import Time, now, to_text
 from app.web import Db, ModelNumber, StructureId, comma_separated, fast_json
-from models.loads import Load
-from models.periods.description import Depth
-from models.plate.quantities import Quantity, unit_of
+from models.description.checks import Depth
+from models.description.loads import Load
+from models.description.quantities import Quantity, unit_of
 
 router = APIRouter(prefix="/structures/{id}", tags=["fields"])
 
@@ -90,8 +90,8 @@ def _on_grid(
         raise TooLarge(f"nx × ny is {nx * ny}; the limit is {MAX_POINTS}")
     with database.read() as connection:
         structure = structures.get(connection, structure_id)
-        plate = estimator_of(connection, structure_id, structure, model).model.plate
-    points = plate.to_xy(np.linspace(0, plate.length, nx), np.linspace(0, plate.width, ny)).tolist()
+        deck = estimator_of(connection, structure_id, structure, model).model.deck
+    points = deck.to_xy(np.linspace(0, deck.length, nx), np.linspace(0, deck.width, ny)).tolist()
     load = None if pressure is None else Load(pressure=pressure)
     question = Question(
         points=points, quantities=quantities, time=time, load=load, depth=depth, model=model

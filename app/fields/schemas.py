@@ -9,10 +9,10 @@ from app.movement.schemas import Moved
 from app.problems import Invalid
 from app.times import Time
 from app.web import MAX_NUMBER
-from models.loads import Load
-from models.periods.description import Depth
-from models.plate.quantities import Quantity
-from models.schema import Description
+from models.description.base import Description
+from models.description.checks import Depth
+from models.description.loads import Load
+from models.description.quantities import Quantity
 
 MAX_POINTS = 50_000
 

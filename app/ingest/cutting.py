@@ -12,9 +12,9 @@ from app.readings.marks import blank_marks
 from app.readings.stretches import Period
 from app.recordings.schemas import Posted
 from app.times import EARLIEST, LATEST, SECOND
-from models import units
 from models.arrays import Array
-from models.labels import Label
+from models.description import units
+from models.description.labels import Label
 from models.structure import Structure
 
 DURATION = 60

@@ -28,8 +28,8 @@ from app.recordings import store as recordings
 from app.recordings.schemas import Posted
 from app.structures import store as structures
 from models.arrays import Array
+from models.description.labels import Label
 from models.errors import ModelError
-from models.labels import Label
 from models.structure import Structure
 
 

@@ -18,7 +18,7 @@ from app.readings import queries
 from app.readings.stretches import Period
 from app.tables import names as table
 from app.times import EARLIEST, HOUR, LATEST, SECOND
-from models.labels import Label, split_unit
+from models.description.labels import Label, split_unit
 from models.structure import Structure
 
 MAX_UNDECLARED = 10_000

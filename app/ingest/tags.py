@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from app.ingest.upload import sourced
-from models.labels import Label, split_unit
+from models.description.labels import Label, split_unit
 from models.structure import Structure
 
 Tags = tuple[tuple[str, str], ...]

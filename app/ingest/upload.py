@@ -16,7 +16,7 @@ from app.problems import Invalid, TooLarge
 from app.readings.marks import NO_VALUE
 from app.readings.stretches import Period
 from models.arrays import Array
-from models.labels import Label
+from models.description.labels import Label
 from models.structure import Structure
 
 MAX_NAMES = 2000

@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from models.damage.model import Method
+from models.description.base import Description
 from models.placement.description import Placement
-from models.schema import Description
 from models.strong_form.description import Recipe, require_slab
 from models.structure import Structure
 
@@ -41,7 +41,7 @@ class FieldJob(Description):
         structure.require_trainable(self.task)
         if self.method != "strong_form":
             return None, None
-        require_slab(structure.plate)
+        require_slab(structure.deck)
         return self.method, self.options or Recipe()
 
 

@@ -11,8 +11,8 @@ from app.structures import store as structures
 from app.times import Time
 from app.web import Db, StructureId
 from models.errors import ModelError
-from models.plate.description import Plate
-from models.plate.patches import require_on_plate
+from models.mechanics.geometry import Superstructure
+from models.mechanics.patches import require_on_deck
 
 router = APIRouter(prefix="/structures/{id}/loads", tags=["loads"])
 
@@ -27,8 +27,8 @@ def post_loads(
     model = structures.read(database, structure_id).model
     for row, load in enumerate(loads, 1):
         try:
-            if isinstance(model, Plate):
-                require_on_plate(model, load)
+            if isinstance(model, Superstructure):
+                require_on_deck(model, load)
         except ModelError as error:
             raise Invalid(f"row {row}: {error}") from None
     entries = set(map(Entry.of, loads))

@@ -6,7 +6,7 @@ from typing import Self
 from pydantic import BaseModel
 
 from app.times import to_datetime
-from models.calibration.movement import Movement, State
+from models.updating.movement import Movement, State
 
 
 class Size(BaseModel):

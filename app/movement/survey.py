@@ -18,13 +18,13 @@ from app.times import DAY, EARLIEST, HOUR
 from app.versions import store as versions
 from models import archive
 from models.arrays import Array
-from models.calibration.deformations import Deformations
-from models.calibration.history import Instants
-from models.calibration.levels import daily_levels
-from models.calibration.movement import MIN_DAYS, TOO_SHORT, Movement, find_movement
-from models.field.cache import Kept
-from models.field.model import FieldModel
+from models.cache import Cache
+from models.inference.instants import Instants
+from models.inference.model import FieldModel
 from models.structure import Structure
+from models.updating.deformations import Deformations
+from models.updating.levels import daily_levels
+from models.updating.movement import MIN_DAYS, TOO_SHORT, Movement, find_movement
 
 PER_DAY = 96
 """Instants that a day's level is taken from."""
@@ -38,7 +38,7 @@ _ROW = (
 _STORED = select(digests.c.stamp, digests.c.data).where(_ROW)
 _STAMP = select(digests.c.stamp).where(_ROW)
 _FIRST = select(func.min(blocks.c.first)).where(blocks.c.structure == bindparam("id"))
-_recent = Kept[Movement](16, lambda each: 2 * each.times.nbytes + 200 * len(each.weights) + 1000)
+_recent = Cache[Movement](16, lambda each: 2 * each.times.nbytes + 200 * len(each.weights) + 1000)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from app.movement.schemas import Finding
 from app.problems import Problem
 from app.structures import store as structures
 from app.versions import store as versions
-from models.calibration.movement import Movement
+from models.updating.movement import Movement
 
 NEWS = 0.1
 """The alarm is reworded when the size has changed by this fraction..."""

@@ -8,14 +8,14 @@ from pydantic import BaseModel
 
 from app.periods.virtual import BAND
 from app.times import SECOND, to_datetime
-from models.periods import utilisation
-from models.periods.coverage import too_slow
-from models.periods.crossings import Crossings, Events
-from models.periods.description import Check, Detail
-from models.periods.envelope import Envelope, Extremes
-from models.periods.fatigue import miner_sum, stress_factor
-from models.periods.rainflow import Cycles, Rainflow
-from models.plate.quantities import Quantity, unit_of
+from models.assessment import utilisation
+from models.assessment.coverage import too_slow
+from models.assessment.crossings import Crossings, Events
+from models.assessment.envelope import Envelope, Extremes
+from models.assessment.fatigue import miner_sum, stress_factor
+from models.assessment.rainflow import Cycles, Rainflow
+from models.description.checks import Check, Detail
+from models.description.quantities import Quantity, unit_of
 
 LISTED_GAPS = 100
 TELLING = 0.05

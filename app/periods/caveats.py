@@ -5,8 +5,7 @@ from sqlalchemy import exists, select
 from app import times
 from app.periods.replay import Replay
 from app.tables import loads
-from models.periods.coverage import Coverage, missed
-from models.plate.caveats import of_plate
+from models.assessment.coverage import Coverage, missed
 
 MANY_MISFITS = 0.01
 """Of the instants. Fewer are spikes, which matter only at a peak."""
@@ -23,7 +22,7 @@ def why_missed(coverage: Coverage | None, start: int, end: int) -> str | None:
 
 def warnings_of(replay: Replay, coverage: Coverage | None, start: int, end: int) -> list[str]:
     why = why_missed(coverage, start, end)
-    warnings = ([why] if why else []) + of_plate(replay.version.model.plate)
+    warnings = ([why] if why else []) + replay.version.model.deck.caveats()
     if coverage and coverage.unknown_gradients:
         warnings.append(
             f"the thermal gradient was not measured at {coverage.unknown_gradients:,} of "

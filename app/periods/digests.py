@@ -17,7 +17,7 @@ from app.readings.stretches import Period
 from app.structures import store as structures
 from app.tables import digests
 from models import archive
-from models.periods.summary import Summary
+from models.assessment.summary import Summary
 
 _BASIS = {"sensors", "sensor_history", "freshness", "sheltered"}
 _REVISION = 2

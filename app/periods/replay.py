@@ -16,9 +16,9 @@ from app.structures import store as structures
 from app.times import to_micros
 from app.versions.ready import Ready
 from models.arrays import Array
-from models.field.batch import Batch, batches
-from models.field.estimator import Estimator
-from models.periods.description import VirtualSensor
+from models.description.checks import VirtualSensor
+from models.inference.batch import Batch, batches
+from models.inference.estimator import Estimator
 
 KNOWN_INSTANTS = 10
 """A stored load that covers more is replayed as unknown: each instant would need its own solve."""

@@ -23,10 +23,10 @@ from app.problems import Conflict, reason
 from app.recordings import store as recordings
 from app.structures import store as structures
 from app.web import Db, StructureId
+from models.assessment.envelope import Envelope
+from models.assessment.rainflow import Rainflow
 from models.damage.state import RECENT, State, current_state
 from models.errors import ModelError
-from models.periods.envelope import Envelope
-from models.periods.rainflow import Rainflow
 
 router = APIRouter(prefix="/structures/{id}", tags=["periods"])
 

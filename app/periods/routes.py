@@ -20,14 +20,13 @@ from app.readings import series
 from app.readings.routes import Interval, Points
 from app.times import Time
 from app.web import MAX_NUMBER, Db, ModelNumber, StructureId, comma_separated, fast_json
-from models.periods.crossings import Crossings
-from models.periods.description import Curve, Depth, Detail, VirtualSensor
-from models.periods.envelope import Envelope
-from models.periods.rainflow import Rainflow
-from models.periods.summary import Summary
-from models.plate.places import survey
-from models.plate.quantities import Quantity, unit_of
-from models.schema import Description
+from models.assessment.crossings import Crossings
+from models.assessment.envelope import Envelope
+from models.assessment.rainflow import Rainflow
+from models.assessment.summary import Summary
+from models.description.base import Description
+from models.description.checks import Curve, Depth, Detail, VirtualSensor
+from models.description.quantities import Quantity, unit_of
 
 router = APIRouter(prefix="/structures/{id}", tags=["periods"])
 
@@ -127,7 +126,7 @@ def envelope_at_points(
     estimator, points = replay.version.model, question.points
     envelopes = [
         Envelope(
-            estimator, q, np.array(points) if points else survey(estimator.plate, q), question.depth
+            estimator, q, np.array(points) if points else estimator.deck.survey(q), question.depth
         )
         for q in dict.fromkeys(question.quantities)
     ]
@@ -190,7 +189,7 @@ def history_at_point(
     require_strain(depth, [quantity])
     replay, (first, last) = Replay.of(database, structure_id, model), times.period(start, end)
     sensor = VirtualSensor(quantity=quantity, x=x, y=y, depth=depth)
-    sensor.require_on(replay.version.model.plate)
+    replay.version.model.deck.require_quantity(sensor.quantity, sensor.point, sensor.depth)
     interval = series.interval_for((last - first) / points)
     return fast_json(list(virtual.series(replay, {quantity: sensor}, first, last, interval)))
 

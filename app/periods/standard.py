@@ -3,33 +3,33 @@
 from typing import Any
 
 from app.versions.ready import Ready
-from models.field.estimator import Estimator
-from models.periods.crossings import Crossings
-from models.periods.envelope import Envelope
-from models.periods.rainflow import Rainflow
-from models.periods.summary import Summary
-from models.plate.places import survey
-from models.plate.quantities import Quantity
+from models.assessment.crossings import Crossings
+from models.assessment.envelope import Envelope
+from models.assessment.rainflow import Rainflow
+from models.assessment.summary import Summary
+from models.description.quantities import Quantity
+from models.inference.estimator import Estimator
+
+FIELDS: list[Quantity] = [
+    "deflection",
+    "moment_x",
+    "moment_y",
+    "section_shear",
+    "reaction",
+    "girder_moment",
+]
 
 
 class Standard:
     def __init__(self, version: Ready[Estimator]) -> None:
-        estimator, structure, plate = version.model, version.structure, version.model.plate
-        quantities: list[Quantity] = [
-            "deflection",
-            "moment_x",
-            "moment_y",
-            "section_shear",
-            "reaction",
-        ]
-        if plate.girders:
-            quantities.append("girder_moment")
+        estimator, structure, deck = version.model, version.structure, version.model.deck
+        quantities = [q for q in FIELDS if q in deck.quantities]
         virtual = structure.virtual_sensors.items()
-        self.fields = {q: Envelope(estimator, q, survey(plate, q)) for q in quantities}
+        self.fields = {q: Envelope(estimator, q, deck.survey(q)) for q in quantities}
         self.sensors = {k: Envelope(estimator, s.quantity, s.point, s.depth) for k, s in virtual}
         self.cycles = {name: Rainflow(estimator, each) for name, each in virtual if each.fatigue}
         self.checks = {
-            name: Envelope(estimator, check.quantity, check.points(plate))
+            name: Envelope(estimator, check.quantity, deck.within(check.region, check.girder))
             for name, check in structure.checks.items()
         }
         self.crossings = Crossings(estimator)

@@ -9,9 +9,9 @@ from app.periods.replay import Replay
 from app.readings.values import Values
 from app.times import to_text
 from models.arrays import Array
-from models.field.batch import Batch
-from models.periods.description import VirtualSensor
-from models.plate.quantities import unit_of
+from models.description.checks import VirtualSensor
+from models.description.quantities import unit_of
+from models.inference.batch import Batch
 
 BAND = 1.96
 

@@ -9,10 +9,11 @@ from app.readings import stretches
 from app.readings.values import Values
 from app.times import SECOND
 from models.arrays import Array
-from models.labels import COMPUTED, Label
-from models.sensors import Sensor
+from models.description.labels import COMPUTED, Label
+from models.description.sensors import Sensor
+from models.description.units import FREEZING, symbol
+from models.inference.conversion import over_time
 from models.structure import Structure
-from models.units import FREEZING, symbol
 
 
 def labels(sensors: Sequence[Sensor]) -> list[str]:
@@ -22,9 +23,7 @@ def labels(sensors: Sequence[Sensor]) -> list[str]:
 
 def _calibrated(structure: Structure, sensor: Sensor, times: Array, readings: Array) -> Array:
     """`scale · (reading − zero)` as these stood at each time, in the sensor's own unit."""
-    calibrations = structure.calibrations_of(sensor)
-    periods = np.searchsorted(np.array([c.since for c in calibrations[1:]]), times, "right")
-    gains, offsets = np.array([(c.gain, c.offset) for c in calibrations])[periods].T
+    (gains, offsets), _ = over_time(structure, sensor, times)
     freezing = FREEZING.get(symbol(sensor.unit), 0)
     return np.asarray(gains / sensor.unit_size * (readings - offsets) + freezing)
 

@@ -11,9 +11,9 @@ from app.readings.blocks import OF_STRUCTURE, TOUCHED, contents
 from app.readings.values import Values
 from app.tables import Record, blocks
 from app.times import EARLIEST, FUTURE, LATEST, SECOND, now
-from models.labels import Label
+from models.description.labels import Label
+from models.description.units import is_raw
 from models.structure import Structure
-from models.units import is_raw
 
 _HEADERS = select(blocks.c.first, blocks.c.last, blocks.c.size, blocks.c.sensors).limit(
     bindparam("limit")

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from app.loads import store as loads
 from app.readings import queries, stretches
 from app.times import EARLIEST, LATEST
-from models.calibration.history import Instants, evenly
+from models.inference.instants import Instants, evenly
 from models.structure import Structure
 
 MAX_BLOCKS = 1500

@@ -14,7 +14,7 @@ from app.readings.values import Values, require_indexable
 from app.tables import blocks, retired
 from app.times import HOUR, SECOND
 from models.arrays import Array
-from models.sensors import Sensor
+from models.description.sensors import Sensor
 from models.structure import Structure
 
 _SECONDS = (0.001, 0.01, 0.1, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800)

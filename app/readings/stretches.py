@@ -14,7 +14,7 @@ from app.readings.blocks import TOUCHED
 from app.readings.values import Values
 from app.tables import blocks
 from models.arrays import Array
-from models.calibration.history import Instants
+from models.inference.instants import Instants
 from models.structure import Structure
 
 STRETCH_VALUES = 1_500_000

@@ -14,8 +14,8 @@ from app.recordings.schemas import OPENAPI, Body, Posted, checked_label, resolve
 from app.structures import store as structures
 from app.times import to_datetime, to_text
 from app.web import Caller, Content, Db, StructureId, fast_json
+from models.description.base import Description, Name
 from models.errors import ModelError
-from models.schema import Description, Name
 
 router = APIRouter(prefix="/structures/{id}/recordings", tags=["recordings"])
 

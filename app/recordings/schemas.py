@@ -15,8 +15,8 @@ from app.times import Time, to_micros
 from models.arrays import Array, Tensor
 from models.damage.diagnosis import CHANGED
 from models.damage.recording import HEALTHY, UNKNOWN, Recording
-from models.labels import Label
-from models.schema import Description, Name
+from models.description.base import Description, Name
+from models.description.labels import Label
 from models.structure import Structure
 
 Sample = Annotated[float, Field(allow_inf_nan=True)] | None

@@ -15,8 +15,8 @@ from app.problems import Invalid, NotFound
 from app.recordings.schemas import Posted
 from app.tables import Record, recordings
 from app.times import EARLIEST, FUTURE, now
-from models.calibration.history import evenly
 from models.damage.recording import HEALTHY
+from models.inference.instants import evenly
 from models.structure import Structure
 
 AFTER_EVERY_ID = "g"

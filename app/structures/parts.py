@@ -7,9 +7,9 @@ from fastapi import APIRouter, Path
 from app.problems import NotFound
 from app.structures import store
 from app.web import Db, StructureId
-from models.alarms.description import Limit
-from models.periods.description import Check, VirtualSensor
-from models.schema import Description, Name
+from models.description.base import Description, Name
+from models.description.checks import Check, VirtualSensor
+from models.description.limits import Limit
 
 router = APIRouter(prefix="/structures/{id}", tags=["structures"])
 

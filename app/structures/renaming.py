@@ -1,6 +1,6 @@
 """A sensor that gets another id keeps its past."""
 
-from models.sensors import Sensor
+from models.description.sensors import Sensor
 from models.structure import Structure
 
 

@@ -4,7 +4,7 @@ from app.problems import Conflict, NotFound
 from app.structures import store
 from app.structures.overview import Overview, Summary, overviews
 from app.web import Caller, Db, StructureId
-from models.sensors import SensorEvent
+from models.description.sensors import SensorEvent
 from models.structure import MAX_EVENTS, Structure
 
 router = APIRouter(prefix="/structures", tags=["structures"])

@@ -12,9 +12,9 @@ from app.readings import sampling
 from app.recordings import store as recordings
 from app.structures import store as structures
 from app.versions import store
-from models.calibration.history import History
-from models.calibration.validation import Validation
 from models.damage.comparison import tally
+from models.inference.validation import Validation
+from models.updating.history import History
 
 _FINDINGS = {"field": ("stiffness", "springs", "changes"), "damage": ("tied", "frequencies")}
 

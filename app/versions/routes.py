@@ -12,7 +12,7 @@ from app.times import to_datetime
 from app.versions import store
 from app.versions.comparison import Comparison, compare
 from app.web import MAX_NUMBER, Db, StructureId
-from models.schema import Description
+from models.description.base import Description
 
 router = APIRouter(prefix="/structures/{id}/models", tags=["models"])
 

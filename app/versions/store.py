@@ -12,8 +12,8 @@ from app.alarms import arrivals
 from app.alarms.store import set_condition
 from app.problems import Conflict, NotFound
 from app.tables import Record, promotions, structures, versions
-from models.calibration.gate import OBJECTIONS
 from models.structure import Structure
+from models.updating.gate import OBJECTIONS
 
 _HEADER = [column for column in versions.c if column is not versions.c.data]
 _OF_TASK = (versions.c.structure == bindparam("id")) & (versions.c.task == bindparam("task"))

@@ -12,9 +12,9 @@ from benchmarks.harness import medians
 from benchmarks.papers.common import arguments, markdown, quiet
 from models.damage.diagnosis import diagnose
 from models.damage.recording import HEALTHY, UNKNOWN
+from models.mechanics.dynamics import Condition
 from models.simulation import planning
 from models.simulation.study import Study
-from models.simulation.system import Condition
 from models.structure import Structure
 from models.training import classifiers
 from models.training.damage import train_damage

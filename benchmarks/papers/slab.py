@@ -12,10 +12,10 @@ import numpy as np
 
 from benchmarks.papers import slab_report
 from benchmarks.papers.common import arguments, quiet
-from models.field.estimator import Estimator
-from models.loads import Load
-from models.plate.elements import FiniteElements
-from models.plate.quantities import probes
+from models.description.loads import Load
+from models.inference.estimator import Estimator
+from models.mechanics.plate.elements import FiniteElements
+from models.mechanics.plate.probes import probes
 from models.strong_form.description import Recipe
 from models.strong_form.losses import Readings
 from models.structure import Structure
@@ -31,7 +31,7 @@ MODEL = {
     "sides": "simple",
     "material": {"youngs_modulus": 31.724e9, "poisson_ratio": 0.2},
 }
-PLATE, PRESSURE, SPRING = Structure(model=MODEL).plate, 9480, {"rotational_stiffness": 8_261_458}
+PLATE, PRESSURE, SPRING = Structure(model=MODEL).deck, 9480, {"rotational_stiffness": 8_261_458}
 SENSORS = [(2, 2), (1, 1), (3, 1), (1, 3), (3, 3), (2, 1), (2, 3), (1, 2), (3, 2)]
 POINTS = np.array([*SENSORS, (2, 3.5), (3.5, 2), (2, 0.5), (0.5, 2)], float)
 QUANTITIES = "deflection", "moment_x", "moment_y"
@@ -55,7 +55,7 @@ def truth(semi_rigid):
     """Under 1 Pa: Navier's series, or finite elements."""
     if not semi_rigid:
         return navier(PLATE, 1, POINTS)
-    plate = Structure(model=MODEL | {"ends": SPRING, "sides": SPRING}).plate
+    plate = Structure(model=MODEL | {"ends": SPRING, "sides": SPRING}).deck
     return FiniteElements(plate, 0.25).solve(Load(pressure=1)).fields(POINTS)
 
 

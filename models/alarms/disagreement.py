@@ -7,11 +7,10 @@ import numpy as np
 
 from models.alarms.faults import STUCK, verdict
 from models.arrays import Array
-from models.calibration.history import Instants
-from models.calibration.validation import Validation
-from models.field.batch import batches
-from models.field.estimator import Estimator
-from models.field.inversion import Inversion
+from models.inference.batch import batches
+from models.inference.estimator import Estimator
+from models.inference.instants import Instants
+from models.inference.unknown_load import UnknownLoad
 
 DISAGREES = "keeps disagreeing with the other gauges: sensor fault or local damage"
 OVERRULED = 9, 0
@@ -25,17 +24,18 @@ def without(instants: Instants, sensors: Collection[str], when: Array | bool = T
     return replace(instants, readings=np.where(is_lost, np.nan, instants.readings))
 
 
-def _overruled(model: Inversion, instants: Instants) -> Array:
+def _overruled(model: UnknownLoad, instants: Instants) -> Array:
     overruled = np.zeros((len(model.gauges.sensors), len(instants)), bool)
-    is_known = np.array([load is not None for load in instants.loads], bool)
-    for batch in batches(model, instants[~is_known]):
-        overruled[:, instants.times.searchsorted(batch.times)] = batch.overruled
     if isinstance(model, Estimator):
-        overruled[:, is_known] = Validation.of(model, [instants[is_known]]).dropped.T == 1
+        found = model.batches(instants)
+    else:
+        found = batches(model, instants[np.array([load is None for load in instants.loads], bool)])
+    for batch in found:
+        overruled[:, instants.times.searchsorted(batch.times)] = batch.rejected
     return overruled
 
 
-def votes(model: Inversion, instants: Instants, is_weather_sure: Array) -> Array:
+def votes(model: UnknownLoad, instants: Instants, is_weather_sure: Array) -> Array:
     """[gauge, instant]: 1 where the others overrule it, 0 where not, and NaN where it is absent.
 
     It is 2 where it has also stayed the same since the last instant, though most have changed.

@@ -6,8 +6,8 @@ It is a fold, so it can be taken up again from any saved `State`.
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from models.alarms.description import Limit
 from models.alarms.traces import BORNE_OUT, Sample, margin, severity
+from models.description.limits import Limit
 
 SURE = 1.645
 """Standard deviations beyond a limit at which one sample can be enough: 95%."""

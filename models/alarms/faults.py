@@ -10,8 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from models.arrays import Array
-from models.plate.description import Plate
-from models.sensors import Sensor
+from models.description.sensors import Sensor
 from models.structure import Structure
 
 LOGGER = ""
@@ -70,13 +69,10 @@ def _middle(table: Array) -> Array:
 
 def _feels_load(structure: Structure, gauge: Sensor) -> bool:
     """For certain: it is neither near a support nor near the neutral plane."""
-    if not isinstance(plate := structure.model, Plate):
+    if not structure.has_fields or gauge.quantity == "tilt":
         return False
-    u, y = plate.to_uy(np.array([[gauge.x, gauge.y]]))
-    along = abs(plate.u_lines - u)[plate.u_supports[:, 0] > 0] / max(plate.spans)
-    across = abs(plate.y_lines - y)[plate.y_supports[:, 0] > 0] / plate.width
-    is_shallow = gauge.depth is not None and abs(gauge.depth) < plate.height / 5
-    return bool(min([1, *along, *across]) > 0.15 and not is_shallow and gauge.quantity != "tilt")
+    is_shallow = gauge.depth is not None and abs(gauge.depth) < structure.deck.height / 5
+    return structure.deck.clearance(gauge.point) > 0.15 and not is_shallow
 
 
 class Stillness:

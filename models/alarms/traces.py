@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.alarms.description import Limit
 from models.arrays import Array, Tensor
+from models.description.limits import Limit
 
 BORNE_OUT, OVERRULED = 1, -1
 """What the other gauges say of a sample. 0 where they cannot tell."""

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from models.alarms.description import Limit
 from models.alarms.traces import BORNE_OUT, OVERRULED, Trace, severity
 from models.arrays import Array
-from models.field.batch import Batch
-from models.field.estimator import MIN_WITNESSES, Estimator
-from models.field.influence import Influence
-from models.field.inversion import Inversion
-from models.field.model import FieldModel
-from models.periods import utilisation
-from models.periods.description import Check, VirtualSensor
-from models.sensors import Sensor
+from models.assessment import utilisation
+from models.description.checks import Check, VirtualSensor
+from models.description.limits import Limit
+from models.description.sensors import Sensor
+from models.inference.batch import MIN_OTHERS, Batch
+from models.inference.estimator import Estimator
+from models.inference.influence import Influence
+from models.inference.model import FieldModel
+from models.inference.unknown_load import UnknownLoad
 from models.structure import Structure
 
 
@@ -39,7 +39,9 @@ def beyond(limit: Limit, trace: Trace) -> Array:
 def _influence(estimator: Estimator, of: Check | VirtualSensor) -> tuple[Array, Influence]:
     """With its points."""
     points, depth = (
-        (of.points(estimator.plate), None) if isinstance(of, Check) else (of.point, of.depth)
+        (estimator.deck.within(of.region, of.girder), None)
+        if isinstance(of, Check)
+        else (of.point, of.depth)
     )
     return points, estimator.influence(of.quantity, points, depth).in_single_precision()
 
@@ -48,7 +50,7 @@ class Watch:
     """A field model, reduced to what a structure's limits need of it."""
 
     def __init__(self, model: FieldModel, structure: Structure) -> None:
-        self.inversion, estimator = Inversion(model, structure), Estimator(model, structure)
+        self.load_model, estimator = UnknownLoad(model, structure), Estimator(model, structure)
         watched = {field_of(structure, limit) for limit in structure.limits_in_force.values()}
         self._influences = {of: _influence(estimator, of) for of in watched if of}
 
@@ -60,7 +62,7 @@ class Watch:
             for points, each in self._influences.values()
             for part in (points, each.shapes, each.remainder)
         )
-        return 2**17 + self.inversion.conditioner_bytes + sum(part.nbytes for part in parts)
+        return 2**17 + self.load_model.update_bytes + sum(part.nbytes for part in parts)
 
     def trace(self, of: Check | VirtualSensor, batch: Batch) -> Trace:
         points, influence = self._influences[of]
@@ -70,21 +72,21 @@ class Watch:
         else:
             value, std = batch.estimates(influence, 0)
         # A lone gauge's spike has already been overruled, if there were enough others to do it.
-        return Trace(batch.times, value, std, BORNE_OUT * (batch.witnesses > MIN_WITNESSES), points)
+        return Trace(batch.times, value, std, BORNE_OUT * (batch.gauges_used > MIN_OTHERS), points)
 
     def cross_check(self, sensor: Sensor, trace: Trace, samples: Array, batch: Batch) -> None:
         """Fill in the `support` of these samples of a real gauge.
 
         The others bear one out if, without it, they account for most of what it read.
         """
-        gauges = self.inversion.gauges.sensors
+        gauges = self.load_model.gauges.sensors
         if sensor not in gauges:
             return
         gauge = gauges.index(sensor)
         _, among, at = np.intersect1d(trace.times[samples], batch.times, True, True)
-        errors, stds, signals = batch.left_out(gauge, at)
+        errors, stds, signals = batch.residuals_of(gauge, at)
         agree = abs(errors) <= np.minimum(3 * stds, abs(signals) / 2)
-        is_sure = agree & (batch.witnesses[at] > MIN_WITNESSES)
+        is_sure = agree & (batch.gauges_used[at] > MIN_OTHERS)
         trace.support[samples[among]] = np.where(
-            batch.overruled[gauge, at], OVERRULED, BORNE_OUT * is_sure
+            batch.rejected[gauge, at], OVERRULED, BORNE_OUT * is_sure
         )

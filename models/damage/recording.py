@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from models.arrays import Array
-from models.field.temperature import PLAUSIBLE
+from models.inference.conversion import in_force, in_si, possible
 from models.structure import Structure
 
 HEALTHY, UNKNOWN = "healthy", "unknown"
@@ -36,16 +36,14 @@ class Recording:
     ) -> Self:
         """From readings by sensor id, in each sensor's own unit."""
         absent = np.full(max(map(len, channels.values())), np.nan)
-        calibrations = structure.calibrations(start)
-        signals = [calibrations[s.id].to_si(channels.get(s.id, absent)) for s in structure.channels]
-        degrees = np.array(
-            [
-                calibrations[s.id].to_si(temperatures.get(s.id, np.nan))
-                for s in structure.thermometers
-            ]
+        signals = np.reshape(
+            [channels.get(s.id, absent) for s in structure.channels], (-1, len(absent))
         )
-        degrees[(degrees < PLAUSIBLE[0]) | (degrees > PLAUSIBLE[1])] = np.nan
-        return cls(np.array(signals), sample_rate, degrees)
+        signals = in_si(signals, in_force(structure, structure.channels, start))
+        warm = structure.thermometers
+        degrees = np.reshape([temperatures.get(s.id, np.nan) for s in warm], (-1, 1))
+        degrees = in_si(degrees, in_force(structure, warm, start), possible(warm))
+        return cls(signals, sample_rate, degrees[:, 0])
 
     @property
     def duration(self) -> float:

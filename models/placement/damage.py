@@ -7,10 +7,10 @@ from scipy.special import ndtr
 
 from models.arrays import Array
 from models.damage.spectra import USABLE
+from models.description.sensors import Sensor
+from models.mechanics.dynamics import Condition
 from models.progress import Progress
-from models.sensors import Sensor
 from models.simulation.study import Study
-from models.simulation.system import Condition
 from models.structure import Structure
 
 FREQUENCY_SCATTER, SHAPE_SCATTER = 0.005, 0.01

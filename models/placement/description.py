@@ -4,9 +4,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from models.description.base import Description
+from models.description.quantities import Quantity
 from models.errors import ModelError
-from models.plate.quantities import Quantity
-from models.schema import Description
 from models.structure import Structure
 
 Kind = Literal["strain", "deflection", "tilt", "acceleration"]
@@ -38,6 +38,6 @@ class Placement(Description):
 
     def require_possible(self, structure: Structure) -> None:
         if self.goal == "fields":
-            _ = structure.plate
+            _ = structure.deck
         elif structure.model is None or not structure.zones:
             raise ModelError("placing accelerometers needs a model and damage zones")

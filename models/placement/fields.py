@@ -4,27 +4,27 @@ import numpy as np
 from scipy.linalg.blas import dger
 
 from models.arrays import Array
+from models.description.quantities import CUT_FORCES, MOMENTS, Quantity, unit_of
+from models.description.sensors import Sensor
 from models.errors import ModelError
-from models.field.doubts import GAIN
-from models.network.network import Network
-from models.plate.combinations import parts_of
-from models.plate.places import survey
-from models.plate.quantities import CUT_FORCES, MOMENTS, Quantity, probes, unit_of
-from models.sensors import Sensor
-from models.structure import sensor_probes
+from models.inference.observations import GAIN_ERROR
+from models.mechanics.combinations import parts_of
+from models.mechanics.statics import LinearStructure
 
 AT_ONCE = 128
 """Candidates judged together, which keeps their cases in the processor's cache."""
 
 
-def _targets(network: Network, shapes: Array, quantities: tuple[Quantity, ...] | None) -> Array:
+def _targets(
+    mechanics: LinearStructure, shapes: Array, quantities: tuple[Quantity, ...] | None
+) -> Array:
     """[value, shape]. The quantities of one unit count as one field, and the fields alike."""
-    plate, by_unit = network.plate, dict[str, list[Array]]()
-    wanted = quantities or (*MOMENTS, *(("girder_moment",) if plate.girders else ()))
+    deck, by_unit = mechanics.deck, dict[str, list[Array]]()
+    wanted = quantities or [q for q in (*MOMENTS, "girder_moment") if q in deck.quantities]
     for quantity in dict.fromkeys(part for each in wanted for part in parts_of(each)):
         if quantity in CUT_FORCES:
             raise ModelError(f"quantities: {quantity} is not a field")
-        values = network.measure(probes(plate, quantity, survey(plate, quantity), depth=1), shapes)
+        values = mechanics.observe(quantity, deck.survey(quantity), shapes, depth=1)
         by_unit.setdefault(unit_of(quantity), []).append(values.astype(float))
     fields = [np.vstack(parts) for parts in by_unit.values()]
     return np.vstack([field / np.linalg.norm(field) for field in fields])
@@ -44,27 +44,27 @@ class FieldDesign:
 
     def __init__(
         self,
-        network: Network,
+        mechanics: LinearStructure,
         prior: Array,
         cases: Array,
         sensors: list[Sensor],
         quantities: tuple[Quantity, ...] | None,
     ) -> None:
-        """`prior` and `cases` are output weights, of the prior's shapes and of true loads."""
+        """`prior` and `cases` are states, of the prior's shapes and of true loads."""
         shapes, rng = (
             np.concatenate([prior, cases], axis=1, dtype=np.float32),
             np.random.default_rng(2),
         )
-        modelled, true = np.hsplit(_targets(network, shapes, quantities), [prior.shape[1]])
+        modelled, true = np.hsplit(_targets(mechanics, shapes, quantities), [prior.shape[1]])
         self._signals = np.einsum("pn,pn->n", true, true)
         scale = np.median(self._signals) ** 0.5 / np.linalg.norm(modelled)
         sizes, directions = np.linalg.eigh(modelled.T @ modelled)
         self._sizes = sizes.clip(0) * scale**2
 
-        measured = network.measure(sensor_probes(network.plate, sensors), shapes).astype(float)
+        measured = mechanics.read(sensors, shapes).astype(float)
         assumed, readings = np.hsplit(measured, [prior.shape[1]])
         noise, gain = np.transpose(
-            [[(s.si_noise,), (GAIN[s.quantity],)] for s in sensors], (1, 0, 2)
+            [[(s.si_noise,), (GAIN_ERROR[s.quantity],)] for s in sensors], (1, 0, 2)
         )
         spread = np.hypot(noise, gain * scale * np.linalg.norm(assumed, axis=1, keepdims=True))
         self._design = scale * assumed @ directions / spread

@@ -5,9 +5,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from models.arrays import Array
+from models.description.sensors import Sensor
 from models.errors import ModelError
 from models.progress import Progress, within
-from models.sensors import Sensor
 
 SWEEPS = 6
 MOST_SWAPS = 330

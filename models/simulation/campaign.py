@@ -9,9 +9,9 @@ import numpy as np
 from models.damage.features import ModeSet, Observation
 from models.damage.recording import Recording
 from models.damage.spectra import Spectrum
-from models.simulation.reduction import Reduced
+from models.mechanics.dynamics import Condition, Dynamics
+from models.mechanics.reduction import Reduced
 from models.simulation.study import Scenario, Study
-from models.simulation.system import Condition, Dynamics
 
 DAMPING_SPREAD = 0.25
 """Of its logarithm, for each mode: damping is never known well."""

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import fft, sparse
 
 from models.arrays import Array, Tensor
-from models.damage.description import Earthquake
-from models.plate.description import Plate
-from models.plate.traffic import LORRIES, TRACK
+from models.description.damage import Earthquake
+from models.mechanics.geometry import Superstructure
+from models.traffic.vehicles import LORRIES, TRACK, Lorry, between_stations
 
 STATIONS_PER_SPAN = 32
 OFFSETS = (-0.4, 0.0, 0.4)
@@ -62,22 +62,22 @@ def ground_motion(
 class Roadway:
     """Wheel tracks on a deck. Forces act at evenly spaced stations along each."""
 
-    plate: Plate
+    deck: Superstructure
     lanes: tuple[float, ...]
 
     @property
     def _u(self) -> Array:
-        return np.linspace(0, self.plate.length, STATIONS_PER_SPAN * len(self.plate.spans) + 1)
+        return np.linspace(0, self.deck.length, STATIONS_PER_SPAN * len(self.deck.spans) + 1)
 
     @property
     def _tracks(self) -> Array:
         """`y` as [path, wheel]."""
         centres = np.add.outer(self.lanes, OFFSETS).reshape(-1, 1)
-        return np.asarray(np.clip(centres + np.array([-TRACK, TRACK]) / 2, 0, self.plate.width))
+        return np.asarray(np.clip(centres + np.array([-TRACK, TRACK]) / 2, 0, self.deck.width))
 
     @property
     def stations(self) -> Array:
-        return self.plate.to_xy(self._u, self._tracks.ravel())
+        return self.deck.to_xy(self._u, self._tracks.ravel())
 
     def traffic(self, times: Array, rng: np.random.Generator) -> Tensor:
         """Forces [station, time] of vehicles that bounce on a rough road."""
@@ -89,18 +89,17 @@ class Roadway:
                 rng.uniform(12, 25),
                 rng.integers(len(times)),
             )
-            heading, laden = 1 - 2 * (path // len(OFFSETS) % 2), np.exp(rng.uniform(-2.3, 0))
-            behind, weights = np.array(LORRIES[rng.integers(len(LORRIES))]).T[:, :, None, None]
-            ticks = np.arange(int((u[-1] + behind.max() + 2 * TRACK) / speed / step))
-            travelled = speed * step * ticks - TRACK - behind
-            lean = (tracks[path] - tracks[path].mean())[:, None] * self.plate.tan_skew
-            place = (u[-1] / 2 + heading * (travelled - u[-1] / 2) - lean) / u[1]
-            force = laden * weights / 2 * (1 + 0.05 * rng.standard_normal(place.shape))
-            on = (place >= 0) & (place < len(u) - 1)
+            laden, axles = np.exp(rng.uniform(-2.3, 0)), LORRIES[rng.integers(len(LORRIES))]
+            lorry = Lorry(TRACK / speed, int(path) // len(OFFSETS), axles, speed)
+            ticks = np.arange(int((u[-1] + axles[-1][0] + 2 * TRACK) / speed / step))
+            lean = (tracks[path] - tracks[path].mean())[:, None] * self.deck.tan_skew
+            places = lorry.places(step * ticks, u[-1])[:, None] - lean
+            weights = laden * np.array(axles)[:, 1, None, None]
+            force = weights / 2 * (1 + 0.05 * rng.standard_normal(places.shape))
+            on, station, share = between_stations(u, places)
             _, wheel, tick = np.nonzero(on)
-            station, share = np.divmod(place[on], 1)
             for neighbour, part in ((0, 1 - share), (1, share)):
-                rows.append((station.astype(int) + neighbour) * tracks.size + 2 * path + wheel)
+                rows.append((station + neighbour) * tracks.size + 2 * path + wheel)
                 columns.append((entry + tick) % len(times))
                 forces.append(part * force[on])
         entries = np.concatenate(forces), (np.concatenate(rows), np.concatenate(columns))

@@ -12,11 +12,11 @@ from models.damage.features import ModeSet
 from models.damage.model import Method
 from models.damage.recording import Recording
 from models.damage.spectra import USABLE, Spectrum
+from models.mechanics.dynamics import Condition
+from models.mechanics.reduction import Reduced
 from models.progress import Progress
 from models.simulation.campaign import HEALTHY_REGION, Campaign, parts_of, simulate
-from models.simulation.reduction import Reduced
 from models.simulation.study import Study
-from models.simulation.system import Condition
 from models.structure import Structure
 
 GROUPS = 1200

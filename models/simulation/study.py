@@ -10,19 +10,16 @@ from scipy.special import ndtri
 from scipy.stats import qmc
 
 from models.arrays import Array, Tensor
-from models.damage.description import Climate, Damage, Earthquake, Vibration
+from models.description.base import Rectangle
+from models.description.damage import Climate, Damage, Earthquake, Vibration
+from models.description.loads import TrafficLoad
 from models.errors import ModelError
-from models.frame.description import Frame
-from models.loads import TrafficLoad
-from models.plate.description import Plate
+from models.mechanics.dynamics import Condition, FullOrder, Instruments, Modes
+from models.mechanics.geometry import Geometry, Superstructure
+from models.mechanics.reduction import Reduced, reduce
+from models.mechanics.response import respond
 from models.progress import Progress
-from models.schema import Rectangle
 from models.simulation import excitation
-from models.simulation.deck import deck_model
-from models.simulation.frame import frame_model
-from models.simulation.reduction import Reduced, reduce
-from models.simulation.response import respond
-from models.simulation.system import Condition, FullOrder, Modes
 from models.structure import Structure
 
 TEMPERATE = Climate(monthly_mean=(2, 3, 7, 11, 15, 19, 21, 20, 16, 11, 6, 3), monthly_std=(4,) * 12)
@@ -68,18 +65,18 @@ class Study:
         return self.damage.climate or TEMPERATE
 
     @property
-    def model(self) -> Plate | Frame:
+    def model(self) -> Geometry:
         assert self.structure.model is not None
         return self.structure.model
 
     @property
     def source(self) -> Earthquake | Vibration:
-        has_traffic = isinstance(self.model, Plate) and isinstance(self.structure.load, TrafficLoad)
+        has_traffic = self.structure.has_fields and isinstance(self.structure.load, TrafficLoad)
         return self.damage.excitation or Vibration(kind="traffic" if has_traffic else "ambient")
 
     @cached_property
     def roadway(self) -> excitation.Roadway | None:
-        if isinstance(self.model, Frame) or isinstance(self.source, Earthquake):
+        if not isinstance(self.model, Superstructure) or isinstance(self.source, Earthquake):
             return None
         load, width = self.structure.load, self.model.width
         lanes = load.lanes if isinstance(load, TrafficLoad) else (0.25 * width, 0.75 * width)
@@ -87,10 +84,9 @@ class Study:
 
     def mesh(self, fineness: float = 1) -> FullOrder:
         sensors = self.structure.channels, self.structure.thermometers
-        if isinstance(self.model, Frame):
-            return frame_model(self.model, list(self.damage.zones.values()), *sensors, fineness)
-        return deck_model(
-            self.model, *sensors, self.roadway.stations if self.roadway else None, fineness
+        stations = self.roadway.stations if self.roadway else None
+        return self.model.dynamics(
+            Instruments(*sensors, stations, [*self.damage.zones.values()]), fineness
         )
 
     @cached_property

@@ -5,9 +5,10 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
+from models.description.base import Description
 from models.errors import ModelError
-from models.plate.description import Plate
-from models.schema import Description
+from models.mechanics.geometry import Superstructure
+from models.mechanics.plate.description import Plate
 
 Term = Literal["data", "deflection", "moment", "equation", "linearity"]
 Scenario = Literal["SN1", "SN2", "SN3", "SN4", "SN5"]
@@ -37,10 +38,16 @@ class Recipe(Description):
         return _TERMS[self.scenario]
 
 
-def require_slab(plate: Plate) -> None:
-    held = np.isinf([*plate.u_supports[:, 0], *plate.y_supports[:, 0]])
-    if len(plate.spans) > 1 or plate.skew or plate.girders or not held.all():
+def require_slab(deck: Superstructure) -> Plate:
+    if (
+        not isinstance(deck, Plate)
+        or len(deck.spans) > 1
+        or deck.skew
+        or deck.girders
+        or not np.isinf([*deck.u_supports[:, 0], *deck.y_supports[:, 0]]).all()
+    ):
         raise ModelError(
             "the strong_form method is for one rectangular span without girders, "
             "on a rigid support along all four edges"
         )
+    return deck

@@ -1,27 +1,35 @@
 """Answers from the deep network, which has no uncertainty of its own."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from models.arrays import Array
+from models.description.loads import Load
+from models.description.quantities import CUT_FORCES, Quantity
 from models.errors import ModelError
-from models.field.estimator import Estimate, Estimator
-from models.field.model import FieldModel
-from models.loads import Load
-from models.plate.combinations import combine, parts_of
-from models.plate.quantities import CUT_FORCES, Quantity, probes
+from models.inference.estimator import Estimate, Estimator
+from models.inference.model import FieldModel
+from models.mechanics.combinations import combine, parts_of
+from models.mechanics.plate.probes import probes
+from models.strong_form.network import DeepNetwork
 from models.structure import Structure
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class StrongFormModel(FieldModel):
+    """The default method's model gives what the deep network cannot: std, and unknown loads."""
+
+    deep: DeepNetwork
 
 
 class StrongFormEstimator(Estimator):
     """`std` is the default method's, widened by how far the two are apart."""
 
-    def __init__(self, model: FieldModel, structure: Structure) -> None:
+    def __init__(self, model: StrongFormModel, structure: Structure) -> None:
         super().__init__(model, structure)
-        assert model.strong_form is not None
-        self._deep = model.strong_form
+        self._deep = model.deep
 
     def estimate(
         self,
@@ -36,7 +44,10 @@ class StrongFormEstimator(Estimator):
             raise ModelError(
                 "a strong_form model answers for a uniform pressure, and not for patches"
             )
-        usual, plate = super().estimate(points, quantities, readings, load, depth, time), self.plate
+        usual, plate = (
+            super().estimate(points, quantities, readings, load, depth, time),
+            self._deep.scales.plate,
+        )
         if load is None:
             total = (
                 super()

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from models.arrays import Array
-from models.plate.description import Plate
-from models.plate.quantities import Probes, equilibrium, probes
+from models.mechanics.plate.description import Plate
+from models.mechanics.plate.probes import Probes, equilibrium, probes
 from models.strong_form.description import Recipe, Term
 from models.strong_form.network import Scales
 

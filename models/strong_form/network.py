@@ -11,8 +11,8 @@ from math import comb
 import numpy as np
 
 from models.arrays import Array, Namespace, Tensor
-from models.plate.description import Plate
-from models.plate.quantities import Probes
+from models.mechanics.plate.description import Plate
+from models.mechanics.plate.probes import Probes
 
 WIDTH, DEPTH = 64, 4
 

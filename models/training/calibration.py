@@ -6,25 +6,26 @@ from typing import Any
 import numpy as np
 
 from models.arrays import Array
-from models.calibration.changes import find_changes, unchecked
-from models.calibration.findings import gauge_findings, structure_findings
-from models.calibration.frequencies import Frequencies
-from models.calibration.history import History
-from models.calibration.movement import movement_of
-from models.calibration.quiet import TOO_LITTLE, Fit, Quiet, learn_gauges
-from models.calibration.series import Series
-from models.field import doubts
-from models.field.model import FieldModel, Learnt
-from models.loads import Load
+from models.description.loads import Load
+from models.inference.model import FieldModel, SensorCalibration
+from models.inference.observations import GAIN_ERROR
+from models.mechanics.statics import GRADIENT
 from models.progress import Progress
-from models.structure import Structure, sensor_probes
-from models.training.updating import Measurements, Update, update, updated
+from models.structure import Structure
+from models.training.parameters import Measurements, Update, update
+from models.updating.changes import find_changes, unchecked
+from models.updating.findings import gauge_findings, structure_findings
+from models.updating.frequencies import Frequencies
+from models.updating.history import History
+from models.updating.movement import movement_of
+from models.updating.series import Series
+from models.updating.unloaded import TOO_LITTLE, Fit, Quiet, learn_gauges
 
-GAIN_DOUBT = 2
-"""Times `doubts.GAIN`: a gauge's gain also takes up the local stiffness that the profile misses."""
+GAIN_PRIOR = 2
+"""Times `GAIN_ERROR`: a gauge's gain also takes up the local stiffness that the profile misses."""
 SHAPE_ERROR = 0.015
 """Of each reading in a load test, as a fraction of it."""
-LASTING_DOUBT = 0.2
+LASTING_SHARE = 0.2
 """Of the prior: what no calibration removes, as structures and their supports go on changing."""
 
 
@@ -42,7 +43,7 @@ def _measurements(
     thermal: Array,
     varied: bool,
 ) -> Measurements:
-    plate, gauges, tests = structure.plate, structure.gauges, Series.of(structure, history.tests)
+    deck, gauges, tests = structure.deck, structure.gauges, Series.of(structure, history.tests)
     warmer, difference = np.nan_to_num([tests.warmer, tests.difference])
     loads = [load for load in history.tests.loads if load]
     for row, load in enumerate(loads):
@@ -63,10 +64,10 @@ def _measurements(
             # A gauge may answer to the temperature of its own face, which is half a gradient away.
             readings[gauge, 0] = thermal[gauge] + fit.gradient
             errors[gauge, 0] = np.hypot(0.3 * fit.warming, 0.1 * fit.noise)
-    readings[:, 1:] *= plate.material.softening(plate.material.reference_temperature + warmer)
+    readings[:, 1:] *= deck.material.softening(deck.material.reference_temperature + warmer)
     return Measurements(
-        sensor_probes(plate, gauges),
-        GAIN_DOUBT * np.array([doubts.GAIN[sensor.quantity] for sensor in gauges]),
+        gauges,
+        GAIN_PRIOR * np.array([GAIN_ERROR[sensor.quantity] for sensor in gauges]),
         [Load(pressure=load.pressure, patches=load.patches) for load in loads],
         readings,
         np.hypot(errors, SHAPE_ERROR * readings),
@@ -81,15 +82,15 @@ def _learnt(
     built: Array,
     found: Update | None,
     tested: Array,
-) -> dict[str, list[Learnt]]:
+) -> dict[str, list[SensorCalibration]]:
     """`drawn` and `built` are each gauge's reading under 1 K of gradient. `tested` is the
     calibration period in which a load test found its gain."""
-    learnt: dict[str, list[Learnt]] = {}
+    learnt: dict[str, list[SensorCalibration]] = {}
     for gauge, sensor in enumerate(structure.gauges):
         for period, calibration in enumerate(structure.calibrations_of(sensor)):
             fit, each = (
                 fits.get((gauge, period)),
-                Learnt(calibration, sensor.si_noise, doubts.GAIN[sensor.quantity]),
+                SensorCalibration(calibration, sensor.si_noise, GAIN_ERROR[sensor.quantity]),
             )
             if found is not None and period == tested[gauge]:
                 error = np.hypot(found.gain_errors[gauge], each.gain_error / 2)
@@ -116,10 +117,9 @@ def calibrate(
     model: FieldModel, structure: Structure, history: History, progress: Progress
 ) -> Calibrated:
     progress(0, "learning the gauges from the quiet moments")
-    gauges, series = structure.gauges, Series.of(structure, history.traffic)
-    probes = sensor_probes(structure.plate, gauges)
-    responses = model.coarse.measure(probes, model.shapes).astype(float)
-    thermal = responses[:, 0] + probes.thermal * structure.plate.thermal_curvature(1)
+    gauges, series, drawn = structure.gauges, Series.of(structure, history.traffic), model.coarse
+    responses = model.coarse.read(gauges, model.shapes).astype(float)
+    thermal = responses[:, 0]
     has_moved = movement_of(model, structure, history.levels).state == "moved"
     noise = np.array([sensor.si_noise for sensor in gauges])
     quiet = learn_gauges(series, noise, thermal, responses[:, 1:], has_moved)
@@ -130,29 +130,19 @@ def calibrate(
     data, found, built = _measurements(structure, history, fits, thermal, varied), None, thermal
     if not data.is_empty:
         found = update(model.coarse, data, progress)
-        network, coarse = (
-            updated(each, found.doubts, found.expansion) for each in (model.network, model.coarse)
-        )
-        lasting = np.hstack([found.root, LASTING_DOUBT * np.eye(len(found.root))])
+        lasting = np.hstack([found.root, LASTING_SHARE * np.eye(len(found.root))])
         model = replace(
             model,
-            network=network,
-            coarse=coarse,
-            doubt_root=np.linalg.cholesky(lasting @ lasting.T),
+            fine=model.fine.as_built(found.parameters, found.expansion),
+            coarse=model.coarse.as_built(found.parameters, found.expansion),
+            calibrated_root=np.linalg.cholesky(lasting @ lasting.T),
+            gradient_error=min(max(found.expansion_std, 0.03), model.gradient_error),
         )
-        shape = coarse.respond(coarse.forces(Load(temperature_difference=1))[:, None])
-        built = coarse.measure(probes, shape)[
-            :, 0
-        ] + probes.thermal * coarse.plate.thermal_curvature(1)
-        model = replace(
-            model, gradient_error=min(max(found.expansion_std, 0.03), model.gradient_error)
-        )
+        built = model.coarse.read(gauges, model.coarse.respond([GRADIENT]))[:, 0]
     periods = Series.of(structure, history.tests).periods
     tested = periods[-1] if len(periods) else np.full(len(gauges), -1)
     model = replace(model, learnt=_learnt(structure, fits, thermal, built, found, tested))
-    report = structure_findings(
-        structure.plate, model, len(data.loads) > 0 or data.frequencies is not None
-    )
+    report = structure_findings(drawn, model, len(data.loads) > 0 or data.frequencies is not None)
     return Calibrated(
         model,
         report

@@ -9,6 +9,7 @@ import numpy as np
 
 from models.arrays import Array
 from models.damage import comparison, examples, fitting, identification
+from models.damage.adaptation import Tie, tie
 from models.damage.baseline import MIN_HEALTHY, Baseline
 from models.damage.diagnosis import diagnose
 from models.damage.examples import Example
@@ -17,7 +18,6 @@ from models.damage.model import DamageModel, Method
 from models.damage.networks import Convolutional, Scorer
 from models.damage.recording import HEALTHY, UNKNOWN, Recording, loudness_shares
 from models.damage.reference import Reference, Signatures
-from models.damage.tying import Tie, tie
 from models.errors import ModelError
 from models.progress import Progress, within
 from models.simulation.campaign import Campaign, Run

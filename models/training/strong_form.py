@@ -1,6 +1,6 @@
 """Train the deep network with Adam, the weights of its loss terms along with it."""
 
-from dataclasses import replace
+from dataclasses import fields
 from itertools import pairwise
 from typing import Any
 
@@ -9,19 +9,20 @@ import tensorflow as tf
 import tensorflow.experimental.numpy as tnp
 
 from models.arrays import Array, Namespace, Tensor
-from models.calibration.history import Instants
+from models.description.loads import Load
+from models.description.quantities import MOMENTS, Quantity
 from models.errors import ModelError
-from models.field.gauging import Gauges
-from models.field.model import FieldModel
-from models.loads import Load
-from models.plate.description import Plate
-from models.plate.places import survey
-from models.plate.quantities import MOMENTS, Probes, probes
+from models.inference.instants import Instants
+from models.inference.model import FieldModel
+from models.inference.observations import Gauges
+from models.mechanics.plate.description import Plate
+from models.mechanics.plate.probes import Probes, probes, sensor_probes
 from models.progress import Progress
-from models.strong_form.description import Recipe
+from models.strong_form.description import Recipe, require_slab
+from models.strong_form.estimator import StrongFormModel
 from models.strong_form.losses import Readings, conditions
 from models.strong_form.network import DEPTH, WIDTH, DeepNetwork, Scales, measure
-from models.structure import Structure, sensor_probes
+from models.structure import Structure
 
 RATE = 1e-3
 ROUND, PLATEAU, PATIENCE = 50, 3, 20
@@ -147,23 +148,23 @@ def train_deep(
     return network, {"steps": done, "loss": best[0], "weights": weights, "losses": curve}
 
 
-def _stored(model: FieldModel, structure: Structure, tests: Instants) -> Readings:
+def _stored(plate: Plate, gauges: Gauges, tests: Instants) -> Readings:
     """The load test's readings under uniform pressures, with zeros and weather taken out."""
-    gauges, sensors, pressures, values = Gauges(model, structure), [], [], []
-    for row, load in enumerate(tests.loads):
-        if load is not None and not load.patches:
-            sample = gauges.sample(tests.row(row), int(tests.times[row]))
-            sensors += [gauges.sensors[index] for index in sample.indices]
-            pressures += [load.pressure] * len(sample.indices)
-            values += sample.values.tolist()
-    return Readings(sensor_probes(structure.plate, sensors), np.array(pressures), np.array(values))
+    pressures = np.array(
+        [np.nan if not each or each.patches else each.pressure for each in tests.loads]
+    )
+    values = gauges.observe(tests).values.T if len(tests) else np.empty((0, 0))
+    rows, sensors = np.nonzero(np.isfinite(values + pressures[:, None]))
+    where = sensor_probes(plate, [gauges.sensors[k] for k in sensors])
+    return Readings(where, pressures[rows], values[rows, sensors])
 
 
 def with_strong_form(
     model: FieldModel, structure: Structure, tests: Instants, recipe: Recipe, progress: Progress
 ) -> tuple[FieldModel, dict[str, Any]]:
     """The report's errors are against the default method's network."""
-    plate, readings = structure.plate, _stored(model, structure, tests)
+    plate = require_slab(structure.deck)
+    readings = _stored(plate, Gauges(model, structure), tests)
     if not len(readings.values) and recipe.scenario != "SN5":
         raise ModelError(
             f"{recipe.scenario} learns the load's effect from readings: store some under a known "
@@ -172,11 +173,13 @@ def with_strong_form(
     deep, report = train_deep(
         scales_of(plate, recipe, readings.pressures), recipe, readings, progress
     )
-    pressure, network, points = deep.scales.pressure, model.network, survey(plate, "deflection")
-    shape, errors = network.respond(network.forces(Load(pressure=pressure))[:, None]), {}
-    for name, quantities in (("deflection", ("deflection",)), ("moments", MOMENTS)):
+    pressure, points = deep.scales.pressure, plate.survey("deflection")
+    state, errors = model.fine.respond([Load(pressure=pressure)]), {}
+    compared: dict[str, tuple[Quantity, ...]] = {"deflection": ("deflection",), "moments": MOMENTS}
+    for name, quantities in compared.items():
         where = Probes.join([probes(plate, quantity, points) for quantity in quantities])
-        usual = network.measure(where, shape)[:, 0]
+        usual = np.vstack([model.fine.observe(each, points, state) for each in quantities])[:, 0]
         errors[name] = float(np.linalg.norm(deep(where, pressure) - usual) / np.linalg.norm(usual))
     described = recipe.model_dump() | {"load_as_input": deep.scales.load_as_input, "errors": errors}
-    return replace(model, strong_form=deep), described | report
+    own = {each.name: getattr(model, each.name) for each in fields(model)}
+    return StrongFormModel(**own, deep=deep), described | report

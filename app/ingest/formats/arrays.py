@@ -10,7 +10,7 @@ import numpy as np
 from app.ingest.formats.traces import Lazy, Trace, require_small
 from app.ingest.upload import Context, require_few
 from models.arrays import Array
-from models.labels import Label
+from models.description.labels import Label
 
 
 def _column(path: Path, column: int, low: int, high: int) -> Array:

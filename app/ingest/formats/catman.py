@@ -18,7 +18,7 @@ from app.ingest.numerals import Numerals
 from app.ingest.upload import Context, Upload, require_few
 from app.problems import Invalid
 from app.times import SECOND
-from models.labels import Label
+from models.description.labels import Label
 
 _MARK = "HBM_CATMAN"
 _STEP = re.compile(r"dt\s*=\s*([\d.,]+(?:e[+-]?\d)?)\s*(ms|s|[µμu]s)?", re.I)

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from app.ingest import tags
 from app.problems import Invalid
-from models import units
-from models.labels import split_unit
+from models.description import units
+from models.description.labels import split_unit
 from models.structure import Structure
 
 Cells = Sequence[Sequence[str]]

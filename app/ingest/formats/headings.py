@@ -12,7 +12,7 @@ from app.ingest.clock import Clock
 from app.ingest.dates import DateOrder, Zone
 from app.ingest.upload import Context
 from app.times import DAY, HOUR, SECOND
-from models import units
+from models.description import units
 
 _UNITS = {
     "s|secs?|seconds?|sek": SECOND,

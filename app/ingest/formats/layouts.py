@@ -12,7 +12,7 @@ from app.ingest.upload import require_few
 from app.problems import Invalid
 from app.readings.export import unescaped
 from app.readings.marks import CAMPBELL_NO_VALUE, NO_VALUE
-from models.labels import Label
+from models.description.labels import Label
 from models.structure import Structure
 
 HEADER_ROWS = 200

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from app.ingest.formats.traces import MAX_WHOLE, Trace, require_small
 from app.ingest.upload import Context, of_device, require_few
-from models.labels import Label
+from models.description.labels import Label
 
 
 def read(path: Path, context: Context, open_files: ExitStack) -> Iterator[Trace]:

@@ -13,7 +13,7 @@ from app.ingest.receipt import Tally
 from app.ingest.tags import Tags, label_of
 from app.ingest.upload import Context, Upload, require_few
 from models.arrays import Array
-from models.labels import Label
+from models.description.labels import Label
 
 
 def _number(value: Any) -> float | None:

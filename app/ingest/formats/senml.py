@@ -11,7 +11,7 @@ from app.ingest.formats.rows import with_numbers
 from app.ingest.upload import Context, Upload, of_device, require_few
 from app.problems import Invalid
 from app.readings.marks import NO_VALUE
-from models.labels import Label
+from models.description.labels import Label
 
 RELATIVE = 2**28
 """Times below this are seconds from now."""

@@ -20,7 +20,7 @@ from app.ingest.receipt import some
 from app.ingest.tags import VALUE, label_of
 from app.ingest.upload import PART_VALUES, Context, Upload, require_few
 from models.arrays import Array
-from models.labels import Label, split_unit
+from models.description.labels import Label, split_unit
 from models.structure import Structure
 
 Row = tuple[int, list[str]]

@@ -8,7 +8,7 @@ from typing import Any
 
 from app.ingest.upload import Context
 from app.problems import TooLarge
-from models.labels import Label
+from models.description.labels import Label
 
 MAX_WHOLE = 100 * 2**20
 """Bytes that a format's library may read at once."""

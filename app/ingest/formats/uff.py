@@ -12,7 +12,7 @@ from app.ingest.formats.traces import Trace, require_small
 from app.ingest.upload import Context, require_few
 from app.problems import Invalid
 from app.times import SECOND
-from models.labels import Label
+from models.description.labels import Label
 
 _MAX_SET = 16 * 2**20
 """Bytes of one dataset. pyuff makes a Python object of each of its numbers."""

@@ -1,0 +1,1 @@
+"""Summaries of a period: envelopes, crossings, utilisation and fatigue."""

@@ -1,0 +1,105 @@
+"""The lowest and highest value at each point, and when."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from models.arrays import Array
+from models.assessment.coverage import Coverage
+from models.description.quantities import Quantity
+from models.inference.batch import Batch
+from models.inference.estimator import Estimator
+from models.inference.influence import Influence
+from models.mechanics.combinations import combine
+
+TILE = 64, 2048
+"""Points and instants whose values fit in the processor's cache together."""
+
+
+@dataclass(frozen=True)
+class Extremes:
+    """Each array is [(lowest, highest), point]."""
+
+    value: Array
+    std: Array
+    time: Array
+    instants: int
+    fits_no_load: Array = field(default_factory=lambda: np.zeros((2, 1), bool))
+    coverage: Coverage | None = None
+
+
+def _instants_of_extremes(influence: Influence, coefficients: Array) -> Array:
+    shapes, (rows, columns) = influence.shapes.astype(np.float32), TILE
+    tiles = range(0, coefficients.shape[1], columns)
+    places = np.empty((2, len(tiles), shapes.shape[1]), int)
+    values = np.empty(places.shape, np.float32)
+    for number, start in enumerate(tiles):
+        part = np.ascontiguousarray(coefficients[:, start : start + columns])
+        for first in range(0, shapes.shape[1], rows):
+            points = slice(first, first + rows)
+            tile = combine(influence.quantity, shapes[:, points] @ part)
+            at = np.array([tile.argmin(axis=1), tile.argmax(axis=1)])
+            places[:, number, points], values[:, number, points] = (
+                at + start,
+                tile[range(len(tile)), at],
+            )
+    best = np.array([values[0].argmin(axis=0), values[1].argmax(axis=0)])
+    return np.take_along_axis(places, best[:, None], axis=1)[:, 0]
+
+
+class Envelope:
+    kind = Extremes
+
+    def __init__(
+        self, estimator: Estimator, quantity: Quantity, points: Array, depth: float | None = None
+    ) -> None:
+        self._estimator, self.quantity, self.points, self._depth = (
+            estimator,
+            quantity,
+            points,
+            depth,
+        )
+        self.key = (
+            f"envelope {quantity} {depth} {hashlib.sha256(points.tobytes()).hexdigest()[:16]}"
+        )
+
+    @cached_property
+    def influence(self) -> Influence:
+        return self._estimator.influence(self.quantity, self.points, self._depth)
+
+    def caveats(self, extremes: Extremes, at: tuple[int, int] | None = None) -> list[str]:
+        """Of one of the extremes, or of the largest."""
+        at = at or divmod(int(abs(extremes.value).argmax()), len(self.points))
+        found = self._estimator.caveats(self.quantity, self.points[at[1]])
+        if np.broadcast_to(extremes.fits_no_load, extremes.value.shape)[at]:
+            found.append(
+                f"the readings at the peak of {self.quantity} fit no load, and std is widened for "
+                "it; check the sensors at that time"
+            )
+        return found
+
+    def of(self, batch: Batch) -> Extremes:
+        instants = _instants_of_extremes(self.influence, batch.coefficients(self.influence))
+        points = np.tile(np.arange(len(self.points)), 2)
+        value, std = batch.estimates(self.influence, points, instants.ravel())
+        return Extremes(
+            value.reshape(2, -1),
+            std.reshape(2, -1),
+            batch.times[instants],
+            len(batch),
+            batch.fits_no_load[instants],
+            Coverage.of(batch),
+        )
+
+    def merge(self, earlier: Extremes, later: Extremes) -> Extremes:
+        beyond = (later.value - earlier.value) * [[-1], [1]] > 0
+        return Extremes(
+            np.where(beyond, later.value, earlier.value),
+            np.where(beyond, later.std, earlier.std),
+            np.where(beyond, later.time, earlier.time),
+            earlier.instants + later.instants,
+            np.where(beyond, later.fits_no_load, earlier.fits_no_load),
+            Coverage.merge(earlier.coverage, later.coverage),
+        )

@@ -1,0 +1,169 @@
+"""Sensors, and how their readings become SI quantities."""
+
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import AwareDatetime, Field, model_validator
+
+from models.arrays import Array
+from models.description.base import Description, Name
+from models.description.quantities import Quantity
+from models.description.units import FREEZING, UNITS, symbol
+
+TYPICAL_NOISE = {"deflection": 2e-5, "strain": 1e-6, "tilt": 1e-5, "temperature": 0.3}
+"""In SI, for sensors that declare none."""
+_FIELDS: dict[tuple[str, str], Quantity] = {
+    ("strain", "x"): "strain_x",
+    ("strain", "y"): "strain_y",
+    ("tilt", "x"): "tilt_x",
+    ("tilt", "y"): "tilt_y",
+}
+
+
+class SensorEvent(Description):
+    """From its time on, a sensor's readings mean something else. Those before it do not change."""
+
+    time: AwareDatetime
+    event: Literal["replaced", "rezeroed", "recalibrated"]
+    zero: float | None = None
+    """Absent: 0 after a replacement or a re-zeroing, and otherwise as it was."""
+    scale: float | None = None
+    """Absent: as it was."""
+    note: str = Field(default="", max_length=1000, pattern=r"^[^\x00]*$")
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if self.scale == 0 or (self.event == "recalibrated" and self.scale is None):
+            raise ValueError("a recalibration needs a scale, and a scale cannot be 0")
+        return self
+
+
+@dataclass(frozen=True)
+class Calibration:
+    since: int | None
+    """Microseconds since 1970; absent for a sensor's first."""
+    gain: float
+    offset: float
+
+
+class Formula(Description):
+    """`constant + Σ factor · scale · (reading − zero)`, with each term in its sensor's own unit."""
+
+    terms: dict[Name, float] = Field(min_length=1, max_length=100)
+    """The factor of each sensor."""
+    constant: float = 0
+    within: float | None = Field(default=None, ge=0, le=86_400)
+    """Seconds from a reading of the first term to the others'. Absent: 0, but for thermometers."""
+
+
+class Sensor(Description):
+    id: Name
+    quantity: Name
+    """Models use `deflection`, `strain`, `tilt`, `temperature` and `acceleration`."""
+    x: float | None = None
+    y: float | None = None
+    """Both are needed for those quantities."""
+    unit: str = Field(max_length=100, pattern=r"^[^\x00-\x1f]*$")
+    direction: Literal["x", "y", "z"] | None = None
+    """Strain and tilt default to `x`, and a plate's deflection to `z`."""
+    noise: float | None = Field(default=None, ge=0)
+    """Standard deviation, in `unit`."""
+    channel: Name | None = None
+    """Its name in logger files."""
+    formerly: tuple[Name, ...] = Field(default=(), max_length=20)
+    """Earlier ids, whose readings are its own. A description without it keeps the stored ones."""
+    formula: Formula | None = None
+    """It is computed from other sensors, and no model uses it."""
+    face: Literal["top", "bottom"] | None = None
+    scale: float = 1
+    """The quantity is `scale · (reading − zero)`."""
+    zero: float = 0
+    depth: float | None = None
+    """A strain gauge's distance below the neutral plane, m. Absent: the soffit."""
+    compensated: bool = False
+    """The gauge does not show free thermal strain."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        known = UNITS.get(self.quantity)
+        if known is None:
+            for meant in get_close_matches(self.quantity.casefold(), UNITS, 1, cutoff=0.8):
+                raise ValueError(
+                    f"sensor {self.id}: no model would use a {self.quantity!r}; "
+                    f"write {meant!r}, or a name less like it"
+                )
+        elif symbol(self.unit) not in known:
+            raise ValueError(
+                f"sensor {self.id}: {self.unit!r} is not a unit of {self.quantity}; "
+                f"use one of {', '.join(known)}"
+            )
+        if (self.x is None) != (self.y is None) or (self.x is None and self.measures):
+            raise ValueError(f"sensor {self.id}: its place needs both x and y")
+        if self.formula and (self.scale, self.zero, self.channel) != (1, 0, None):
+            raise ValueError(f"sensor {self.id}: with a formula it has no scale, zero or channel")
+        if self.scale == 0:
+            raise ValueError(f"sensor {self.id}: scale cannot be 0")
+        if self.quantity in ("strain", "tilt") and self.direction == "z":
+            raise ValueError(f"sensor {self.id}: the direction of a {self.quantity} is x or y")
+        return self
+
+    @property
+    def names(self) -> list[str]:
+        return [self.id, *filter(None, [self.channel]), *self.formerly]
+
+    @property
+    def measures(self) -> str | None:
+        """Its quantity, if models can use it. The others are plain sensors."""
+        return self.quantity if self.quantity in UNITS and not self.formula else None
+
+    @property
+    def unit_size(self) -> float:
+        """In SI; 1 for a quantity that no model knows."""
+        return UNITS[self.quantity][symbol(self.unit)] if self.quantity in UNITS else 1
+
+    @property
+    def gain(self) -> float:
+        """SI for each unit of the reading."""
+        return self.scale * self.unit_size
+
+    @property
+    def offset(self) -> float:
+        """The reading at which the SI quantity is zero."""
+        return self.zero + FREEZING.get(symbol(self.unit), 0) / self.scale
+
+    def calibrations(self, events: tuple[SensorEvent, ...]) -> list[Calibration]:
+        """As declared, and after each event."""
+        sensor, calibrations = self, [Calibration(None, self.gain, self.offset)]
+        for event in sorted(events, key=lambda event: event.time):
+            zero = sensor.zero if event.event == "recalibrated" else 0
+            changes = {
+                "zero": zero if event.zero is None else event.zero,
+                "scale": event.scale or sensor.scale,
+            }
+            sensor = sensor.model_copy(update=changes)
+            since = round(event.time.timestamp() * 1e6)
+            calibrations.append(Calibration(since, sensor.gain, sensor.offset))
+        return calibrations
+
+    @property
+    def si_noise(self) -> float:
+        """Never quite zero: no sensor is exact."""
+        typical = TYPICAL_NOISE.get(self.quantity, 0)
+        return typical if self.noise is None else max(self.noise * abs(self.gain), typical / 1000)
+
+    @property
+    def reads(self) -> Quantity:
+        """The field that a deflection, strain or tilt sensor measures."""
+        return _FIELDS.get((self.quantity, self.direction or "x"), "deflection")
+
+    @property
+    def point(self) -> Array:
+        return np.array([[self.x, self.y]])
+
+    @property
+    def senses_load(self) -> bool:
+        """Whether a deck's fields can be inferred from it. Only vertical movement is modelled."""
+        is_vertical = self.measures == "deflection" and self.direction in (None, "z")
+        return is_vertical or self.measures in ("strain", "tilt")

@@ -1,1 +1,0 @@
-"""Frames and walls in plane stress."""

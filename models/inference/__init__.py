@@ -1,0 +1,1 @@
+"""From readings to fields with their uncertainty, by Gaussian updates."""

@@ -1,0 +1,54 @@
+"""From readings in each sensor's own unit to SI, leaving out those that are impossible."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from models.arrays import Array, Tensor
+from models.description.sensors import Sensor
+from models.structure import Structure
+
+POSSIBLE = {
+    "deflection": (-10, 10),
+    "strain": (-0.1, 0.1),
+    "tilt": (-0.5, 0.5),
+    "temperature": (-70, 110),
+}
+"""SI and °C. No standing structure goes beyond: such a reading is a logger's mark or a fault."""
+
+
+def possible(sensors: Sequence[Sensor]) -> Array:
+    """[(lowest, highest), sensor, 1], in SI."""
+    ranges = [POSSIBLE.get(sensor.quantity, (-np.inf, np.inf)) for sensor in sensors]
+    return np.reshape(ranges, (-1, 2)).T[..., None]
+
+
+def in_force(structure: Structure, sensors: Sequence[Sensor], time: int | None) -> Array:
+    """[(gain, offset), sensor, 1] at a time, or now."""
+    calibrations = structure.calibrations(time)
+    pairs = [(calibrations[sensor.id].gain, calibrations[sensor.id].offset) for sensor in sensors]
+    return np.reshape(pairs, (-1, 2)).T[..., None]
+
+
+def over_time(structure: Structure, sensor: Sensor, times: Array) -> tuple[Array, Array]:
+    """[(gain, offset), instant] of one sensor, and which of its calibrations held at each."""
+    calibrations = structure.calibrations_of(sensor)
+    periods = np.searchsorted(np.array([c.since for c in calibrations[1:]]), times, "right")
+    return np.array([(c.gain, c.offset) for c in calibrations])[periods].T, periods
+
+
+def in_si(
+    readings: Tensor, calibration: Array, bounds: Array | None = None, out: Array | None = None
+) -> Array:
+    """`gain·(reading − offset)`, and NaN beyond the `bounds` of what is `possible`."""
+    values: Array = np.subtract(readings, calibration[1], out=out)
+    values *= calibration[0]
+    if bounds is not None:
+        values[(values < bounds[0]) | (values > bounds[1])] = np.nan
+    return values
+
+
+def possible_readings(structure: Structure, sensors: Sequence[Sensor], time: int) -> Array:
+    """[(lowest, highest), sensor, 1] that each can read at this time, in its own unit."""
+    gains, offsets = in_force(structure, sensors, time)
+    return np.asarray(np.sort(possible(sensors) / gains + offsets, axis=0))

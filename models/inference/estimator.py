@@ -1,0 +1,183 @@
+"""Answer for one instant: readings and perhaps a load in, fields with their uncertainty out."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from time import time_ns
+
+import numpy as np
+
+from models.arrays import Array
+from models.description.loads import Load, UniformLoad
+from models.description.quantities import Quantity
+from models.errors import ModelError
+from models.inference.batch import Batch, batches
+from models.inference.influence import Influence, cache_for, in_pieces, influence_of
+from models.inference.instants import Instants
+from models.inference.known_load import KnownLoad
+from models.inference.model import FieldModel
+from models.inference.observations import Observations
+from models.inference.temperature import Temperature
+from models.inference.unknown_load import UnknownLoad
+from models.structure import Structure
+
+_ONLY = np.zeros(1, int)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    fields: dict[Quantity, tuple[Array, Array]]
+    """Value and standard deviation at each point."""
+    used: list[str]
+    unused: dict[str, str]
+    """Why each other sensor was left out."""
+    suspects: list[str]
+    """The unused sensors that disagreed with the others."""
+    temperature: Temperature
+    """An unknown gradient is given as the gauges imply it."""
+    warnings: list[str]
+
+
+class Estimator(UnknownLoad):
+    """A trained model with the structure's sensors as they are declared today."""
+
+    def __init__(self, model: FieldModel, structure: Structure) -> None:
+        super().__init__(model, structure)
+        self._model, self._structure, gauges = model, structure, self.gauges
+        self._known = lru_cache(4)(lambda load, heat: KnownLoad(model, gauges, load, heat))
+        self._caveats = self.deck.caveats()
+
+    def _under(self, load: Load, instant: Instants, observed: Observations) -> Batch:
+        if load.temperature_difference is not None:
+            observed = replace(observed, heat=observed.heat.stated(load.temperature_difference))
+        return Batch(self._known(load, observed.heat[0]), instant, observed)
+
+    def batches(self, instants: Instants) -> Iterator[Batch]:
+        """Those under unknown loads, and then one for each instant with a stored load."""
+        is_known = np.array([load is not None for load in instants.loads], bool)
+        yield from batches(self, instants[~is_known])
+        for row, load in enumerate(instants.loads):
+            if load is not None:
+                instant = instants[np.array([row])]
+                yield self._under(load, instant, self.gauges.observe(instant))
+
+    def _warnings(self, batch: Batch, observed: Observations, used: Array) -> list[str]:
+        regime, warnings = observed.regimes[0], []
+        if isinstance(batch.model, KnownLoad):
+            own = observed.noise[used, regime], observed.values[used, 0]
+            warnings += batch.model.warnings(used, *own)
+        if batch.fits_no_load[0]:
+            warnings.append(
+                f"the readings fit no load: they disagree by about {batch.noise_factors[0]:.0f} "
+                "times their noise, and std is widened for it; check units, signs, zeros and "
+                "the load"
+            )
+        unsure = np.isfinite(observed.values[:, 0]) & observed.uncorrected[:, regime]
+        if names := [self.gauges.inputs[k] for k in np.flatnonzero(unsure)]:
+            warnings.append(
+                f"std is widened because {', '.join(names)} cannot be corrected for "
+                "temperature: a thermometer did not report, or the sensor changed since the "
+                "training"
+            )
+        return warnings + self._caveats
+
+    def _suspects(self, batch: Batch) -> dict[str, str]:
+        rejected, sensors = np.flatnonzero(batch.rejected), self.gauges.sensors
+        errors = batch.residuals()[0, :, 0] if len(rejected) else np.empty(0)
+        return {
+            sensors[k].id: f"it is {errors[k] / sensors[k].gain:+.3g} {sensors[k].unit} "
+            "from what the other sensors imply"
+            for k in rejected
+        }
+
+    def _fields(
+        self,
+        batch: Batch,
+        quantities: Sequence[Quantity],
+        points: Array,
+        depth: float | None,
+        load: Load | None,
+    ) -> dict[Quantity, tuple[Array, Array]]:
+        known = batch.model if isinstance(batch.model, KnownLoad) else None
+        effects, owner = (
+            (known or self._model).effects,
+            (self._identity, known and (load, known.heat)),
+        )
+        kept, fields = cache_for(len(points) * len(quantities)), {}
+        for quantity in dict.fromkeys(quantities):
+            influences = (
+                influence_of(effects, quantity, piece, depth, owner, kept)
+                for piece in in_pieces(points)
+            )
+            value, std = np.hstack(
+                [batch.estimates(each, slice(None), _ONLY) for each in influences]
+            )
+            fields[quantity] = value, std
+        return fields
+
+    def estimate(
+        self,
+        points: Array,
+        quantities: Sequence[Quantity],
+        readings: Mapping[str, float],
+        load: Load | None = None,
+        depth: float | None = None,
+        time: int | None = None,
+    ) -> Estimate:
+        """`readings` are by sensor id, in each sensor's own unit. No `time` means now."""
+        gauges = self.gauges
+        instant = Instants.one(gauges.inputs, time_ns() // 1000 if time is None else time, readings)
+        observed = gauges.observe(instant)
+        unused, usable = gauges.unused(instant, observed), np.isfinite(observed.values[:, 0])
+        if load is None and not usable.any():
+            reasons = [f"{name}: {why}" for name, why in unused.items() if name in readings]
+            raise ModelError(
+                "cannot tell: the load is unknown and no deflection, strain or tilt sensor has a "
+                "usable reading" + (f" ({'; '.join(reasons[:5])})" if reasons else "")
+            )
+        if time is None and not usable.any() and observed.heat.is_gradient_unknown[0]:
+            # What this load would do, whatever the weather does beside it.
+            observed = replace(observed, heat=observed.heat.stated(0))
+        batch = self._under(load, instant, observed) if load else Batch(self, instant, observed)
+        fields = self._fields(batch, quantities, points, depth, load)
+        used, suspects = np.flatnonzero(usable & ~batch.rejected[:, 0]), self._suspects(batch)
+        warnings = self._warnings(batch, observed, used)
+        for quantity, (value, _) in fields.items():
+            warnings += self.caveats(quantity, points[abs(value).argmax()], load)
+        heat = batch.model.heat if isinstance(batch.model, KnownLoad) else observed.heat[0]
+        if heat.is_gradient_unknown:
+            difference, std = batch.gradient(0)
+            heat = replace(heat, difference=difference, difference_std=std)
+            warnings.append(
+                "the thermal gradient was not measured, and std is widened for it: the gauges "
+                f"imply {difference:z.1f} ± {std:.2g} K, top minus bottom"
+            )
+        inputs = [*used, *(len(usable) + np.flatnonzero(observed.thermometers))]
+        return Estimate(
+            fields,
+            [gauges.inputs[k] for k in inputs],
+            unused | suspects,
+            [*suspects],
+            heat,
+            [*dict.fromkeys(warnings)],
+        )
+
+    def caveats(self, quantity: Quantity, point: Array, load: Load | None = None) -> list[str]:
+        """What the theory cannot answer for in a peak at this point."""
+        found, deck = self.deck.peak_caveats(quantity, point, load), self.deck
+        if load is None and not isinstance(self._structure.load, UniformLoad):
+            gaps = (
+                abs(deck.u_lines[deck.support_lines] - deck.u_of(point))
+                if "shear" in quantity
+                else np.inf
+            )
+            if quantity == "reaction" or np.any(gaps < 2 * deck.height):
+                found.append(
+                    "a wheel beside a support hardly bends the deck, so under an unknown load the "
+                    "shear and the reaction there may be larger than std allows"
+                )
+        return found
+
+    def influence(self, quantity: Quantity, points: Array, depth: float | None = None) -> Influence:
+        """Under an unknown load."""
+        return influence_of(self._model.effects, quantity, points, depth, (self._identity, None))

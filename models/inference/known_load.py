@@ -1,0 +1,251 @@
+"""Explain one instant by a known load on an imperfect structure.
+
+The state is linearised in the parameters θ, `q ≈ q₀ + Σ θₖ·∂q/∂θₖ` with `K·∂q/∂θₖ = −∂K/∂θₖ·q₀`,
+and the readings update θ. The overall stiffness is exact instead: the load's own coefficient is the
+compliance.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import softmax
+
+from models.arrays import Array, Tensor
+from models.description.loads import Load
+from models.description.quantities import Quantity, is_force
+from models.inference.load_model import SHARED_GAIN
+from models.inference.model import FieldModel
+from models.inference.observations import Gauges
+from models.inference.posterior import Posterior
+from models.inference.temperature import Temperature
+from models.inference.update import GaussianUpdate, Residuals
+from models.mechanics.parameters import STIFFNESS
+from models.mechanics.patches import overhang_caveats
+from models.mechanics.statics import GRADIENT
+
+PRIOR_SCALES = np.array([1.0, 2, 4, 8])
+PRIOR_ODDS = np.array([0.85, 0.1, 0.04, 0.01])
+"""Now and then the drawings are much further out than usual..."""
+SURPRISES = [(1, 1), (4, 1), (1, 8)]
+SURPRISE_ODDS = np.array([0.8, 0.1, 0.1])
+"""...or in one respect alone: factors on the priors of stiffness and of support movement."""
+UNEXPECTED, LEAST_CHANGE = 3, 1.15
+"""A response warns from this many standard deviations of the usual priors, and from this ratio."""
+
+
+class _Response(NamedTuple):
+    ratio: float
+    """Of the readings to those expected."""
+    std: float
+    """By the noise and the gradient."""
+    prior_std: float
+    """By the usual priors, as a fraction."""
+
+    @property
+    def is_far(self) -> bool:
+        limit = max(math.exp(min(UNEXPECTED * self.prior_std, 50)), LEAST_CHANGE)
+        margin = UNEXPECTED * self.std
+        return not 1 / limit - margin < self.ratio < limit + margin
+
+
+@dataclass(frozen=True)
+class _Mixture:
+    """`Coefficients` of one instant, under each of the `SURPRISES`."""
+
+    of: KnownLoad
+    readings: Array
+    rivals: list[Posterior]
+    """Of white parameters, which `of.spreads` turn into coefficients."""
+    is_for_forces: bool = False
+    mean_square_scale = np.full(1, np.nan)
+
+    @cached_property
+    def _residuals(self) -> list[Residuals]:
+        return [rival.leave_one_out(0) for rival in self.rivals]
+
+    @cached_property
+    def _weights(self) -> Array:
+        evidence = [each.log_evidence[0] for each in self._residuals]
+        return np.asarray(softmax(np.log(SURPRISE_ODDS) + evidence))
+
+    def _own_mean(self, rival: Posterior, spread: Array) -> Array:
+        mean, fixity = rival.mean(spread)[:, 0].astype(float), self.of.fixity
+        if mean[fixity] < 0 and self.of.is_hinged:
+            # A hinge cannot be looser than a hinge: explain the readings without that.
+            more, less = (
+                rival.variance(
+                    spread + sign * spread[fixity], np.zeros(1), self.of.heat.remaining_std
+                )
+                for sign in (1, -1)
+            )
+            mean -= (more - less) * mean[fixity] / (more - less)[fixity]
+        mean[:2] += self.of.heat.difference, 1
+        return mean
+
+    @cached_property
+    def _means(self) -> Array:
+        return np.array([*map(self._own_mean, self.rivals, self.of.spreads, strict=True)])
+
+    @cached_property
+    def _linearised(self) -> tuple[Array, Array]:
+        """The mean, and its slopes by the coefficients of the geometry."""
+        mean, slopes = self._weights @ self._means, np.eye(self._means.shape[1])
+        if not self.is_for_forces:
+            return mean, slopes
+        # The load's own moments do not depend on the compliance; all others fall as it rises.
+        compliance = max(mean[1], 0.1)
+        mean /= compliance
+        mean[1] = 1
+        return mean, (slopes - np.outer(mean, slopes[1])) / compliance
+
+    @property
+    def noise_factor(self) -> Array:
+        return np.asarray(self._weights @ [rival.noise_factor for rival in self.rivals])
+
+    @cached_property
+    def of_forces(self) -> Self:
+        other = replace(self, is_for_forces=True)
+        vars(other).update(_weights=self._weights, _means=self._means)
+        return other
+
+    def __getitem__(self, instants: Array) -> Self:
+        return self
+
+    def mean(self, rows: Array) -> Array:
+        return np.asarray(rows @ self._linearised[0] - rows[:, 0] * self.of.heat.difference)[
+            :, None
+        ]
+
+    def variance(self, rows: Array, remainder: Array, other_thermal_std: Array) -> Array:
+        rows = rows @ self._linearised[1]
+        among = (rows @ (self._means - self._weights @ self._means).T) ** 2
+        within = [
+            rival.variance(rows @ spread, np.zeros(1), other_thermal_std)
+            for rival, spread in zip(self.rivals, self.of.spreads, strict=True)
+        ]
+        return np.asarray((among + np.transpose(within)) @ self._weights + remainder)
+
+    def leave_one_out(self, instant: int) -> Residuals:
+        """By whichever surprise fits best."""
+        return self._residuals[self._weights.argmax()]
+
+    def fault_odds(self) -> tuple[Array, Array]:
+        return np.zeros(1, int), self.leave_one_out(0).log_fault_odds[None]
+
+
+class KnownLoad:
+    """A `LoadModel` whose shapes are the gradient's, the load's, and each parameter's change."""
+
+    needs_gauges = False
+
+    def __init__(self, model: FieldModel, gauges: Gauges, load: Load, heat: Temperature) -> None:
+        self._model, self.gauges, self.heat, self.deck = model, gauges, heat, model.fine.deck
+        self._load = load.model_copy(update={"temperature_difference": 0})
+        self._softening = softening = self.deck.material.softening(heat.mean)
+        coarse, self._both = model.coarse, np.array([[heat.difference], [1]])
+        forces = np.column_stack([model.fine.forces(each) for each in (GRADIENT, self._load)])
+        self._fine = model.fine.solve(forces, softening=softening)
+        forces = coarse.forces(load.model_copy(update={"temperature_difference": heat.difference}))
+        drawn = coarse.solve(forces[:, None], softening=softening)
+        waves = softening * coarse.stiffness_forces(drawn[:, 0])[:, 1:]
+        forces = np.hstack([waves, *coarse.spring_forces(drawn)])
+        moves = np.hstack([drawn[:, :0], *coarse.support_movements(drawn)])
+        changes = coarse.solve(
+            np.hstack([forces, 0 * moves]),
+            imposed=np.hstack([0 * forces, moves]),
+            softening=softening,
+            tolerance=2e-3,  # These are first-order uncertainties, not values.
+        )
+        self._rough = np.hstack([drawn, changes])
+        self.fixity, self.is_hinged = 2 + waves.shape[1], model.fine.springs.is_hinged
+        self.readings = np.hstack(
+            [model.fine.read(gauges.sensors, self._fine), coarse.read(gauges.sensors, changes)]
+        )
+        self.spreads = [self._spread(*surprise) for surprise in SURPRISES]
+        self._caveats = overhang_caveats(self.deck, load)
+
+    def effects(
+        self, quantity: Quantity, points: Array, depth: float | None
+    ) -> tuple[Array, Array]:
+        """[point, shape], and the coarse model's distance from the fine one."""
+        model = self._model
+        fine = model.fine.observe(quantity, points, self._fine, depth)
+        rough = model.coarse.observe(quantity, points, self._rough, depth)
+        if is_force(quantity):
+            values = (fine @ self._both)[:, 0]
+            waves = model.coarse.stiffness_effects(quantity, points, self._rough[:, 0], values)
+            rough[:, 1 : self.fixity - 1] += waves[:, 1:]
+            fine[:, 1] += model.fine.direct(quantity, points, self._load) / self._softening
+            rough[:, 0] += model.coarse.direct(quantity, points, self._load) / self._softening
+        return np.hstack([fine, rough[:, 1:]]), fine @ self._both - rough[:, :1]
+
+    def _spread(self, stiffness: int, movement: int) -> Array:
+        """From white parameters to the shapes' coefficients."""
+        spread, known = np.eye(self.readings.shape[1]), self._model.parameter_root
+        spread[1 : 1 + len(known), 1 : 1 + len(known)] = known
+        spread[1] *= -STIFFNESS * stiffness
+        spread[1 + len(known) :] *= movement
+        return spread
+
+    def force_error(self, mean_std: Tensor) -> Tensor:
+        return SHARED_GAIN
+
+    def infer(
+        self, gauges: tuple[int, ...], noise: Array, thermal_std: float, readings: Array
+    ) -> _Mixture:
+        shapes = self.readings[[*gauges]]
+        updates = (
+            GaussianUpdate(
+                columns=(shapes @ spread)[:, 1:],
+                private=self.gauges.gain_error[[*gauges]] * abs(shapes[:, 1]),
+                noise=noise,
+                thermal=shapes[:, 0],
+                thermal_std=thermal_std,
+                scales=PRIOR_SCALES,
+                odds=PRIOR_ODDS,
+            )
+            for spread in self.spreads
+        )
+        return _Mixture(
+            self, readings, [Posterior.of(u, readings - shapes[:, 1:2]) for u in updates]
+        )
+
+    def _response(
+        self, rows: Array, noise: Array, readings: Array, gradient_std: float
+    ) -> _Response:
+        thermal, loaded = self.readings[rows, :2].T
+        covariance = np.diag(noise**2) + np.outer(thermal, thermal) * gradient_std**2
+        weights = np.linalg.solve(covariance, loaded)
+        information = weights @ loaded
+        weights /= information
+        ratio, effects = weights @ readings, weights @ self.readings[rows]
+        if ratio > 1 and self.is_hinged:
+            effects[self.fixity] = 0  # Restraint of a hinge can only stiffen.
+        gains = weights * self.gauges.gain_error[rows] * loaded
+        prior_std = np.linalg.norm([*(effects @ self.spreads[0])[1:], *gains, SHARED_GAIN])
+        return _Response(float(ratio), information**-0.5, float(prior_std))
+
+    def warnings(self, rows: Array, noise: Array, readings: Array) -> list[str]:
+        """The answer follows these gauges however far, so it must say when that is very far."""
+        if not self.readings[rows, 1].any():
+            return self._caveats
+        judged = response = self._response(rows, noise, readings, self.heat.difference_std)
+        if self.heat.is_gradient_unknown:
+            # A gradient that the gauges do not clearly show must not explain it away in silence.
+            level = self._response(rows, noise, readings, 0)
+            if abs(level.ratio - judged.ratio) <= UNEXPECTED * judged.std:
+                response = level
+        if not response.is_far:
+            return self._caveats
+        ratio = response.ratio
+        causes = "damage, changed supports, or a wrong load, zero or description"
+        causes = causes if judged.is_far else f"a thermal gradient, {causes}"
+        basis = "the drawings" if self._model.calibrated_root is None else "its calibration"
+        return [
+            f"the structure responds {ratio:.2f} times as much to this load as {basis} would have "
+            f"it, and so is far {'softer' if ratio > 1 else 'stiffer'}: look for {causes}",
+            *self._caveats,
+        ]

@@ -1,0 +1,72 @@
+"""What a `field` job learns."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from models.arrays import Array
+from models.description.quantities import Quantity
+from models.description.sensors import Calibration, Sensor
+from models.mechanics.parameters import stiffness_sizes
+from models.mechanics.statics import LinearStructure
+
+
+def gauge_of(sensor: Sensor) -> str:
+    """What a sensor measures and where, leaving out its name and calibration."""
+    place = f"{sensor.x} {sensor.y} {sensor.depth} {sensor.compensated}"
+    return f"{sensor.quantity} {sensor.direction or 'x'} {place}"
+
+
+@dataclass(frozen=True)
+class SensorCalibration:
+    """How one gauge was found to behave under one declared calibration, in SI."""
+
+    declared: Calibration
+    noise: float
+    gain_error: float
+    gain: float = 1
+    knots: Array = field(default_factory=lambda: np.zeros(1))
+    zeros: Array = field(default_factory=lambda: np.zeros(1))
+    """At the times in `knots`."""
+    warming: float = 0
+    """For each kelvin of mean temperature above the reference."""
+    gradient: float = 0
+    """For each kelvin of difference, beyond what the structure does."""
+
+
+@dataclass(frozen=True, eq=False)
+class FieldModel:
+    fine: LinearStructure
+    """Answers for known loads."""
+    coarse: LinearStructure
+    """Carries the uncertainty. Its distance from `fine` is the model's own error."""
+    shapes: Array
+    """States [unknown, shape] of `coarse`: 1 K of gradient, then the prior on the load."""
+    gauges: dict[str, str]
+    """`gauge_of` each sensor that it was trained for, by id."""
+    learnt: dict[str, list[SensorCalibration]] = field(default_factory=dict)
+    """By sensor id, in order of time."""
+    calibrated_root: Array | None = None
+    """`parameter_root`, once the structure has been calibrated."""
+    gradient_error: float = 0.1
+    """Of a measured gradient: it is not linear through the depth, nor the same everywhere."""
+    load_odds: Array | None = None
+    """How often each size of unknown load was seen."""
+
+    @cached_property
+    def parameter_root(self) -> Array:
+        """Of the covariance of the structure's parameters."""
+        count = len(stiffness_sizes(self.fine.deck)) + self.fine.springs.slopes.shape[1]
+        return np.eye(count) if self.calibrated_root is None else self.calibrated_root
+
+    def split(self, values: Array) -> tuple[Array, Array]:
+        """Of [point, shape]: the shapes that the gauges can see, and the rest."""
+        seen = 1 + len(self.gauges)
+        return values[:, :seen].astype(float), values[:, seen:].astype(float)
+
+    def effects(
+        self, quantity: Quantity, points: Array, depth: float | None
+    ) -> tuple[Array, Array]:
+        """Of the `shapes`, `split`. Such loads have next to no `direct` effect on a reaction."""
+        return self.split(self.coarse.observe(quantity, points, self.shapes, depth))

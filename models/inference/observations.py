@@ -1,0 +1,166 @@
+"""From raw readings to what the structure did: units, zeros, weather, and what to leave out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
+
+from models.arrays import Array
+from models.description.sensors import Calibration
+from models.inference.conversion import in_force, in_si, over_time, possible
+from models.inference.instants import Instants
+from models.inference.model import FieldModel, SensorCalibration, gauge_of
+from models.inference.temperature import UNKNOWN_DIFFERENCE, Temperature
+from models.structure import Structure
+
+GAIN_ERROR = {"deflection": 0.01, "tilt": 0.015, "strain": 0.02}
+"""Of a sensor in proportion to its signal: calibration, position and local material."""
+UNKNOWN_WEATHER = 8.0
+"""K. A gauge that cannot be corrected for temperature is taken to be this far out."""
+
+
+@dataclass(frozen=True)
+class _Corrections:
+    """What holds between two changes of calibration."""
+
+    declared: Array
+    """[(gain, offset), input, 1]."""
+    knots: Array
+    """[knot]: the times between which every gauge's zero is linear."""
+    response: Array
+    """[gauge, cause]: the false signal of warmth, of the gradient, and at each knot."""
+    learnt_gain: Array
+    """[gauge, 1]."""
+    noise: Array
+    uncorrected: Array
+    """Each [gauge, `Temperature.knowledge`]."""
+
+    def apply(self, times: Array, values: Array, warmer: Array, difference: Array) -> None:
+        place = np.interp(times, self.knots, np.arange(len(self.knots)))
+        near = np.arange(int(place[0]), int(np.ceil(place[-1])) + 1)
+        hats = (1 - abs(place - near[:, None])).clip(0)
+        values -= self.response[:, [0, 1, *(2 + near)]] @ np.vstack([warmer, difference, hats])
+        values /= self.learnt_gain
+
+
+@dataclass(frozen=True)
+class Observations:
+    """The usable readings of some instants, in SI."""
+
+    values: Array
+    """[gauge, instant]. NaN where there is none."""
+    heat: Temperature
+    thermometers: Array
+    """[thermometer, instant]: whether it was used."""
+    regimes: Array
+    """[instant]. One regime has the same calibrations, and as much knowledge of the weather."""
+    noise: Array
+    """[gauge, regime]."""
+    uncorrected: Array
+    """[gauge, regime]: its learnt zero and temperature response could not be applied."""
+
+
+class Gauges:
+    """The sensors that a model can use, as they are declared today."""
+
+    def __init__(self, model: FieldModel, structure: Structure) -> None:
+        self._structure, self._gradient_error = structure, model.gradient_error
+        self.sensors = [s for s in structure.gauges if gauge_of(s) == model.gauges.get(s.id)]
+        self._learnt = [model.learnt.get(s.id, []) for s in self.sensors]
+        self._inputs = self.sensors + structure.thermometers
+        self.inputs = [sensor.id for sensor in self._inputs]
+        """The gauges, then the thermometers."""
+        self._possible = possible(self._inputs)
+        changes = (c.since for s in self._inputs for c in structure.calibrations_of(s)[1:])
+        self._starts = np.unique(np.array([-(2**62), *changes], np.int64))
+        self._corrections = lru_cache(16)(self._corrections_since)
+        self.gain_error = np.array(
+            [
+                periods[-1].gain_error if periods else GAIN_ERROR[sensor.quantity]
+                for sensor, periods in zip(self.sensors, self._learnt, strict=True)
+            ]
+        )
+        self.untrained = {
+            sensor.id: "added, moved or renamed since the training; train again to use it"
+            for sensor in structure.gauges
+            if gauge_of(sensor) != model.gauges.get(sensor.id)
+        }
+
+    def learnt(self, index: int, calibration: Calibration) -> SensorCalibration | None:
+        """What was learnt holds only for the calibration that it was learnt under."""
+        return next((each for each in self._learnt[index] if each.declared == calibration), None)
+
+    def out_of_date(self, time: int) -> dict[str, str]:
+        """The gauges that the model knows less of than it could, and why."""
+        calibrations = self._structure.calibrations(time)
+        return self.untrained | {
+            sensor.id: "replaced, re-zeroed or recalibrated since the model learnt it"
+            for index, sensor in enumerate(self.sensors)
+            if self._learnt[index] and self.learnt(index, calibrations[sensor.id]) is None
+        }
+
+    def _corrections_since(self, time: int) -> _Corrections:
+        declared = self._structure.calibrations(time)
+        learnt = [self.learnt(k, declared[sensor.id]) for k, sensor in enumerate(self.sensors)]
+        knots = np.unique([k for each in learnt if each for k in each.knots] or [0.0])
+        response, gains = np.zeros((len(learnt), 2 + len(knots))), np.ones((len(learnt), 1))
+        noise, unsure = np.zeros((2, len(learnt), 3))
+        for k, (sensor, own) in enumerate(zip(self.sensors, learnt, strict=True)):
+            noise[k] = sensor.si_noise
+            if own is not None:
+                response[k] = own.warming, own.gradient, *np.interp(knots, own.knots, own.zeros)
+                gains[k], noise[k] = own.gain, own.noise
+                # One face alone is half a gradient away from the mean.
+                unsure[k, 2] = UNKNOWN_DIFFERENCE * np.hypot(own.warming / 2, own.gradient)
+            if self._learnt[k]:
+                unsure[k, : 1 if own else 3] = (
+                    UNKNOWN_WEATHER * (own or self._learnt[k][-1]).warming
+                )
+        calibration = in_force(self._structure, self._inputs, time)
+        return _Corrections(
+            calibration, knots, response, gains, np.hypot(noise, unsure), unsure != 0
+        )
+
+    def _between_changes(self, times: Array) -> Iterator[tuple[slice, _Corrections]]:
+        cuts = np.unique([*np.searchsorted(times, self._starts), len(times)])
+        for first, end in pairwise(cuts.tolist()):
+            since = self._starts[self._starts.searchsorted(times[first], "right") - 1]
+            yield slice(first, end), self._corrections(int(since))
+
+    def observe(self, instants: Instants) -> Observations:
+        """There is at least one instant."""
+        readings, parts = instants.columns(self.inputs), [*self._between_changes(instants.times)]
+        converted = np.empty(readings.shape)
+        for part, own in parts:
+            in_si(readings[:, part], own.declared, self._possible, out=converted[:, part])
+        values, degrees = converted[: len(self.sensors)], converted[len(self.sensors) :]
+        heat = Temperature.of(self._structure, degrees.T, self._gradient_error)
+        warmer = heat.mean - self._structure.deck.material.reference_temperature
+        regimes = heat.knowledge.astype(np.min_scalar_type(3 * len(parts)))
+        for number, (part, own) in enumerate(parts):
+            regimes[part] += number * own.noise.shape[1]
+            if any(self._learnt):
+                own.apply(
+                    instants.times[part], values[:, part], warmer[part], heat.difference[part]
+                )
+        noise, uncorrected = np.concatenate([(own.noise, own.uncorrected) for _, own in parts], 2)
+        return Observations(values, heat, np.isfinite(degrees), regimes, noise, uncorrected > 0)
+
+    def units(self, times: Array) -> Array:
+        """[gauge, instant]: SI for each unit of a reading."""
+        gains = [over_time(self._structure, sensor, times)[0][0] for sensor in self.sensors]
+        return np.reshape(gains, (len(gains), len(times)))
+
+    def unused(self, instant: Instants, observed: Observations) -> dict[str, str]:
+        """Why each sensor that one instant cannot use is left out."""
+        readings, unused = instant.row(0), dict(self.untrained)
+        for k in np.flatnonzero(np.vstack([np.isnan(observed.values), ~observed.thermometers])):
+            sensor = self._inputs[k]
+            unused[sensor.id] = (
+                f"{readings[sensor.id]:g} {sensor.unit} is not physically possible"
+                if sensor.id in readings
+                else "no fresh reading"
+            )
+        return unused

@@ -1,0 +1,147 @@
+"""The posterior of many instants under one `GaussianUpdate`, without forming covariances.
+
+The coefficients are the gradient's correction in K, and then one for each column of the prior.
+A field is `rows·coefficients`, and its variance is that within the hypotheses plus that among them.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from models.arrays import Array
+from models.inference.update import NEGLIGIBLE, GaussianUpdate, Residuals
+
+ODD, LONELY = 10, 0.3
+"""A gauge stands out by the square of its misfit, or by its share of a poor fit."""
+CROWD = 40
+"""With more gauges than this a wheel is always beside one, so the limit grows in proportion."""
+CHECKED = 256
+"""Readings cross-checked together, which keeps their hypotheses in the processor's cache."""
+
+
+@dataclass(frozen=True)
+class Posterior:
+    update: GaussianUpdate
+    readings: Array
+    """[sensor, instant]."""
+    projected: Array
+    likely: Array
+    """The hypotheses that matter to some instant."""
+    weights: Array
+    """[likely hypothesis, instant]."""
+
+    @classmethod
+    def of(cls, update: GaussianUpdate, readings: Array) -> Self:
+        projected = (update.project @ readings).astype(np.float32)
+        squares = np.ones((len(projected) + 1, projected.shape[1]), np.float32)
+        np.square(projected, out=squares[1:])
+        # A misfit only lowers the evidence, so the declared noise alone rules out most of the rest.
+        least = (update.evidence[update.factor == 1][::2] @ squares).max(axis=0).min()
+        possible = np.flatnonzero(update.log_odds > least - NEGLIGIBLE)
+        evidence = update.evidence[possible] @ squares
+        evidence -= evidence.max(axis=0)
+        likely = evidence.max(axis=1) > -NEGLIGIBLE
+        weights = evidence[likely]
+        np.exp(weights.clip(-40, 0, out=weights), out=weights)
+        weights *= 1 / (np.ones(len(weights), np.float32) @ weights)
+        return cls(update, readings, projected, possible[likely], weights)
+
+    def _table(self, table: Array) -> Array:
+        return np.asarray(table[self.likely], np.float32)
+
+    def _average(self, table: Array) -> Array:
+        return np.asarray(self._table(table).T @ self.weights)
+
+    def __getitem__(self, instants: Array) -> Posterior:
+        readings, projected, weights = (
+            each.take(instants, axis=1) for each in (self.readings, self.projected, self.weights)
+        )
+        return Posterior(self.update, readings, projected, self.likely, weights)
+
+    @property
+    def mean_square_scale(self) -> Array:
+        return self._average(self.update.scale2)
+
+    @property
+    def noise_factor(self) -> Array:
+        return np.asarray(np.exp(self._average(np.log(self.update.factor))))
+
+    @property
+    def of_forces(self) -> Self:
+        return self
+
+    def leave_one_out(self, instant: int) -> Residuals:
+        return self.update.leave_one_out(self.readings[:, instant])
+
+    def _local_load(self) -> Array:
+        """[sensor, instant]: how loud its neighbours are beside all the sensors, squared.
+
+        The scale is one for the whole deck, but a lorry is in one place. There a gauge may read
+        far more than the others imply, and it is the last one that should be overruled.
+        """
+        update = self.update
+        usual = np.outer(update.signals, self.mean_square_scale) + update.noise[:, None] ** 2
+        energy = self.readings**2 / usual
+        return np.asarray(update.neighbours @ energy / energy.mean(axis=0))
+
+    def fault_odds(self) -> tuple[Array, Array]:
+        """The instants at which a sensor stands out, and their log fault odds [instant, sensor].
+
+        Only the sensors that stand out are checked, which spares nearly all of the work.
+        """
+        project, precisions = (
+            self.update.project.astype(np.float32),
+            self._average(self.update.precisions),
+        )
+        pulls = precisions * self.projected
+        own_pulls, own_precisions = project.T @ pulls, (project**2).T @ precisions
+        squares = own_pulls**2 / own_precisions
+        is_poor = self._average(self.update.factor > 1) > 0.2
+        share = LONELY * np.einsum("kn,kn->n", pulls, self.projected)
+        usual = ODD * max(len(self.readings) / CROWD, 1)
+        limit = np.where(is_poor, share.clip(max=usual), usual)
+        odd = np.flatnonzero(squares.max(axis=0) > limit)
+        errors = own_pulls[:, odd] / own_precisions[:, odd]
+        is_larger = errors * (self.readings[:, odd] - errors) > 0
+        squares = squares[:, odd] / (is_larger * self[odd]._local_load()).clip(1)
+        rows, sensors = np.nonzero((squares > np.maximum(limit[odd], squares.max(axis=0) / 2)).T)
+        odds = np.full((len(odd), len(self.readings)), -np.inf)
+        for start in range(0, len(rows), CHECKED):
+            row, sensor = rows[start : start + CHECKED], sensors[start : start + CHECKED]
+            odds[row, sensor] = self.update.leave_one_out(
+                self.readings[:, odd[row]], sensor
+            ).log_fault_odds
+        return odd, odds
+
+    @cached_property
+    def _gain(self) -> Array:
+        return self._average(self.update.gains)
+
+    def mean(self, rows: Array) -> Array:
+        """[row, instant] of `rows · coefficients`."""
+        return np.asarray(
+            (rows @ self.update.seen).astype(np.float32) @ (self._gain * self.projected)
+        )
+
+    def variance(self, rows: Array, remainder: Array, other_thermal_std: Array) -> Array:
+        """[case], of rows [case, coefficient] at as many instants. A single one goes with all."""
+        update, gradient = self.update, rows[:, 0]
+        seen = (update.seen.T @ rows.T).astype(np.float32)
+        gains, thermal = (
+            self._table(update.gains),
+            (update.project @ update.thermal).astype(np.float32),
+        )
+        if len(rows) == 1:  # The same products, in the order that is quicker.
+            rivals, corrected = gains * seen.T @ self.projected, seen[:, 0] * thermal @ self._gain
+        else:
+            rivals, corrected = gains @ (seen * self.projected), thermal @ (seen * self._gain)
+        rivals -= np.einsum("hn,hn->n", self.weights, rivals)
+        np.square(rivals, out=rivals)
+        rivals += self._table(update.variances) @ seen**2
+        among_seen = np.einsum("hn,hn->n", self.weights, rivals)
+        scale2 = self.mean_square_scale
+        missed = ((rows @ update.missed) ** 2).sum(axis=1) * update.hidden_scale2(scale2)
+        heat = ((gradient - corrected) * other_thermal_std) ** 2
+        return np.asarray(among_seen + missed + heat + remainder * scale2)

@@ -1,0 +1,116 @@
+"""The structure's temperature and gradient, from its thermometers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from models.arrays import Array, Tensor
+from models.description.loads import UniformLoad
+from models.description.sensors import Sensor
+from models.structure import Structure
+
+UNKNOWN_DIFFERENCE, UNKNOWN_MEAN = 8.0, 10.0
+"""Standard deviations, K, of a gradient and of a mean temperature that were not measured."""
+
+
+class GradientPrior(NamedTuple):
+    std: float
+    odds: float = 1
+    widening: float = 1
+    """Of the answer's standard deviation."""
+
+
+UNKNOWN_GRADIENT = [GradientPrior(0, 0.2), GradientPrior(UNKNOWN_DIFFERENCE, 0.8, 1.4)]
+"""Next to none, as under cloud or soon after zeroing: a wide prior alone would take a part of every
+lorry for weather. Or any size: then sunshine can hide a part of a lorry, which passes for a lighter
+and therefore better known one, so that answer is widened."""
+
+
+def gradient_priors(correctable_std: float) -> list[GradientPrior]:
+    is_unknown = correctable_std >= UNKNOWN_DIFFERENCE
+    return UNKNOWN_GRADIENT if is_unknown else [GradientPrior(correctable_std)]
+
+
+def _faces(thermometers: Sequence[Sensor]) -> Array:
+    """[thermometer, (top, bottom, any)]."""
+    faces = [[s.face == "top", s.face == "bottom", True] for s in thermometers]
+    return np.array(faces, float).reshape(-1, 3)
+
+
+def mean_and_difference(thermometers: Sequence[Sensor], degrees: Array) -> tuple[Array, Array]:
+    """From readings […, thermometer]. NaN marks a missing reading, and what cannot be told."""
+    faces = _faces(thermometers)
+    with np.errstate(invalid="ignore"):
+        top, bottom, overall = np.moveaxis(
+            np.nan_to_num(degrees) @ faces / (np.isfinite(degrees) @ faces), -1, 0
+        )
+    return np.where(np.isnan(top - bottom), overall, (top + bottom) / 2), top - bottom
+
+
+@dataclass(frozen=True)
+class Temperature:
+    """Of one instant, or with arrays of many."""
+
+    mean: Tensor
+    difference: Tensor
+    """Top minus bottom, K."""
+    difference_std: Tensor
+    mean_std: Tensor
+    is_partial: Tensor
+    """Thermometers reported, but not those of both faces, although both have some."""
+
+    @classmethod
+    def of(cls, structure: Structure, degrees: Array, gradient_error: float) -> Self:
+        """From readings [instant, thermometer] in °C, with NaN for the missing ones."""
+        thermometers = structure.thermometers
+        mean, difference = mean_and_difference(thermometers, degrees)
+        faces, reported = _faces(thermometers)[:, :2], np.isfinite(degrees)
+        counts = reported @ faces
+        squares = reported @ (faces.T * [sensor.si_noise**2 for sensor in thermometers]).T
+        noise = (squares / counts.clip(1) ** 2) @ np.ones(2)
+        std = np.sqrt(noise + (gradient_error * difference) ** 2)
+        is_exposed = counts.any(axis=1) | (not isinstance(structure.load, UniformLoad))
+        if structure.sheltered is not None:
+            is_exposed = np.full(len(mean), not structure.sheltered)
+        return cls(
+            np.nan_to_num(mean, nan=structure.deck.material.reference_temperature),
+            np.nan_to_num(difference),
+            np.where(np.isnan(std), UNKNOWN_DIFFERENCE * is_exposed, std),
+            UNKNOWN_MEAN * np.isnan(mean),
+            np.isnan(difference) & np.isfinite(mean) & faces.any(axis=0).all() & is_exposed,
+        )
+
+    def __getitem__(self, instants: Tensor) -> Temperature:
+        return Temperature(*(part[instants] for part in vars(self).values()))
+
+    def stated(self, difference: float) -> Self:
+        return replace(
+            self, difference=0 * self.mean + difference, difference_std=0 * self.difference_std
+        )
+
+    @property
+    def knowledge(self) -> Tensor:
+        """0 if no thermometer reported, 2 if a face is missing, and otherwise 1."""
+        return (self.mean_std == 0) * (1 + self.is_partial)
+
+    @property
+    def is_gradient_unknown(self) -> Tensor:
+        return self.difference_std >= UNKNOWN_DIFFERENCE
+
+    @property
+    def correctable_std(self) -> Tensor:
+        """The part of `difference_std` that the other sensors may correct.
+
+        A correction that was not needed costs about as much as one that was missed, and declared
+        noise is usually an upper bound, so this is half. It is rounded to a power of two so that
+        nearby instants share their algebra. An unknown gradient is all for them to tell.
+        """
+        with np.errstate(divide="ignore"):
+            half = np.exp2(np.round(np.log2(self.difference_std / 2)))
+        return np.where(self.is_gradient_unknown, UNKNOWN_DIFFERENCE, half)[()]
+
+    @property
+    def remaining_std(self) -> Tensor:
+        return np.sqrt(self.difference_std**2 - self.correctable_std**2)

@@ -1,0 +1,67 @@
+"""Explain each instant alone, by a load that nobody knows: white coefficients of unknown scale."""
+
+import numpy as np
+
+from models.arrays import Array, Tensor
+from models.cache import Cache
+from models.inference.model import FieldModel
+from models.inference.observations import Gauges
+from models.inference.posterior import Posterior
+from models.inference.update import GaussianUpdate
+from models.mechanics.parameters import stiffness_shapes
+from models.structure import Structure
+
+LOAD_SCALES = np.geomspace(0.1, 1e7, 41)
+"""Typical pressure of the unknown load, Pa."""
+LOAD_ODDS = 1 / (1e4 / LOAD_SCALES + (LOAD_SCALES / 1e4) ** 3)
+"""Any size up to that of heavy traffic is as likely, so that a few quiet sensors prove little."""
+_updates = Cache[GaussianUpdate](96, lambda each: each.size)
+
+
+class UnknownLoad:
+    """A `LoadModel` that keeps none of the model's states, so one process can hold a fleet's."""
+
+    needs_gauges = True
+
+    def __init__(self, model: FieldModel, structure: Structure) -> None:
+        self.deck, self.gauges = model.fine.deck, Gauges(model, structure)
+        self.readings = model.split(model.coarse.read(self.gauges.sensors, model.shapes))[0]
+        self._identity, seen = object(), model.load_odds
+        self._odds = LOAD_ODDS / LOAD_ODDS.sum() + (0 if seen is None else seen)
+        # Readings cannot tell a stiffer structure from a lighter load, but its moments differ.
+        shapes = stiffness_shapes(self.deck, np.linspace(0, self.deck.length, 200))
+        spread = shapes.T @ model.parameter_root[: len(shapes)]
+        self._stiffness_error = float(np.linalg.norm(spread) / 200**0.5)
+        self._last: tuple[object, GaussianUpdate] | None = None
+        """It stays, however many other structures share the cache."""
+
+    @property
+    def update_bytes(self) -> int:
+        """Roughly."""
+        count = len(self.gauges.inputs)
+        return 32 * count * (count + 300)
+
+    def force_error(self, mean_std: Tensor) -> Tensor:
+        return np.hypot(self._stiffness_error, self.deck.material.thermal_softening * mean_std)
+
+    def _update(self, rows: list[int], noise: Array, thermal_std: float) -> GaussianUpdate:
+        columns = self.readings[rows, 1:]
+        return GaussianUpdate(
+            columns=columns,
+            private=self.gauges.gain_error[rows] * np.linalg.norm(columns, axis=1),
+            noise=noise,
+            thermal=self.readings[rows, 0],
+            thermal_std=thermal_std,
+            scales=LOAD_SCALES,
+            odds=self._odds,
+            absent=np.delete(self.readings[:, 1:], rows, axis=0),
+        )
+
+    def infer(
+        self, gauges: tuple[int, ...], noise: Array, thermal_std: float, readings: Array
+    ) -> Posterior:
+        key, last = (self._identity, gauges, noise.tobytes(), thermal_std), self._last
+        if last is None or last[0] != key:
+            update = _updates.get(key, lambda: self._update([*gauges], noise, thermal_std))
+            self._last = last = key, update
+        return Posterior.of(last[1], readings)

@@ -1,0 +1,25 @@
+"""From each kind of superstructure to its `LinearStructure`. This needs TensorFlow."""
+
+from functools import singledispatch
+
+from models.mechanics.geometry import Superstructure
+from models.mechanics.plate import convergence
+from models.mechanics.plate.description import Plate
+from models.mechanics.plate.statics import RitzPlate
+from models.mechanics.statics import Discretisation, LinearStructure
+from models.progress import Progress
+
+
+@singledispatch
+def converged(deck: Superstructure, progress: Progress) -> Discretisation:
+    raise TypeError(f"a {deck.kind} has no discretisation")
+
+
+@singledispatch
+def rough(deck: Superstructure) -> LinearStructure:
+    """Enough to rank layouts of sensors, which differ by far more than its error."""
+    raise TypeError(f"a {deck.kind} has no discretisation")
+
+
+converged.register(Plate, convergence.converged)
+rough.register(Plate, lambda plate: RitzPlate.initial(plate, (14, 14)))

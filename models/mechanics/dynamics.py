@@ -1,0 +1,163 @@
+"""A structure as a linear dynamic system, at full order or reduced, and its modes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, eigsh
+
+from models.arrays import Array
+from models.description.base import Material, Rectangle
+from models.description.sensors import Sensor
+from models.sparse import Sparse, factorise
+
+
+class Instruments(NamedTuple):
+    """What a dynamic model is to be read by and shaken at, and where it may be damaged."""
+
+    channels: Sequence[Sensor]
+    thermometers: Sequence[Sensor] = ()
+    stations: Array | None = None
+    """Its inputs are forces at these points, or without them the ground's acceleration."""
+    zones: Sequence[Rectangle] = ()
+
+
+@dataclass(frozen=True)
+class Condition:
+    """The state of the structure during one recording."""
+
+    boundary: Array
+    """Temperatures at the thermal model's control points, °C."""
+    region: int | None = None
+    """Which of the model's regions is damaged."""
+    severity: float = 0
+
+
+@dataclass(frozen=True)
+class Modes:
+    """Normalised to unit mass."""
+
+    angular: Array
+    shapes: Array
+    """[channel, mode]."""
+    loads: Array
+    """[mode, input]."""
+    temperatures: Array
+    """What the thermometers read."""
+    offsets: Array
+    """Each channel's displacement by thermal expansion."""
+    residual: Array
+    """[channel, input]: the static response of the modes that are left out."""
+
+
+class Dynamics(Protocol):
+    """What full-order and reduced models have in common."""
+
+    def modes(self, condition: Condition) -> Modes: ...
+
+
+@dataclass(frozen=True)
+class Heat:
+    """Steady conduction, `conduction · T = sources · boundary`."""
+
+    conduction: Sparse
+    sources: Array
+    at_strains: Sparse
+    """From the unknowns to the temperature at each row of `FullOrder.strains`."""
+    at_thermometers: Sparse
+    expansion: Sparse
+    """From the unknowns, less the reference temperature, to the free thermal strains."""
+
+    @cached_property
+    def influence(self) -> Array:
+        return np.asarray(factorise(self.conduction)(self.sources))
+
+
+@dataclass(frozen=True)
+class FullOrder:
+    """The stiffness is `strainsᵀ · diag(modulus) · strains + springs`."""
+
+    material: Material
+    strains: Sparse
+    places: Array
+    """[row of `strains`, (x, y)]."""
+    springs: Sparse
+    mass: Sparse
+    sensors: Array
+    """[channel, unknown]."""
+    inputs: Array
+    """[unknown, input]: the forces of a unit of each excitation."""
+    heat: Heat
+    regions: tuple[Rectangle, ...] = ()
+    count: int = 12
+    """Modes in a response."""
+    modulus: Array | float = 1.0
+    """As built over as drawn, for each row of `strains`."""
+    spring_slopes: Callable[[], list[Sparse]] = list
+    """Of `springs`, by each of the structure's spring parameters."""
+
+    def inside(self, region: Rectangle) -> Array:
+        return np.flatnonzero(region.contains(*self.places.T))
+
+    def _part(self, weights: Array) -> Sparse:
+        rows = np.flatnonzero(weights)
+        strains = self.strains[rows]
+        return strains.T @ sparse.diags_array(weights[rows]) @ strains
+
+    @cached_property
+    def _undamaged(self) -> Sparse:
+        return self._part(np.ones(len(self.places)) * self.modulus)
+
+    def stiffness(self, condition: Condition | None = None) -> Sparse:
+        """Without a condition: healthy, at the reference temperature."""
+        if condition is None:
+            return sparse.csc_array(self._undamaged + self.springs)
+        temperature = self.heat.at_strains @ (self.heat.influence @ condition.boundary)
+        factor = self.material.softening(temperature)
+        typical = np.median(factor)  # Where the temperature is uniform, little needs assembling.
+        if condition.region is not None:
+            factor[self.inside(self.regions[condition.region])] *= 1 - condition.severity
+        change = self._part((factor - typical) * self.modulus)
+        return sparse.csc_array(typical * self._undamaged + change + self.springs)
+
+    def vectors(self, condition: Condition | None = None) -> tuple[Array, Array]:
+        """Angular frequencies and mode shapes [unknown, mode]."""
+        stiffness = self.stiffness(condition)
+        inverse = LinearOperator(stiffness.shape, factorise(stiffness))
+        start = np.random.default_rng(0).normal(size=stiffness.shape[0])
+        squares, vectors = eigsh(
+            stiffness, self.count, self.mass, sigma=0, OPinv=inverse, v0=start, tol=1e-9
+        )
+        return np.sqrt(squares), vectors
+
+    @cached_property
+    def thermal_offsets(self) -> Array:
+        """[channel, thermal unknown], for the healthy structure."""
+        stresses = (
+            self.strains
+            @ factorise(self.stiffness())(self.sensors.T)
+            * np.reshape(self.modulus, (-1, 1))
+        )
+        return np.asarray(self.heat.expansion.T @ stresses).T
+
+    @cached_property
+    def residual(self) -> Array:
+        """Of the healthy structure: it is small, and damage changes it little."""
+        angular, vectors = self.vectors()
+        static = factorise(self.stiffness())(self.sensors.T).T
+        return np.asarray((static - self.sensors @ vectors / angular**2 @ vectors.T) @ self.inputs)
+
+    def modes(self, condition: Condition) -> Modes:
+        angular, vectors = self.vectors(condition)
+        field = self.heat.influence @ condition.boundary
+        return Modes(
+            angular,
+            self.sensors @ vectors,
+            vectors.T @ self.inputs,
+            self.heat.at_thermometers @ field,
+            self.thermal_offsets @ (field - self.material.reference_temperature),
+            self.residual,
+        )

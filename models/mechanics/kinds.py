@@ -1,0 +1,18 @@
+"""The kinds of structure that a description may hold, and their discretisations' stored form."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from models.mechanics.frame.description import Frame
+from models.mechanics.plate.description import Plate
+from models.mechanics.plate.features import Axis, Panel
+from models.mechanics.plate.statics import RitzPlate
+from models.records import Record
+
+AnyKind = Annotated[Plate | Frame, Field(discriminator="kind")]
+RECORDS = [
+    Record("ritz_plate", RitzPlate, "plate along across profile"),
+    Record("axis", Axis, "lines panels"),
+    Record("panel", Panel, "centres slopes mixing"),
+]

@@ -1,0 +1,62 @@
+"""The parameters θ of a structure as built: its stiffness along the deck, then its springs.
+
+Each is in standard deviations of its prior, and the priors are independent. The modulus is
+
+    E(u) = E₀·exp(Σ θₖ·σₖ·φₖ(u)),
+
+where φ₀ is 1 and the others are a few cosine waves in each span.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.arrays import Array
+from models.mechanics.geometry import Superstructure
+
+WAVES = 4
+STIFFNESS = 0.09
+"""Of the whole structure, as a fraction."""
+LOCAL_STIFFNESS = 0.04
+"""Of each cosine wave along each span."""
+
+
+@dataclass(frozen=True)
+class SpringParameters:
+    """The first parameter is a rotational restraint that the outer supports share."""
+
+    names: list[str]
+    values: Array
+    """[spring], in SI."""
+    slopes: Array
+    """[spring, parameter]."""
+    is_hinged: bool
+    """No support has a rotational spring, so that the shared restraint cannot be negative."""
+
+
+def profile_shapes(deck: Superstructure, u: Array, *, slope: bool = False) -> Array:
+    """[shape, position]: a constant, then for each span its cosine waves. Or their slopes."""
+    span = np.searchsorted(deck.u_lines[1:-1], u, side="right")
+    xi = (u - deck.u_lines[span]) / np.array(deck.spans)[span]
+    inside = span == np.arange(len(deck.spans))[:, None, None]
+    turns = np.pi * np.arange(WAVES)[:, None]
+    waves = inside * (
+        -turns * np.sin(turns * xi) / np.array(deck.spans)[span] if slope else np.cos(turns * xi)
+    )
+    return np.vstack(
+        [np.full(len(u), float(not slope)), waves.reshape(len(deck.spans) * WAVES, len(u))]
+    )
+
+
+def modulus(deck: Superstructure, profile: Array | None, u: Array) -> Array:
+    """As built over as drawn. `profile` holds the logarithm's coefficient for each shape."""
+    return np.ones(len(u)) if profile is None else np.exp(profile @ profile_shapes(deck, u))
+
+
+def stiffness_sizes(deck: Superstructure) -> Array:
+    return np.array([STIFFNESS, *[LOCAL_STIFFNESS] * (WAVES * len(deck.spans))])
+
+
+def stiffness_shapes(deck: Superstructure, u: Array, *, slope: bool = False) -> Array:
+    """[parameter, position]: the fractional change of stiffness. The overall one is first."""
+    return np.asarray(stiffness_sizes(deck)[:, None] * profile_shapes(deck, u, slope=slope))

@@ -1,0 +1,70 @@
+"""Quadrature over the part of a wheel patch that lies on the deck."""
+
+import math
+
+import numpy as np
+
+from models.arrays import Array
+from models.description.loads import Load, Patch
+from models.errors import ModelError
+from models.mechanics.geometry import Superstructure
+
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(6)
+_OUTERMOST = float(1 + _NODES[0]) / 4
+"""How far inside a patch its first strip lies at most, as a share of its width."""
+OVERHANG = 0.01
+"""The share of a load that may miss the deck without a warning."""
+
+
+def gauss_rule(breaks: Array) -> tuple[Array, Array]:
+    """Points and weights of a Gauss rule on each interval between `breaks` (the last axis)."""
+    half = np.diff(breaks)[..., None] / 2
+    shape = (*breaks.shape[:-1], -1)
+    points = breaks[..., :-1, None] + half * (1 + _NODES)
+    return points.reshape(shape), (half * _WEIGHTS).reshape(shape)
+
+
+def patch_rule(deck: Superstructure, patch: Patch, step: float) -> tuple[Array, Array, Array]:
+    """`y` [strip], and `u` and the force it carries [strip, point], for cells of about `step`.
+
+    What overhangs an edge rests on the road or the abutment and does not load the deck.
+    """
+    half = patch.size / 2
+    low, high = np.clip([patch.y - half, patch.y + half], 0, deck.width)
+    y, dy = gauss_rule(np.linspace(low, high, math.ceil((high - low) / step) + 2))
+    centre = patch.x - y * deck.tan_skew
+    start, end = np.clip([centre - half, centre + half], 0, deck.length)
+    cells = math.ceil((end - start).max() / step) + 1
+    u, du = gauss_rule(np.linspace(start, end, cells + 1, axis=-1))
+    area = du * dy[:, None]
+    if area.sum() <= 0:
+        raise ModelError(f"the patch at ({patch.x:g}, {patch.y:g}) is off the structure")
+    return y, u, area * patch.force / patch.size**2
+
+
+def require_on_deck(deck: Superstructure, load: Load) -> None:
+    """Only a patch that is not plainly on the deck is integrated: a load test has thousands."""
+    length, skew = sum(deck.spans), deck.tan_skew
+    for patch in load.patches:
+        half = patch.size / 2
+        low, high = max(patch.y - half, 0), min(patch.y + half, deck.width)
+        inset = (high - low) * _OUTERMOST
+        centres = [patch.x - y * skew for y in (low + inset, high - inset)]
+        if not (low < high and min(centres) - half < length and max(centres) + half > 0):
+            patch_rule(deck, patch, step=patch.size)
+
+
+def _overhang(deck: Superstructure, patch: Patch) -> float:
+    """The size of the force that misses the deck."""
+    half = patch.size / 2
+    u, reach = patch.x - patch.y * deck.tan_skew, half * (1 + abs(deck.tan_skew))
+    if half <= patch.y <= deck.width - half and reach <= u <= sum(deck.spans) - reach:
+        return 0
+    return abs(patch.force - float(patch_rule(deck, patch, patch.size)[2].sum()))
+
+
+def overhang_caveats(deck: Superstructure, load: Load) -> list[str]:
+    lost = sum(_overhang(deck, patch) for patch in load.patches)
+    if lost <= OVERHANG * sum(abs(patch.force) for patch in load.patches):
+        return []
+    return [f"{lost / 1e3:.3g} kN of the patches overhangs an edge, and does not load the plate"]

@@ -1,0 +1,146 @@
+"""Measure a network's error against a much finer one, and refine it until that is small."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import tensorflow.experimental.numpy as tnp
+
+from models.arrays import Array
+from models.description.loads import Load, Patch
+from models.description.quantities import MOMENTS
+from models.errors import NotConvergedError
+from models.mechanics.plate.description import Plate
+from models.mechanics.plate.hidden import train_hidden_layer, wheel_size
+from models.mechanics.plate.statics import RitzPlate
+from models.mechanics.statics import GRADIENT, Discretisation
+from models.progress import Progress, within
+
+FIRST_DENSITY = 27
+GROWTH = 1.5
+MAX_WEIGHTS_PER_SPAN = 40_000
+MAX_WEIGHTS = 200_000
+MAX_ASPECT = 300
+WORTH_TRAINING = 1.3
+"""Training the hidden layer cannot rescue a network that is further than this from its goal."""
+TOLERANCES = {
+    "pressure_deflection": 2e-4,
+    "pressure_moments": 2e-3,
+    "wheel_deflection": 4e-4,
+    "wheel_moments": 8e-3,
+    "thermal_deflection": 2e-3,
+}
+"""Relative L2 errors. Moments count together, as one tensor."""
+
+Density = tuple[float, float]
+
+
+def _fields(network: RitzPlate) -> tuple[Array, Array]:
+    """Deflections and moments [point, load] under a pressure, a thermal gradient and wheels.
+
+    The points keep clear of the edges, where the exact moments can be infinite.
+    """
+    plate = network.plate
+    margin = 0.04 * min(*plate.spans, plate.width)
+    u = np.concatenate(
+        [
+            np.linspace(start + margin, start + span - margin, 47)
+            for start, span in zip(plate.u_lines, plate.spans, strict=False)
+        ]
+    )
+    points = plate.to_xy(u, np.linspace(margin, plate.width - margin, 31))
+    longest = int(np.argmax(plate.spans))
+    along = plate.u_lines[longest] + plate.spans[longest] * np.array([0.27, 0.56])
+    wheels = plate.to_xy(along, plate.width * np.array([0.24, 0.58]))
+    loads = [Load(pressure=1), GRADIENT] + [
+        Load(patches=(Patch(x=x, y=y, size=wheel_size(plate), force=1),)) for x, y in wheels
+    ]
+    states = network.respond(loads, xp=tnp)
+    moments = [network.observe(quantity, points, states) for quantity in MOMENTS]
+    return network.observe("deflection", points, states), np.vstack(moments)
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The fields of a finer network, which stand in for the exact ones."""
+
+    deflections: Array
+    moments: Array
+
+    @classmethod
+    def of(cls, network: RitzPlate) -> Self:
+        return cls(*_fields(network))
+
+    def errors(self, network: RitzPlate) -> dict[str, float]:
+        plate, (deflections, moments) = network.plate, _fields(network)
+        sizes = np.linalg.norm(self.deflections, axis=0)
+        # A plate clamped all round stays flat when heated, so compare with a free one.
+        bow = plate.thermal_curvature(1) * min(*plate.spans, plate.width) ** 2 / 16
+        sizes[1] = max(sizes[1], bow * len(deflections) ** 0.5, np.finfo(float).tiny)
+        w = np.linalg.norm(deflections - self.deflections, axis=0) / sizes
+        m = np.linalg.norm(moments - self.moments, axis=0)
+        m /= np.linalg.norm(self.moments, axis=0).clip(np.finfo(float).tiny)
+        measured = w[0], m[0], w[2:].max(), m[2:].max(), w[1]
+        return dict(zip(TOLERANCES, map(float, measured), strict=True))
+
+
+def shortfall(errors: dict[str, float]) -> float:
+    """The worst error as a multiple of its tolerance."""
+    return max(error / TOLERANCES[name] for name, error in errors.items())
+
+
+def _too_large(network: RitzPlate) -> bool:
+    limit = min(MAX_WEIGHTS, MAX_WEIGHTS_PER_SPAN * len(network.plate.spans))
+    return network.shape[0] * network.shape[1] > limit
+
+
+def refinements(plate: Plate) -> Iterator[tuple[Density, RitzPlate, Reference]]:
+    """Ever finer networks, each with its reference. Each step refines the direction that needs it.
+
+    Raises `NotConvergedError` when the next would be too large.
+    """
+    if max(max(plate.spans) / plate.width, plate.width / min(plate.spans)) > MAX_ASPECT:
+        raise NotConvergedError(f"a span is too slender: its sides differ over {MAX_ASPECT} times")
+    density: Density = (FIRST_DENSITY, FIRST_DENSITY)
+    network, reason = RitzPlate.initial(plate, density), "even the coarsest is too large"
+    while not _too_large(network):
+        along, across = density
+        reference = Reference.of(RitzPlate.initial(plate, (along * GROWTH, across * GROWTH)))
+        yield density, network, reference
+        reason = "; ".join(
+            f"the {name.replace('_', ' ')} error is {error:.2g}, above {TOLERANCES[name]:g}"
+            for name, error in reference.errors(network).items()
+            if error > TOLERANCES[name]
+        )
+        finer = {
+            d: RitzPlate.initial(plate, d)
+            for d in [(along * GROWTH, across), (along, across * GROWTH)]
+        }
+        density, network = min(finer.items(), key=lambda item: shortfall(reference.errors(item[1])))
+    raise NotConvergedError(
+        f"the network did not converge at the largest size allowed: {reason}. Strong skew at "
+        "clamped edges and very slender bays need the most; check the geometry and the supports"
+    )
+
+
+def converged(plate: Plate, progress: Progress) -> Discretisation:
+    """The hidden layer is trained only where that spares a refinement."""
+    rng = np.random.default_rng(0)
+    for level, (density, network, reference) in enumerate(refinements(plate)):
+        step = within(progress, 0.7 - 0.65 * 0.7**level, 0.7 - 0.65 * 0.7 ** (level + 1))
+        step(0, f"checking {network.neurons} neurons")
+        errors = reference.errors(network)
+        if is_trained := 1 < shortfall(errors) <= WORTH_TRAINING:
+            errors = reference.errors(network := train_hidden_layer(network, rng, step))
+        if shortfall(errors) <= 1:
+            coarse = RitzPlate.initial(plate, (density[0] / GROWTH, density[1] / GROWTH))
+            report = {
+                "neurons": network.neurons,
+                "hidden_layer_trained": is_trained,
+                "output_weights": network.size - 1,
+                "errors": errors,
+                "tolerances": TOLERANCES,
+            }
+            return Discretisation(network, coarse, report)
+    raise AssertionError("the refinements end with an error")

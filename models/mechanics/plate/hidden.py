@@ -1,0 +1,88 @@
+"""Train the hidden layer: move and sharpen the neurons wherever that lowers the energy."""
+
+import keras
+import numpy as np
+import tensorflow as tf
+import tensorflow.experimental.numpy as tnp
+
+from models.arrays import Array, Namespace, Tensor
+from models.mechanics.plate.description import Plate
+from models.mechanics.plate.energy import Section, bending, springs
+from models.mechanics.plate.features import Panel, Table
+from models.mechanics.plate.statics import RitzPlate
+from models.progress import Progress
+
+STEPS = 12
+LEARNING_RATE = 0.03
+WHEELS = 8
+"""Wheels at fresh random places in every step, so that no place is favoured."""
+IMPORTANCE = np.array([0.01, 1, *[1] * WHEELS])
+"""The thermal load counts for little, or its singular corners would draw every neuron."""
+
+
+def wheel_size(plate: Plate) -> float:
+    """A wheel as it reaches the middle of a deck: 1 m, or less on a small plate."""
+    return min(1.0, max(min(plate.spans), plate.width) / 5, min(*plate.spans, plate.width) / 2)
+
+
+def _forces(wheels: Array, section: Section, tables: tuple[Table, ...], xp: Namespace) -> Tensor:
+    """A pressure, a thermal gradient and bell-shaped wheels given as [wheel, (u, y, radius)]."""
+    profiles = []
+    for table, centres in zip(tables, wheels.T, strict=False):
+        bells = np.exp(-0.5 * ((table.points - centres[:, None]) / wheels[:, 2:]) ** 2)
+        profiles.append(table.integrals(np.vstack([np.ones_like(table.points), bells]), xp=xp))
+    vertical = xp.transpose(profiles[0])[:, :, None] * profiles[1]
+    return xp.concatenate([section.thermal_forces(tables[0], xp)[:, None], vertical], axis=1)
+
+
+def _energies(network: RitzPlate, wheels: Array, weights: Array) -> Tensor:
+    """The potential energy under each load, differentiable in the neurons."""
+    plate, axes = network.plate, (network.along, network.across)
+    along, across = (axis.tabulate(tnp) for axis in axes)
+    section = Section.of(plate, network.across, across, tnp)
+    supports = springs(plate, axes, (along, across), (plate.u_supports, plate.y_supports), tnp)
+    stiffness = bending(plate, section, along, tnp).plus(supports, xp=tnp)
+    forces = _forces(wheels, section, (along, across), tnp)
+    return tnp.sum(weights * (stiffness(tnp.asarray(weights), tnp) / 2 - forces), axis=(0, 2))
+
+
+def _moved(panel: Panel, offsets: Tensor) -> Panel:
+    """Widen each gap between neurons, and sharpen each neuron, by the exponential of an offset."""
+    gaps = np.diff(panel.centres) * tf.exp(offsets[0, 1:])
+    gaps /= tf.reduce_sum(gaps)
+    centres = tf.concat([tf.zeros(1, tf.float64), tf.cumsum(gaps)], 0)
+    stretch = gaps / np.diff(panel.centres)
+    stretch = tf.sqrt(tf.concat([stretch[:1], stretch], 0) * tf.concat([stretch, stretch[-1:]], 0))
+    slopes = panel.slopes * tf.exp(offsets[1]) / stretch
+    return Panel(centres, slopes, Panel.of(centres.numpy(), slopes.numpy()).mixing)
+
+
+def train_hidden_layer(
+    initial: RitzPlate, rng: np.random.Generator, progress: Progress
+) -> RitzPlate:
+    """Adam with variable projection: the output weights are optimal at every step.
+
+    The energy is stationary in them, so its gradient at fixed weights is the whole gradient.
+    """
+    plate, panels = initial.plate, initial.along.panels + initial.across.panels
+    offsets = [tf.Variable(np.zeros((2, len(panel.centres)))) for panel in panels]
+    optimizer = keras.optimizers.Adam(LEARNING_RATE, epsilon=1e-30)
+    radius = np.full(WHEELS, wheel_size(plate) / 3)
+
+    def current() -> tuple[RitzPlate, RitzPlate]:
+        """The network as TensorFlow differentiates it, and as NumPy arrays."""
+        moved = [_moved(panel, offset) for panel, offset in zip(panels, offsets, strict=True)]
+        frozen = [Panel(p.centres.numpy(), p.slopes.numpy(), p.mixing) for p in moved]
+        return RitzPlate.of_panels(plate, moved), RitzPlate.of_panels(plate, frozen)
+
+    for step in range(STEPS):
+        wheels = np.column_stack([rng.uniform(0, [plate.length, plate.width], (WHEELS, 2)), radius])
+        with tf.GradientTape() as tape:
+            differentiable, frozen = current()
+            forces = _forces(wheels, frozen.section, frozen.tables, np)
+            weights = frozen.minimise(forces, tolerance=1e-11, xp=tnp)
+            energies = _energies(differentiable, wheels, weights)
+            loss = tnp.sum(IMPORTANCE * energies / abs(energies.numpy()))
+        optimizer.apply(tape.gradient(loss, offsets), offsets)
+        progress((step + 1) / STEPS, "training the hidden layer")
+    return current()[1]

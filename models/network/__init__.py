@@ -1,1 +1,0 @@
-"""The physics-informed network, written once for NumPy and TensorFlow."""

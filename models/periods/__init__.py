@@ -1,1 +1,0 @@
-"""What happened over a period: envelopes, crossings, utilisation and fatigue."""

@@ -1,1 +1,0 @@
-"""Kirchhoff plates: quantities, a finite-element reference and simulated traffic."""

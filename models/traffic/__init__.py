@@ -1,0 +1,1 @@
+"""Vehicles, and the prior on the loads that they make."""

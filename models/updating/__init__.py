@@ -1,0 +1,1 @@
+"""Model updating: what the stored history says about the structure and its gauges."""
