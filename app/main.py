@@ -13,6 +13,7 @@ from app import problems
 from app.access.gate import Gate
 from app.access.keys import Keyring
 from app.access.parameters import refuse_unused
+from app.access.policy import Policy
 from app.access.routes import router as access
 from app.alarms.duties import on_duty
 from app.alarms.recipients import router as recipients
@@ -72,7 +73,17 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.group_commit = GroupCommit(database)
     app.state.broker = celery_app(settings)
     app.state.keyring = keyring = Keyring(settings, database)
-    app.add_middleware(Gate, keyring=keyring, database=database, rate=settings.rate_limit)
+    problems.install(app)
+    data = ingest, readings, recordings, loads, structures, parts
+    answers = fields, periods, report, damage, condition, movement
+    for router in (*data, *answers, alarms, events, recipients, jobs, versions, access):
+        app.include_router(router, prefix="/v1")
+    app.include_router(influx)
+    app.include_router(operations)
+    page.install(app)
+    app.add_middleware(
+        Gate, policy=Policy(app), keyring=keyring, database=database, rate=settings.rate_limit
+    )
     if settings.cors_origins:
         app.add_middleware(
             CORSMiddleware,
@@ -82,12 +93,4 @@ def create_app(settings: Settings) -> FastAPI:
             expose_headers=["Link"],
         )
     app.add_middleware(Measured)
-    problems.install(app)
-    data = ingest, readings, recordings, loads, structures, parts
-    answers = fields, periods, report, damage, condition, movement
-    for router in (*data, *answers, alarms, events, recipients, jobs, versions, access):
-        app.include_router(router, prefix="/v1")
-    app.include_router(influx)
-    app.include_router(operations)
-    page.install(app)
     return app

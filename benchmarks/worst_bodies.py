@@ -17,7 +17,6 @@ from typing import get_args
 
 import numpy as np
 
-from app.access.bodies import limit_of
 from app.access.documents import MAX_NAME
 from app.cli.client import Client
 from app.times import SECOND, to_text
@@ -28,6 +27,7 @@ from models.structure import MAX_EVENTS, Structure
 from tests import streams
 from tests.conftest import Bridge
 from tests.references import plate, slab
+from tests.servers import limit_of
 
 MEGABYTES, SECONDS = 300, 1
 AFTERMATH = 1.5

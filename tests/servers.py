@@ -3,14 +3,19 @@
 import os
 import shutil
 import subprocess
+import tempfile
 import time
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psutil
 
+from app.access.policy import Policy
 from app.cli.local import free_port
+from app.main import create_app
+from app.settings import Settings
 
 
 def eventually(probe, seconds=60):
@@ -118,3 +123,13 @@ def redis(port=None):
     port = str(port or free_port())
     command = ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""]
     return Server(f"redis://127.0.0.1:{port}", command, ["redis-cli", "-p", port, "ping"])
+
+
+@cache
+def _policy():
+    with tempfile.TemporaryDirectory() as folder:
+        return Policy(create_app(Settings(data=Path(folder), admin_key="k" * 32)))
+
+
+def limit_of(method, path):
+    return _policy().of(method, path)[0].body

@@ -7,9 +7,10 @@ import time
 
 import httpx
 import pytest
-from fastapi import Response
+from fastapi import FastAPI, Response
 
 from app.access.keys import TRUSTED_SECONDS
+from app.access.policy import Access, Policy
 from app.access.tenure import KeyLostError, Tenure
 from app.cli.client import Client, ServiceError
 from app.cli.local import local_service
@@ -76,6 +77,21 @@ def test_each_role_reaches_its_own_routes_and_structures_only(service):
     ] == reads | {("get", "/metrics")}
 
 
+def test_a_route_that_declares_no_access_stops_the_start():
+    app = FastAPI()
+    app.get("/declared")(Access("viewer")(lambda: None))
+    assert Policy(app).of("GET", "/declared")[0].role == "viewer"
+    app.get("/v1/structures/{id}/new")(lambda: None)
+    with pytest.raises(TypeError, match="new does not declare"):
+        Policy(app)
+
+
+def test_head_needs_what_get_does(service, bridge):
+    viewer, _ = make_key(service, "viewer", [bridge.id])
+    paths = bridge.path, "/structures/other", "/keys"
+    assert [viewer.http.head(path).status_code for path in paths] == [200, 403, 403]
+
+
 def test_lists_and_jobs_keep_to_the_keys_structures(service, bridge):
     other = Bridge(service, slab())
     job = other.train()
@@ -140,8 +156,8 @@ def test_a_revoked_key_loses_a_long_answer_and_a_long_upload(service, bridge):
     assert (answer.status_code, upload.status_code, bridge.stored()) == (200, 401, [])
 
 
-@pytest.mark.parametrize(("path", "status"), [("envelope", 401), ("loads", 200)])
-def test_a_key_revoked_during_the_work_gets_a_receipt_but_no_answer(path, status):
+@pytest.mark.parametrize(("is_question", "status"), [(True, 401), (False, 200)])
+def test_a_key_revoked_during_the_work_gets_a_receipt_but_no_answer(is_question, status):
     sent = []
 
     async def revoked():
@@ -151,12 +167,7 @@ def test_a_key_revoked_during_the_work_gets_a_receipt_but_no_answer(path, status
         sent.append(message)
 
     async def serve():
-        tenure = Tenure(
-            revoked,
-            scope := {"type": "http", "method": "POST", "path": f"/v1/structures/a/{path}"},
-            None,
-            send,
-        )
+        tenure = Tenure(revoked, scope := {"type": "http"}, None, send, is_question=is_question)
         try:
             await Response("{}")(scope, tenure.receive, tenure.send)
         except KeyLostError as lost:

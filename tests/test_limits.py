@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from app.access import documents
-from app.access.bodies import MAX_BODY, Body, Limit, limit_of
+from app.access.bodies import MAX_BODY, Body, BodyLimit
 from app.times import SECOND, to_text
 from models.description.loads import Load, Patch
 from models.errors import ModelError
@@ -20,6 +20,7 @@ from models.mechanics.patches import patch_rule, require_on_deck
 from models.mechanics.plate.description import Plate
 from tests.conftest import Bridge
 from tests.references import plate, slab
+from tests.servers import limit_of
 
 JSON = {"Content-Type": "application/json"}
 T0 = 1_767_225_600 * SECOND
@@ -193,7 +194,7 @@ def sending(body):
 
 
 def test_unpacking_goes_in_small_pieces_and_lets_others_run():
-    body = Body(sending(gzip.compress(bytes(2**23))), Limit(MAX_BODY, None), gzipped=True)
+    body = Body(sending(gzip.compress(bytes(2**23))), BodyLimit(MAX_BODY, None), gzipped=True)
 
     async def unpack():
         more, turns = True, []

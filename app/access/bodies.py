@@ -1,13 +1,11 @@
 """Request bodies: unpacked if gzipped, and refused past their route's limit either way."""
 
 import asyncio
-import re
 import zlib
 from dataclasses import dataclass
 
 from starlette.types import Message, Receive
 
-from app.ingest.files import MAX_FILE
 from app.problems import Invalid, TooLarge
 
 KIB, MIB = 2**10, 2**20
@@ -16,7 +14,7 @@ _PIECE = 64 * KIB
 
 
 @dataclass(frozen=True)
-class Limit:
+class BodyLimit:
     size: int
     """Bytes, with room for indentation."""
     items: int | None
@@ -28,28 +26,16 @@ class Limit:
         return f"the body is larger than {size}, which is this route's limit"
 
 
-_OWN = "/v1/structures/[^/]+"
-_LIMITS = {
-    re.compile(f"{_OWN}/(readings|recordings|diagnose)|/api/v2/write"): Limit(MAX_BODY, None),
-    re.compile(f"{_OWN}/files"): Limit(MAX_FILE, None),
-    re.compile(f"{_OWN}/(field|envelope)"): Limit(8 * MIB, 200_000),
-    re.compile(f"{_OWN}/loads"): Limit(32 * MIB, 1_200_000),
-    re.compile(f"{_OWN}(/watched)?"): Limit(4 * MIB, 100_000),
-    re.compile("/v1/(keys|recipients)"): Limit(2 * MIB, 20_000),
-}
-_SMALL = Limit(64 * KIB, 2000)
-
-
-def limit_of(method: str, path: str) -> Limit:
-    if method in ("POST", "PUT"):
-        for route, limit in _LIMITS.items():
-            if route.fullmatch(path):
-                return limit
-    return _SMALL
+SMALL = BodyLimit(64 * KIB, 2000)
+LISTS = BodyLimit(2 * MIB, 20_000)
+"""For a body that names many structures."""
+DESCRIPTIONS = BodyLimit(4 * MIB, 100_000)
+POINTS = BodyLimit(8 * MIB, 200_000)
+DATA = BodyLimit(MAX_BODY, None)
 
 
 class Body:
-    def __init__(self, receive: Receive, limit: Limit, *, gzipped: bool) -> None:
+    def __init__(self, receive: Receive, limit: BodyLimit, *, gzipped: bool) -> None:
         self._receive, self._limit, self._gzipped = receive, limit, gzipped
         self._unpacker, self._packed = zlib.decompressobj(31), b""
         self._more, self._sent, self._size = True, 0, 0

@@ -12,9 +12,10 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import problems, times
-from app.access import documents, policy
-from app.access.bodies import Body, Limit, limit_of
+from app.access import documents
+from app.access.bodies import Body
 from app.access.keys import Key, Keyring, digest
+from app.access.policy import Access, Policy
 from app.access.tenure import KeyLostError, Tenure
 from app.database import Database
 from app.problems import Problem, Unauthorized, Unavailable, document
@@ -24,7 +25,10 @@ BURST_SECONDS = 2
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, keyring: Keyring, database: Database, rate: float) -> None:
+    def __init__(
+        self, app: ASGIApp, policy: Policy, keyring: Keyring, database: Database, rate: float
+    ) -> None:
+        self._policy = policy
         self._app, self._keyring, self._database, self._rate = app, keyring, database, rate
         self._booked: dict[str, float] = {}
 
@@ -49,13 +53,15 @@ class Gate:
         self._booked[key.id] = booked + 1 / self._rate
         return False
 
-    def _refusal(self, request: Request, key: Key, limit: Limit) -> Response | None:
-        method, path = request.method, request.scope["path"]
+    def _refusal(
+        self, request: Request, key: Key, access: Access, named: str | None
+    ) -> Response | None:
+        method, path, limit = request.method, request.scope["path"], access.body
         if self._is_too_fast(key):
             detail = f"a key may make {self._rate:g} requests a second; send larger batches"
             return document(429, detail, {"Retry-After": "1"})
-        bucket = request.query_params.get("bucket", "") if path == policy.INFLUX else ""
-        if not policy.allows(key, method, path, bucket):
+        bucket = request.query_params.get("bucket", "") if access.reach == "bucket" else ""
+        if not access.allows(key, bucket if access.reach == "bucket" else named):
             reach = "" if key.structures is None else f" for {', '.join(key.structures)}"
             return document(
                 403,
@@ -83,9 +89,13 @@ class Gate:
             logging.getLogger(__name__).error("the audit log could not be written", extra=entry)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or policy.is_public(scope["path"]):
+        if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        request, method, path = Request(scope), scope["method"], scope["path"]
+        request, is_reading = Request(scope), scope["method"] in ("GET", "HEAD")
+        path = scope["path"].removeprefix(scope.get("root_path", ""))
+        access, named = self._policy.of(request.method, path)
+        if access.role == "anyone":
+            return await self._app(scope, receive, send)
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         hashed = digest(secret) if scheme.lower() in ("bearer", "token") else None
         try:
@@ -98,16 +108,15 @@ class Gate:
                 await run_in_threadpool(self._record, request, key, message["status"])
             await send(message)
 
-        limit, reply = (
-            limit_of(method, path),
-            audited if policy.is_admin_action(method, path) else send,
-        )
-        if refusal := self._refusal(request, key, limit):
+        limit, reply = access.body, audited if access.role == "admin" and not is_reading else send
+        if refusal := self._refusal(request, key, access, named):
             return await refusal(scope, receive, reply)
         gzipped = request.headers.get("content-encoding", "").lower() == "gzip"
-        tenure = Tenure(
-            partial(self._key, hashed), scope, Body(receive, limit, gzipped=gzipped), reply
+        body, is_question = (
+            Body(receive, limit, gzipped=gzipped),
+            is_reading or access.role == "viewer",
         )
+        tenure = Tenure(partial(self._key, hashed), scope, body, reply, is_question=is_question)
         app = (
             self._app if limit.items is None else partial(documents.answer, self._app, limit.items)
         )

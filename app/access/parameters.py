@@ -6,7 +6,6 @@ from fastapi import Request, params
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.routing import APIRoute
 
-from app.access.policy import is_public
 from app.problems import Invalid
 
 _EMPTY = b"", b"{}", b"null"
@@ -35,8 +34,8 @@ def _refusal(route: APIRoute, fault: str) -> Invalid:
 
 
 async def refuse_unused(request: Request) -> None:
-    """A dependency of every route."""
-    if is_public(request.scope["path"]):
+    """A dependency of every route. Those that anyone may call are left alone."""
+    if "key" not in request.scope:
         return
     route: APIRoute = request.scope["route"]
     query = request.query_params

@@ -1,17 +1,16 @@
-"""What each role may do. Whatever is not allowed here is refused."""
+"""Who may call each route. Every route declares it, and the service starts only if all do."""
 
 import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
 
-from app.access.keys import Key
+from fastapi import FastAPI
+from fastapi.routing import APIRoute, iter_route_contexts
 
-INFLUX = "/api/v2/write"
-_PUBLIC = {"/", "/health", "/ready", "/docs", "/openapi.json"}
-_STRUCTURE = re.compile(r"/v1/structures/([^/]+)(/.*)?", re.DOTALL)
-_ACROSS_STRUCTURES = re.compile(r"/v1/(structures|alarms|events|jobs(/[^/]+(/cancel)?)?)")
-"""These routes keep to the key's structures by themselves."""
-_ACKNOWLEDGE = re.compile(r"/alarms(/[^/]+)?/acknowledge")
-_WRITES = {"/readings", "/files", "/recordings", "/loads"}
-_QUESTIONS = {"/field", "/envelope", "/diagnose"}
+from app.access.bodies import SMALL, BodyLimit
+from app.access.keys import Key, Role
+
 _ACTS_AS = {
     "gateway": {"gateway"},
     "viewer": {"viewer"},
@@ -20,38 +19,43 @@ _ACTS_AS = {
 }
 
 
-def _needs(method: str, route: str) -> str:
-    """The least role that may use one of a structure's routes."""
-    if method == "POST" and route in _WRITES:
-        return "gateway"
-    if method == "POST" and _ACKNOWLEDGE.fullmatch(route):
-        return "operator"
-    return "viewer" if method == "GET" or (method == "POST" and route in _QUESTIONS) else "admin"
+@dataclass(frozen=True)
+class Access:
+    """A route's declaration, as its decorator."""
+
+    role: Role | Literal["anyone"]
+    """The least that may call it."""
+    body: BodyLimit = SMALL
+    reach: Literal["path", "bucket", "filtered"] = "path"
+    """The key must cover the structure that the path, or the query's `bucket`, names; and every
+    structure if none is named. A `filtered` route keeps to the key's structures by itself."""
+
+    def __call__[F: Callable[..., object]](self, endpoint: F) -> F:
+        vars(endpoint)["access"] = self
+        return endpoint
+
+    def allows(self, key: Key, structure_id: str | None) -> bool:
+        is_covered = key.structures is None if structure_id is None else key.covers(structure_id)
+        return self.role in _ACTS_AS[key.role] and (is_covered or self.reach == "filtered")
 
 
-def allows(key: Key, method: str, path: str, bucket: str) -> bool:
-    roles = _ACTS_AS[key.role]
-    if path == INFLUX:
-        return "gateway" in roles and key.covers(bucket)
-    if match := _STRUCTURE.fullmatch(path):
-        return key.covers(match[1]) and _needs(method, match[2] or "") in roles
-    if path == "/v1/me" or _ACROSS_STRUCTURES.fullmatch(path):
-        return _needs(method, "") in roles
-    return key.structures is None and ("viewer" if path == "/metrics" else "admin") in roles
+class Policy:
+    """The routes' declarations, for requests that have yet to be routed."""
 
+    def __init__(self, app: FastAPI) -> None:
+        self._routes: dict[str, list[tuple[re.Pattern[str], Access]]] = {}
+        for route in iter_route_contexts(app.routes):
+            # The others are the page's files and the API's own description.
+            is_ours = isinstance(route.original_route, APIRoute)
+            access = vars(route.endpoint).get("access") if is_ours else Access("anyone")
+            if access is None:
+                raise TypeError(f"the route {route.path} does not declare its Access")
+            for method in route.methods or ["GET"]:
+                self._routes.setdefault(method, []).append((route.path_regex, access))
 
-def _least_role(method: str, path: str) -> str:
-    match = _STRUCTURE.fullmatch(path)
-    return "gateway" if path == INFLUX else _needs(method, match[2] or "" if match else "")
-
-
-def is_admin_action(method: str, path: str) -> bool:
-    return _least_role(method, path) == "admin"
-
-
-def is_question(method: str, path: str) -> bool:
-    return _least_role(method, path) == "viewer"
-
-
-def is_public(path: str) -> bool:
-    return path in _PUBLIC or path.startswith("/page/")
+    def of(self, method: str, path: str) -> tuple[Access, str | None]:
+        """With the structure in its path. A request that fits no route can only be refused."""
+        for pattern, access in self._routes.get("GET" if method == "HEAD" else method, ()):
+            if match := pattern.match(path):
+                return access, match.groupdict().get("id")
+        return Access("viewer" if method == "GET" else "admin", reach="filtered"), None

@@ -8,7 +8,9 @@ from sqlalchemy import select, update
 
 from app import times
 from app.access import keys
+from app.access.bodies import LISTS
 from app.access.keys import Key, Role
+from app.access.policy import Access
 from app.problems import NotFound
 from app.tables import Record, audit
 from app.tables import keys as table
@@ -66,12 +68,14 @@ def _listed(row: Record) -> Listed:
 
 
 @router.get("/me")
+@Access("viewer", reach="filtered")
 def read_own_key(key: Caller) -> Key:
     """The name, role and reach of the key that asks."""
     return key
 
 
 @router.post("/keys", status_code=201)
+@Access("admin", LISTS)
 def create_key(database: Db, body: KeyRequest) -> Created:
     key = Key(secrets.token_hex(6), body.name, body.role, body.structures)
     with database.write() as connection:
@@ -81,12 +85,14 @@ def create_key(database: Db, body: KeyRequest) -> Created:
 
 
 @router.get("/keys")
+@Access("admin")
 def list_keys(database: Db) -> list[Listed]:
     with database.read() as connection:
         return [_listed(row) for row in connection.execute(select(table).order_by("created"))]
 
 
 @router.delete("/keys/{key_id}", status_code=204)
+@Access("admin")
 def revoke_key(
     request: Request, database: Db, key_id: Annotated[str, Path(pattern=r"^\w+$")]
 ) -> None:
@@ -98,6 +104,7 @@ def revoke_key(
 
 
 @router.get("/audit")
+@Access("admin")
 def read_audit_log(
     database: Db,
     before: Annotated[

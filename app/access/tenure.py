@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable
 from starlette.datastructures import Headers
 from starlette.types import Message, Receive, Scope, Send
 
-from app.access import policy
 from app.problems import Problem, answer
 
 _PIECE = 2**18
@@ -22,8 +21,15 @@ class Tenure:
     """`confirm` raises a `Problem` once the key no longer holds."""
 
     def __init__(
-        self, confirm: Callable[[], Awaitable[object]], scope: Scope, receive: Receive, send: Send
+        self,
+        confirm: Callable[[], Awaitable[object]],
+        scope: Scope,
+        receive: Receive,
+        send: Send,
+        *,
+        is_question: bool,
     ) -> None:
+        self._send_start = self._send_if_held if is_question else send
         self._confirm, self._scope, self._receive, self._send = confirm, scope, receive, send
         self._headers: list[tuple[bytes, bytes]] | None = None
 
@@ -44,8 +50,7 @@ class Tenure:
         """The receipt for a change always goes out, as the change has been made."""
         body, more = message.get("body", b""), message.get("more_body", False)
         if message["type"] == "http.response.start":
-            is_question = policy.is_question(self._scope["method"], self._scope["path"])
-            await (self._send_if_held if is_question else self._send)(message)
+            await self._send_start(message)
             self._headers = message["headers"]
         elif more or len(body) > _PIECE:
             for end in range(_PIECE, (len(body) or 1) + _PIECE, _PIECE):

@@ -11,6 +11,8 @@ from pydantic import BaseModel, Field, model_validator
 from sqlalchemy import Connection, delete, func, insert, select, update
 
 from app import times
+from app.access.bodies import LISTS
+from app.access.policy import Access
 from app.alarms import sending, store
 from app.alarms.schemas import Level, Notice
 from app.problems import Conflict, Invalid, NotFound
@@ -78,6 +80,7 @@ def _shown(row: Record) -> Recipient:
 
 
 @router.post("", status_code=201)
+@Access("admin", LISTS)
 def add_recipient(request: Request, database: Db, body: NewRecipient) -> Recipient:
     settings, secret = request.app.state.settings, None
     if body.url is not None:
@@ -97,6 +100,7 @@ def add_recipient(request: Request, database: Db, body: NewRecipient) -> Recipie
 
 
 @router.get("")
+@Access("admin")
 def list_recipients(database: Db) -> list[Recipient]:
     waiting = (
         select(func.count()).where(deliveries.c.recipient == recipients.c.id).scalar_subquery()
@@ -107,6 +111,7 @@ def list_recipients(database: Db) -> list[Recipient]:
 
 
 @router.post("/{recipient_id}/enable", status_code=204)
+@Access("admin")
 def enable_recipient(database: Db, recipient_id: RecipientId) -> None:
     """Send to it again at once, starting with what has waited for up to three days."""
     with database.write() as connection:
@@ -116,6 +121,7 @@ def enable_recipient(database: Db, recipient_id: RecipientId) -> None:
 
 
 @router.post("/{recipient_id}/test", status_code=202)
+@Access("admin")
 def test_recipient(database: Db, recipient_id: RecipientId) -> None:
     """Send it a notice of type `test`. The list of recipients tells whether that arrived."""
     with database.write() as connection:
@@ -127,6 +133,7 @@ def test_recipient(database: Db, recipient_id: RecipientId) -> None:
 
 
 @router.delete("/{recipient_id}", status_code=204)
+@Access("admin")
 def delete_recipient(database: Db, recipient_id: RecipientId) -> None:
     with database.write() as connection:
         _require(connection, recipient_id)

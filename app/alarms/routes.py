@@ -7,6 +7,7 @@ from pydantic import Field
 from sqlalchemy import Connection, Select, select
 
 from app import times
+from app.access.policy import Access
 from app.alarms import memory, store
 from app.alarms.schemas import Alarm, Event
 from app.problems import Conflict
@@ -63,6 +64,7 @@ Paging = Annotated[_Paging, Depends()]
 
 
 @router.get("/alarms")
+@Access("viewer", reach="filtered")
 def list_alarms(database: Db, key: Caller, paging: Paging, state: State = "all") -> list[Alarm]:
     """Of all the key's structures, newest first. A `Link` header leads to the older ones."""
     query = store.in_period(key.structures, *times.period(None, None)).where(_STATES[state])
@@ -71,6 +73,7 @@ def list_alarms(database: Db, key: Caller, paging: Paging, state: State = "all")
 
 
 @router.get("/structures/{id}/alarms")
+@Access("viewer")
 def list_structure_alarms(
     database: Db,
     structure_id: StructureId,
@@ -87,6 +90,7 @@ def list_structure_alarms(
 
 
 @router.get("/structures/{id}/timeline")
+@Access("viewer")
 def read_timeline(
     database: Db,
     structure_id: StructureId,
@@ -102,6 +106,7 @@ def read_timeline(
 
 
 @router.post("/structures/{id}/alarms/acknowledge")
+@Access("operator")
 def acknowledge_past_alarms(
     database: Db, key: Caller, structure_id: StructureId, body: NoteOnAll
 ) -> dict[str, int]:
@@ -136,6 +141,7 @@ def acknowledge_past_alarms(
 
 
 @router.post("/structures/{id}/alarms/{alarm_id}/acknowledge")
+@Access("operator")
 def acknowledge_alarm(
     database: Db, key: Caller, structure_id: StructureId, alarm_id: AlarmId, body: Note
 ) -> Alarm:
@@ -150,6 +156,7 @@ def acknowledge_alarm(
 
 
 @router.post("/structures/{id}/alarms/{alarm_id}/clear")
+@Access("admin")
 def clear_alarm(
     database: Db, key: Caller, structure_id: StructureId, alarm_id: AlarmId, body: Note
 ) -> Alarm:

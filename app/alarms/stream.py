@@ -7,12 +7,13 @@ from contextlib import suppress
 from typing import Annotated
 
 import orjson
-from fastapi import APIRouter, Header, Query
+from fastapi import APIRouter, Header, Query, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import StreamingResponse
+from fastapi.sse import EventSourceResponse, format_sse_event
 from sqlalchemy import func, select
 
 from app import times
+from app.access.policy import Access
 from app.alarms.schemas import Event
 from app.database import Database
 from app.jobs import store as jobs
@@ -48,14 +49,14 @@ class _Feed:
         if self._states.get(name) == data:
             return b""
         self._states[name] = data
-        return b"event: %b\ndata: %b\n\n" % (event.encode(), orjson.dumps(data))
+        return format_sse_event(event=event, data_str=orjson.dumps(data).decode())
 
     def poll(self) -> bytes:
         with self._database.read() as connection:
             news = b""
             if self._floor is None:
                 self._floor = connection.scalar(select(func.max(alarm_events.c.id))) or 0
-                news = b"id: %d\n\n" % self._floor
+                news = format_sse_event(id=str(self._floor))
             self._floor = floor = max(self._floor, max(self._sent, default=0) - LOOK_BACK)
             self._sent = {number for number in self._sent if number > floor}
             query = select(alarm_events).where(
@@ -65,10 +66,8 @@ class _Feed:
                 query = query.where(alarm_events.c.structure.in_(self._among))
             for row in connection.execute(query.order_by(alarm_events.c.id).limit(LOOK_BACK)):
                 self._sent.add(row.id)
-                news += b"id: %d\nevent: alarm\ndata: %b\n\n" % (
-                    row.id,
-                    Event.of(row).model_dump_json().encode(),
-                )
+                text = Event.of(row).model_dump_json()
+                news += format_sse_event(id=str(row.id), event="alarm", data_str=text)
             for name in self._among or () if self._single else ():
                 if (latest := queries.latest_time(connection, name)) is not None:
                     news += self._changed("readings", "readings", {"time": times.to_text(latest)})
@@ -80,11 +79,11 @@ class _Feed:
         return news
 
 
-def _stream(feed: _Feed, seconds: float) -> StreamingResponse:
+def _stream(feed: _Feed, seconds: float) -> EventSourceResponse:
     end, first = time.monotonic() + seconds, feed.poll()
 
     async def events() -> AsyncIterator[bytes]:
-        yield b"retry: 500\n\n" + first
+        yield format_sse_event(retry=500) + first
         with suppress(*UNAVAILABLE):  # The client connects again, and is told.
             while time.monotonic() < end:
                 await asyncio.sleep(PERIOD)
@@ -92,24 +91,26 @@ def _stream(feed: _Feed, seconds: float) -> StreamingResponse:
                 yield await run_in_threadpool(feed.poll)
 
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-    return StreamingResponse(events(), media_type="text/event-stream", headers=headers)
+    return EventSourceResponse(events(), headers=headers)
 
 
-@router.get("/events", response_class=StreamingResponse)
+@router.get("/events", response_class=Response)
+@Access("viewer", reach="filtered")
 def stream_events(
     database: Db, key: Caller, seconds: Seconds = 50, last_event_id: LastEventId = None
-) -> StreamingResponse:
+) -> EventSourceResponse:
     """`alarm` for each event on the timelines of the key's structures."""
     return _stream(_Feed(database, key.structures, last_event_id, single=False), seconds)
 
 
-@router.get("/structures/{id}/events", response_class=StreamingResponse)
+@router.get("/structures/{id}/events", response_class=Response)
+@Access("viewer")
 def stream_structure_events(
     database: Db,
     structure_id: StructureId,
     seconds: Seconds = 50,
     last_event_id: LastEventId = None,
-) -> StreamingResponse:
+) -> EventSourceResponse:
     """`alarm`; and `readings`, `recording` and `job`, at first and whenever the latest changes."""
     structures.read(database, structure_id)
     return _stream(_Feed(database, [structure_id], last_event_id, single=True), seconds)

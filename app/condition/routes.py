@@ -3,6 +3,7 @@ from datetime import datetime
 from fastapi import APIRouter
 from pydantic import BaseModel
 
+from app.access.policy import Access
 from app.condition.assessment import WEEK, SensorCondition, assess
 from app.condition.silence import silences
 from app.fields.estimators import estimator_of
@@ -43,6 +44,7 @@ def _out_of_time(time: int, patience: float) -> list[str]:
 
 
 @router.get("")
+@Access("viewer")
 def read_condition(database: Db, structure_id: StructureId) -> Condition:
     """How each gauge and thermometer has behaved over the last week of stored readings."""
     with database.read() as connection:

@@ -5,6 +5,8 @@ import numpy as np
 from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
+from app.access.bodies import DATA
+from app.access.policy import Access
 from app.damage import diagnoses
 from app.damage.diagnoses import Answer
 from app.problems import Invalid
@@ -68,6 +70,7 @@ def _tracks(history: list[Entry]) -> list[Track]:
 
 
 @router.post("/diagnose", response_model=Answer, openapi_extra=OPENAPI)
+@Access("viewer", DATA)
 def diagnose_recording(
     database: Db, structure_id: StructureId, content: Content, model: ModelNumber = None
 ) -> Response:
@@ -82,6 +85,7 @@ def diagnose_recording(
 
 
 @router.get("/damage")
+@Access("viewer")
 def damage_history(database: Db, structure_id: StructureId, paging: Paging) -> History:
     """What the live model makes of the stored recordings, newest first."""
     with database.read() as connection:

@@ -4,6 +4,8 @@ from typing import Annotated, Any
 import numpy as np
 from fastapi import APIRouter, Depends, Query, Response
 
+from app.access.bodies import POINTS
+from app.access.policy import Access
 from app.condition.assessment import lasting
 from app.database import Database
 from app.fields.caveats import history_warnings, movement_at
@@ -66,6 +68,7 @@ def _answer(database: Database, structure_id: str, question: Question) -> dict[s
 
 
 @router.post("/field", response_model=Answer)
+@Access("viewer", POINTS)
 def field_at_points(database: Db, structure_id: StructureId, question: Question) -> Response:
     """Values in SI with their standard deviations, in the order of `points`."""
     return fast_json(_answer(database, structure_id, question))
@@ -104,12 +107,14 @@ OnGrid = Annotated[dict[str, Any], Depends(_on_grid)]
 
 
 @router.get("/field", response_model=GridAnswer)
+@Access("viewer")
 def field_on_grid(answer: OnGrid) -> Response:
     """The same on a regular grid that follows the skew, from edge to edge."""
     return fast_json(answer)
 
 
 @router.get("/field.csv", response_class=Response)
+@Access("viewer")
 def field_as_csv(answer: OnGrid) -> Response:
     """A row for each point of the grid, in SI."""
     names, columns = ["x", "y"], [*np.transpose(answer["points"])]
@@ -121,6 +126,7 @@ def field_as_csv(answer: OnGrid) -> Response:
 
 
 @router.get("/field.png", response_class=Response)
+@Access("viewer")
 def field_as_picture(database: Db, structure_id: StructureId, answer: OnGrid) -> Response:
     """The first of the quantities, and its standard deviation."""
     from app.fields.pictures import draw  # Matplotlib is slow to import, and large.

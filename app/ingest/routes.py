@@ -11,9 +11,12 @@ from pydantic import BaseModel
 from starlette.datastructures import UploadFile
 
 from app import times
+from app.access.bodies import DATA, BodyLimit
+from app.access.policy import Access
 from app.database import Transactions
 from app.ingest import files
 from app.ingest.dates import GivenOrder
+from app.ingest.files import MAX_FILE
 from app.ingest.formats import json_rows, line_protocol, senml
 from app.ingest.grouping import GroupCommit
 from app.ingest.intake import Intake
@@ -86,6 +89,7 @@ async def _take(request: Request, structure_id: str, read: Reader, hints: Hints)
     response_model=Receipt,
     openapi_extra={"requestBody": {"required": True, "content": _BODIES}},
 )
+@Access("gateway", DATA)
 async def post_readings(
     request: Request,
     structure_id: StructureId,
@@ -121,6 +125,7 @@ async def _files(request: Request) -> AsyncIterator[list[UploadFile]]:
         "requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _FORM}}}
     },
 )
+@Access("gateway", BodyLimit(MAX_FILE, None))
 def post_file(
     database: Db,
     structure_id: StructureId,
@@ -173,6 +178,7 @@ def post_file(
     responses={status: {"model": Receipt} for status in (200, 201)},
     openapi_extra={"requestBody": {"required": True, "content": {"text/plain": _TEXT}}},
 )
+@Access("gateway", DATA, reach="bucket")
 async def write_lines(
     request: Request,
     bucket: Annotated[str, Query(pattern=ID_PATTERN, description="The structure's id.")],

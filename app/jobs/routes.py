@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 from fastapi import APIRouter, Path, Request, Response
 from pydantic import BaseModel
 
+from app.access.policy import Access
 from app.jobs import store
 from app.jobs.broker import RUN_JOB, wake
 from app.jobs.requests import JobRequest
@@ -49,6 +50,7 @@ class Job(BaseModel):
 
 
 @router.post("/structures/{id}/jobs", status_code=202)
+@Access("admin")
 def start_job(
     request: Request,
     response: Response,
@@ -68,6 +70,7 @@ def start_job(
 
 
 @router.get("/structures/{id}/jobs")
+@Access("viewer")
 def list_structure_jobs(
     database: Db,
     structure_id: StructureId,
@@ -83,6 +86,7 @@ def list_structure_jobs(
 
 
 @router.get("/jobs")
+@Access("viewer", reach="filtered")
 def list_jobs(
     database: Db, key: Caller, status: Status | None = None, limit: Limit = 100
 ) -> list[Job]:
@@ -94,6 +98,7 @@ def list_jobs(
 
 
 @router.get("/jobs/{job_id}")
+@Access("viewer", reach="filtered")
 def read_job(database: Db, key: Caller, job_id: JobId) -> Job:
     with database.read() as connection:
         return Job.of(store.get(connection, job_id, key.structures))
@@ -101,6 +106,7 @@ def read_job(database: Db, key: Caller, job_id: JobId) -> Job:
 
 @router.post("/jobs/{job_id}/cancel")
 @router.delete("/jobs/{job_id}")
+@Access("admin", reach="filtered")
 def cancel_job(database: Db, key: Caller, job_id: JobId) -> Job:
     """The job stays on record as `cancelled`."""
     with database.write() as connection:

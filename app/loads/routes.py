@@ -4,6 +4,8 @@ from fastapi import APIRouter, Body
 from pydantic import FailFast
 
 from app import times
+from app.access.bodies import MIB, BodyLimit
+from app.access.policy import Access
 from app.loads import store
 from app.loads.store import Entry, TimedLoad
 from app.problems import Invalid
@@ -18,6 +20,7 @@ router = APIRouter(prefix="/structures/{id}/loads", tags=["loads"])
 
 
 @router.post("")
+@Access("gateway", BodyLimit(32 * MIB, 1_200_000))
 def post_loads(
     database: Db,
     structure_id: StructureId,
@@ -39,6 +42,7 @@ def post_loads(
 
 
 @router.get("", response_model_exclude_none=True)
+@Access("viewer")
 def list_loads(
     database: Db, structure_id: StructureId, start: Time | None = None, end: Time | None = None
 ) -> list[TimedLoad]:
@@ -48,6 +52,7 @@ def list_loads(
 
 
 @router.delete("")
+@Access("admin")
 def delete_loads(database: Db, structure_id: StructureId, start: Time, end: Time) -> dict[str, int]:
     """Every load that acts at some time from `start` to `end`."""
     with database.write() as connection:

@@ -3,6 +3,7 @@ from datetime import datetime
 from fastapi import APIRouter
 from pydantic import BaseModel
 
+from app.access.policy import Access
 from app.movement import survey
 from app.movement.schemas import Finding
 from app.structures import store as structures
@@ -23,6 +24,7 @@ class Course(Finding):
 
 
 @router.get("")
+@Access("viewer")
 def read_movement(database: Db, structure_id: StructureId) -> Course:
     """Whether the empty structure has sagged or settled, told from drift and from the seasons."""
     with database.read() as connection:

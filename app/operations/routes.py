@@ -4,6 +4,7 @@ from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy import func, select
 
+from app.access.policy import Access
 from app.alarms import arrivals
 from app.alarms.duties import live_evaluators
 from app.jobs.routes import Status
@@ -16,12 +17,14 @@ router = APIRouter(tags=["service"])
 
 
 @router.get("/health", openapi_extra={"security": []})
+@Access("anyone")
 async def health() -> dict[str, str]:
     """The process is alive."""
     return {"status": "ok"}
 
 
 @router.get("/ready", openapi_extra={"security": []})
+@Access("anyone")
 def ready(database: Db) -> dict[str, str]:
     """The database answers; 503 if not. Readings and fields need no broker, so it is not asked."""
     with database.read() as connection:
@@ -30,6 +33,7 @@ def ready(database: Db) -> dict[str, str]:
 
 
 @router.get("/metrics", response_class=Response)
+@Access("viewer")
 def metrics(database: Db) -> Response:
     with database.read() as connection:
         counts = dict(

@@ -5,6 +5,8 @@ from fastapi import FastAPI, Response
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
+from app.access.policy import Access
+
 STATIC = Path(__file__).parent / "static"
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; base-uri 'none'; "
@@ -26,5 +28,6 @@ def install(app: FastAPI) -> None:
     app.mount("/page", _Files(directory=STATIC))
 
     @app.get("/", include_in_schema=False)
+    @Access("anyone")
     def page() -> FileResponse:
         return FileResponse(STATIC / "index.html", headers=HEADERS)

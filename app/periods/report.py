@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from sqlalchemy import func, select
 
 from app import times
+from app.access.policy import Access
 from app.alarms import store as alarms
 from app.alarms.schemas import Alarm
 from app.damage import diagnoses
@@ -117,6 +118,7 @@ def _damage(database: Database, structure_id: str, start: int, end: int) -> Stat
 
 
 @router.get("/report")
+@Access("viewer")
 def monthly_report(
     database: Db,
     structure_id: StructureId,

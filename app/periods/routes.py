@@ -7,6 +7,8 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
 from app import times
+from app.access.bodies import POINTS
+from app.access.policy import Access
 from app.fields.instants import measured_time
 from app.fields.schemas import require_strain
 from app.periods import virtual
@@ -107,6 +109,7 @@ def _either(name: str, queried: datetime | None, question: EnvelopeQuestion) -> 
 
 
 @router.post("/envelope", response_model=Envelopes)
+@Access("viewer", POINTS)
 def envelope_at_points(
     database: Db,
     structure_id: StructureId,
@@ -153,6 +156,7 @@ def envelope_at_points(
 
 
 @router.get("/envelope", response_model=Envelopes)
+@Access("viewer")
 def envelope_everywhere(
     database: Db,
     structure_id: StructureId,
@@ -173,6 +177,7 @@ def envelope_everywhere(
 
 
 @router.get("/field/history", response_model=list[Interval])
+@Access("viewer")
 def history_at_point(
     database: Db,
     structure_id: StructureId,
@@ -195,6 +200,7 @@ def history_at_point(
 
 
 @router.get("/crossings")
+@Access("viewer")
 def list_crossings(
     database: Db,
     structure_id: StructureId,
@@ -219,6 +225,7 @@ def list_crossings(
 
 
 @router.get("/utilisation")
+@Access("viewer")
 def read_utilisation(
     database: Db, structure_id: StructureId, start: Time | None = None, end: Time | None = None
 ) -> Utilisations:
@@ -246,6 +253,7 @@ def read_utilisation(
 
 
 @router.get("/fatigue")
+@Access("viewer")
 def read_fatigue(
     database: Db,
     structure_id: StructureId,

@@ -9,6 +9,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
 from app import times
+from app.access.policy import Access
 from app.alarms import arrivals, limits
 from app.database import Database
 from app.ingest import names
@@ -58,6 +59,7 @@ class Interval(BaseModel):
 
 
 @router.get("/readings", response_model=Page)
+@Access("viewer")
 def read_readings(
     request: Request,
     database: Db,
@@ -100,6 +102,7 @@ def read_readings(
 
 
 @router.delete("/readings")
+@Access("admin")
 def delete_readings(
     database: Db, structure_id: StructureId, start: Time, end: Time
 ) -> dict[str, int]:
@@ -145,6 +148,7 @@ def _real_series(
 
 
 @router.get("/series", response_model=list[Interval])
+@Access("viewer")
 def read_series(
     database: Db,
     structure_id: StructureId,
@@ -171,6 +175,7 @@ def read_series(
 
 
 @router.get("/export", response_class=StreamingResponse)
+@Access("viewer")
 def export_readings(
     database: Db,
     structure_id: StructureId,

@@ -5,6 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Response
 from pydantic import BaseModel
 
+from app.access.bodies import DATA
+from app.access.policy import Access
 from app.damage import diagnoses
 from app.damage.diagnoses import Answer
 from app.problems import Conflict
@@ -51,6 +53,7 @@ class Label(Description):
 
 
 @router.post("", openapi_extra=OPENAPI)
+@Access("gateway", DATA)
 def post_recording(
     database: Db, structure_id: StructureId, content: Content, key: Caller
 ) -> Receipt:
@@ -73,6 +76,7 @@ def post_recording(
 
 
 @router.get("")
+@Access("viewer")
 def list_recordings(database: Db, structure_id: StructureId, paging: Paging) -> Page:
     """Newest first, without their samples."""
     with database.read() as connection:
@@ -93,6 +97,7 @@ def list_recordings(database: Db, structure_id: StructureId, paging: Paging) -> 
 
 
 @router.get("/{recording_id}", response_model=Body)
+@Access("viewer")
 def read_recording(database: Db, structure_id: StructureId, recording_id: RecordingId) -> Response:
     with database.read() as connection:
         structure = structures.get(connection, structure_id)
@@ -101,6 +106,7 @@ def read_recording(database: Db, structure_id: StructureId, recording_id: Record
 
 
 @router.patch("/{recording_id}", status_code=204)
+@Access("admin")
 def label_recording(
     database: Db, structure_id: StructureId, recording_id: RecordingId, body: Label
 ) -> None:
@@ -111,6 +117,7 @@ def label_recording(
 
 
 @router.delete("/{recording_id}", status_code=204)
+@Access("admin")
 def delete_recording(database: Db, structure_id: StructureId, recording_id: RecordingId) -> None:
     with database.write() as connection:
         structures.get(connection, structure_id, lock=True)

@@ -4,6 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path
 
+from app.access.bodies import DESCRIPTIONS
+from app.access.policy import Access
 from app.problems import NotFound
 from app.structures import store
 from app.web import Db, StructureId
@@ -23,6 +25,7 @@ class Watched(Description):
 
 
 @router.put("/watched")
+@Access("admin", DESCRIPTIONS)
 def set_watched(database: Db, structure_id: StructureId, body: Watched) -> dict[str, int]:
     """Replace those of the three that are given, and count them all."""
     given = {name: parts for name, parts in body if parts is not None}
@@ -36,10 +39,12 @@ def _add_routes(field: str, kind: type[Description], shown: str | None = None) -
     path = "/" + field.replace("_", "-")
 
     @router.get(path, name=f"list_{field}", response_model=dict[str, kind])  # type: ignore[valid-type]
+    @Access("viewer")
     def every(database: Db, structure_id: StructureId) -> object:
         return getattr(store.read(database, structure_id), shown or field)
 
     @router.put(path + "/{name}", name=f"set_one_of_{field}", response_model=kind)
+    @Access("admin")
     def put(database: Db, structure_id: StructureId, name: PartName, part: kind) -> object:  # type: ignore[valid-type]
         with database.write() as connection:
             structure = store.get(connection, structure_id, lock=True)
@@ -48,6 +53,7 @@ def _add_routes(field: str, kind: type[Description], shown: str | None = None) -
         return part
 
     @router.delete(path + "/{name}", name=f"delete_one_of_{field}", status_code=204)
+    @Access("admin")
     def remove(database: Db, structure_id: StructureId, name: PartName) -> None:
         with database.write() as connection:
             structure = store.get(connection, structure_id, lock=True)

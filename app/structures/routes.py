@@ -1,5 +1,7 @@
 from fastapi import APIRouter, Response
 
+from app.access.bodies import DESCRIPTIONS
+from app.access.policy import Access
 from app.problems import Conflict, NotFound
 from app.structures import store
 from app.structures.overview import Overview, Summary, overviews
@@ -11,6 +13,7 @@ router = APIRouter(prefix="/structures", tags=["structures"])
 
 
 @router.get("")
+@Access("viewer", reach="filtered")
 def list_structures(database: Db, key: Caller) -> list[Overview]:
     """Each with its state."""
     with database.read() as connection:
@@ -20,12 +23,14 @@ def list_structures(database: Db, key: Caller) -> list[Overview]:
 
 
 @router.get("/{id}/state")
+@Access("viewer")
 def read_state(database: Db, structure_id: StructureId) -> Overview:
     with database.read() as connection:
         return overviews(connection, {structure_id: store.get(connection, structure_id)})[0]
 
 
 @router.put("/{id}", responses={201: {"model": Summary}})
+@Access("admin", DESCRIPTIONS)
 def define_structure(
     database: Db, structure_id: StructureId, structure: Structure, response: Response
 ) -> Summary:
@@ -37,6 +42,7 @@ def define_structure(
 
 
 @router.get("/{id}", response_model_exclude_unset=True)
+@Access("viewer")
 def read_structure(database: Db, structure_id: StructureId) -> Structure:
     """The description as it was sent, ready to be edited and sent again."""
     with database.read() as connection:
@@ -44,6 +50,7 @@ def read_structure(database: Db, structure_id: StructureId) -> Structure:
 
 
 @router.delete("/{id}", status_code=204)
+@Access("admin")
 def delete_structure(database: Db, structure_id: StructureId) -> None:
     """With all of its data, jobs and models."""
     with database.write() as connection:
@@ -51,6 +58,7 @@ def delete_structure(database: Db, structure_id: StructureId) -> None:
 
 
 @router.post("/{id}/sensors/{sensor}/history", response_model_exclude_unset=True)
+@Access("admin")
 def add_sensor_event(
     database: Db, structure_id: StructureId, sensor: str, event: SensorEvent
 ) -> list[SensorEvent]:

@@ -5,6 +5,7 @@ from fastapi import APIRouter, Path
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
+from app.access.policy import Access
 from app.problems import Conflict
 from app.structures import store as structures
 from app.tables import Record
@@ -98,12 +99,14 @@ def _promoted(connection: Connection, structure_id: str, number: int) -> Version
 
 
 @router.get("")
+@Access("viewer")
 def list_models(database: Db, structure_id: StructureId) -> list[Version]:
     with database.read() as connection:
         return _described(connection, structure_id, [*store.of_structure(connection, structure_id)])
 
 
 @router.post("/rollback")
+@Access("admin")
 def roll_back(database: Db, structure_id: StructureId, body: Rollback) -> Version:
     """Undo the latest promotion that stands. A second rollback in a row must name `live`."""
     with database.write() as connection:
@@ -123,12 +126,14 @@ def roll_back(database: Db, structure_id: StructureId, body: Rollback) -> Versio
 
 
 @router.get("/{number}")
+@Access("viewer")
 def read_model(database: Db, structure_id: StructureId, number: Number) -> Version:
     with database.read() as connection:
         return _version(connection, structure_id, number)
 
 
 @router.get("/{number}/compare/{other}")
+@Access("viewer")
 def compare_models(
     database: Db, structure_id: StructureId, number: Number, other: Number
 ) -> Comparison:
@@ -138,6 +143,7 @@ def compare_models(
 
 
 @router.post("/{number}/promote")
+@Access("admin")
 def promote_model(
     database: Db, structure_id: StructureId, number: Number, body: Belief | None = None
 ) -> Version:
@@ -156,6 +162,7 @@ def promote_model(
 
 
 @router.delete("/{number}", status_code=204)
+@Access("admin")
 def delete_model(database: Db, structure_id: StructureId, number: Number) -> None:
     """Its answers can then no longer be reproduced. Its number is never used again."""
     with database.write() as connection:
