@@ -14,33 +14,33 @@ from app.access.gate import Gate
 from app.access.keys import Keyring
 from app.access.parameters import refuse_unused
 from app.access.policy import Policy
-from app.access.routes import router as access
-from app.alarms.duties import on_duty
-from app.alarms.recipients import router as recipients
-from app.alarms.routes import router as alarms
-from app.alarms.stream import router as events
-from app.condition.routes import router as condition
-from app.damage.routes import router as damage
 from app.database import Database
-from app.fields.routes import router as fields
-from app.ingest.grouping import GroupCommit
-from app.ingest.routes import influx
-from app.ingest.routes import router as ingest
-from app.jobs.broker import celery_app
-from app.jobs.routes import router as jobs
-from app.loads.routes import router as loads
-from app.movement.routes import router as movement
-from app.operations.metrics import Measured
+from app.features.alarms.duties import on_duty
+from app.features.alarms.recipients import router as recipients
+from app.features.alarms.routes import router as alarms
+from app.features.alarms.stream import router as events
+from app.features.condition.routes import router as condition
+from app.features.damage.routes import router as damage
+from app.features.fields.routes import router as fields
+from app.features.ingest.grouping import GroupCommit
+from app.features.ingest.routes import influx
+from app.features.ingest.routes import router as ingest
+from app.features.jobs.routes import router as jobs
+from app.features.keys.routes import router as access
+from app.features.loads.routes import router as loads
+from app.features.movement.routes import router as movement
+from app.features.periods.report import router as report
+from app.features.periods.routes import router as periods
+from app.features.readings.routes import router as readings
+from app.features.recordings.routes import router as recordings
+from app.features.structures.parts import router as parts
+from app.features.structures.routes import router as structures
+from app.features.versions.routes import router as versions
+from app.metrics import Measured
 from app.operations.routes import router as operations
 from app.page import routes as page
-from app.periods.report import router as report
-from app.periods.routes import router as periods
-from app.readings.routes import router as readings
-from app.recordings.routes import router as recordings
 from app.settings import Settings
-from app.structures.parts import router as parts
-from app.structures.routes import router as structures
-from app.versions.routes import router as versions
+from app.storage.broker import celery_app
 
 
 class _Api(FastAPI):

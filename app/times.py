@@ -18,6 +18,8 @@ _MICROSECOND = timedelta(microseconds=1)
 _LIMITS = datetime(1900, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)
 
 Time = Annotated[AwareDatetime, Field(ge=_LIMITS[0], lt=_LIMITS[1])]
+type Period = tuple[int, int]
+"""The first and the last microsecond."""
 
 
 def to_micros(moment: datetime) -> int:

@@ -33,6 +33,8 @@ ModelNumber = Annotated[
     int | None, Query(ge=1, le=MAX_NUMBER, description="A version to use in place of the live one.")
 ]
 Limit = Annotated[int, Query(ge=1, le=1000)]
+MAX_POINTS = 10_000
+Points = Annotated[int, Query(ge=1, le=MAX_POINTS, description="For each sensor, at most.")]
 Content = Annotated[bytes, Depends(_content)]
 Db = Annotated[Database, Depends(_database)]
 StructureId = Annotated[str, Path(alias="id", pattern=ID_PATTERN)]

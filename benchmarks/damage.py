@@ -192,7 +192,7 @@ def no_baseline(api):
 
 def workers(api):
     alone = timed(lambda: Bridge(api, case("deck")).train("damage"))
-    command = [sys.executable, "-m", "app.cli.main", "worker"]
+    command = [sys.executable, "-m", "app.command", "worker"]
     with subprocess.Popen(command, env=api.environment, stderr=subprocess.DEVNULL) as second:
         time.sleep(10)
         together = timed(lambda: Bridge(api, case("deck")).train("damage"))

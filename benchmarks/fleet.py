@@ -14,7 +14,7 @@ import psutil
 
 from app.cli.serving import COMMANDS
 from app.demo.tour import BRIDGE
-from app.readings.blocks import MERGE_RUN
+from app.storage.readings.blocks import MERGE_RUN
 from app.times import now, to_text
 from benchmarks.harness import chosen, installation, medians, report
 from models.simulation.readings import InfluenceLines

@@ -195,7 +195,7 @@ def large(api, servers):
                     f"{t}Z,{row}\n"
                     for t, row in zip(np.datetime_as_string(micros).tolist(), cells, strict=True)
                 )
-        command = [sys.executable, "-m", "app.cli.main", "import", big.id, path, "--url", api.url]
+        command = [sys.executable, "-m", "app.command", "import", big.id, path, "--url", api.url]
         seconds = timed(
             lambda: subprocess.run(
                 command, env=api.environment, check=True, stdout=subprocess.DEVNULL

@@ -14,7 +14,7 @@ from openpyxl.xml.constants import ARC_SHARED_STRINGS, SHARED_STRINGS, SHEET_MAI
 from pyarrow.parquet import write_table
 
 from app.access.bodies import MAX_BODY
-from app.ingest.formats.workbook import MAX_ROWS, MAX_SHARED
+from app.features.ingest.formats.workbook import MAX_ROWS, MAX_SHARED
 from tests import test_signals
 from tests.sending import NOON, workbook, zipped
 

@@ -11,9 +11,8 @@ from threadpoolctl import threadpool_limits
 from app.cli.local import local_service
 from app.database import Database
 from app.demo.damage import as_body
-from app.readings import retention
 from app.settings import Settings
-from app.structures import store as structures
+from app.storage import retention, structures
 from app.times import SECOND
 from tests import servers
 from tests.references import CASES, slab

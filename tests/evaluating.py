@@ -2,8 +2,8 @@
 
 import pytest
 
-from app.alarms.evaluator import Evaluator
 from app.cli.local import local_service
+from app.features.alarms.evaluator import Evaluator
 from app.settings import Settings
 from app.tables import arrivals, promotions, structures, versions
 from app.times import SECOND, now, to_text

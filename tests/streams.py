@@ -10,7 +10,7 @@ from threading import Thread
 import numpy as np
 
 from app.demo.tour import BRIDGE
-from app.readings.export import csv_header, csv_rows
+from app.spreadsheets import csv_header, csv_rows
 from app.times import SECOND, to_text
 from models.simulation.readings import InfluenceLines
 from models.structure import Structure

@@ -9,10 +9,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from app.alarms import excursions
-from app.alarms.duties import live_evaluators
 from app.cli.local import local_service
 from app.cli.serving import COMMANDS
+from app.features.alarms.duties import live_evaluators
+from app.storage.alarms import excursions
 from app.times import SECOND, to_micros
 from tests import streams
 from tests.conftest import database_of

@@ -8,10 +8,10 @@ from sqlalchemy import func, select
 
 from app import tables
 from app.database import Database
-from app.readings import blocks, queries
-from app.readings.values import Values
 from app.settings import Settings
-from app.structures import store as structures
+from app.storage import structures
+from app.storage.readings import blocks, queries
+from app.storage.readings.values import Values
 from models.structure import Structure
 
 NAMES = ["a", "b", "c"]

@@ -7,16 +7,14 @@ import numpy as np
 import pytest
 
 from app import times
-from app.condition.faults import faults
-from app.condition.routes import read_condition
 from app.database import Database
-from app.loads import store as loads
-from app.readings import blocks
-from app.readings.values import Values
+from app.features.condition.faults import faults
+from app.features.condition.routes import read_condition
 from app.settings import Settings
-from app.structures import store as structures
+from app.storage import loads, structures, versions
+from app.storage.readings import blocks
+from app.storage.readings.values import Values
 from app.times import DAY
-from app.versions import store as versions
 from models import archive
 from models.alarms.disagreement import DISAGREES
 from models.alarms.faults import DEAD, FROZEN, STUCK

@@ -77,7 +77,7 @@ def test_two_workers_share_a_job_and_the_history_follows_the_damage(service, tmp
         return recordings[0]
 
     def command(*arguments):
-        return [sys.executable, "-m", "app.cli.main", *arguments]
+        return [sys.executable, "-m", "app.command", *arguments]
 
     post(HEALTHY, 30, day=0)
     log, environment = tmp_path / "worker.log", service.environment | {"SPANSENSE_URL": service.url}

@@ -1,4 +1,4 @@
-"""What the courier does about each answer of a webhook, against a receiver of its own."""
+"""What the dispatcher does about each answer of a webhook, against a receiver of its own."""
 
 import time
 from contextlib import contextmanager, suppress
@@ -13,12 +13,13 @@ from aiosmtpd.controller import Controller
 from sqlalchemy import update
 
 from app import times
-from app.alarms import courier, recipients, sending, store
-from app.alarms.schemas import Notice
 from app.cli.local import free_port
 from app.database import Database
+from app.features.alarms import dispatcher, recipients, sending
 from app.problems import Conflict
 from app.settings import Settings
+from app.storage.alarms import store
+from app.storage.alarms.schemas import Notice
 from app.tables import deliveries
 from tests.conftest import BACKENDS, fresh_database
 
@@ -60,7 +61,7 @@ class Office:
     def __init__(self, settings, hook):
         self.settings, self.hook, self.database = settings, hook, Database(settings.database)
         self.database.migrate()
-        self.couriers = [courier.Courier(self.database, settings) for _ in range(3)]
+        self.couriers = [dispatcher.Dispatcher(self.database, settings) for _ in range(3)]
         self.id = self.add(url=f"http://{settings.webhook_hosts[0]}/hook")
 
     def add(self, **address):
@@ -148,12 +149,12 @@ def test_the_whole_recipient_is_paused_for_as_long_as_it_asks(office, status, re
 
 def test_pauses_double_with_jitter_up_to_five_minutes():
     for attempts, seconds in {1: 1, 4: 8, 2000: 300}.items():
-        pauses = [courier.pause(attempts, None) / times.SECOND / seconds for _ in range(200)]
+        pauses = [dispatcher.pause(attempts, None) / times.SECOND / seconds for _ in range(200)]
         assert 1 <= min(pauses) < 1.05 < 1.15 < max(pauses) <= 1.2
 
 
 def test_an_answer_that_drips_is_cut_off_within_the_lease(office, monkeypatch):
-    assert 15 <= sending.TIMEOUT <= min(30, courier.LEASE / times.SECOND - 5)
+    assert 15 <= sending.TIMEOUT <= min(30, dispatcher.LEASE / times.SECOND - 5)
     monkeypatch.setattr(sending, "TIMEOUT", 0.5)
     office.hook.drips = True
     office.queue()
@@ -186,7 +187,7 @@ def test_gone_disables_a_webhook_until_it_is_enabled_and_others_are_told(office)
     with office.database.write() as connection:
         connection.execute(update(deliveries).values(created=times.now() - 4 * times.DAY))
     office.queue(2)
-    office.couriers.append(courier.Courier(office.database, office.settings))
+    office.couriers.append(dispatcher.Dispatcher(office.database, office.settings))
     office.run(seconds=0.3)
     assert (len(office.hook.calls), office.listed.waiting) == (1, 2)
     recipients.enable_recipient(office.database, office.id)

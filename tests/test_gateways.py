@@ -11,8 +11,8 @@ from influxdb_client.rest import ApiException
 
 from app import times
 from app.access.bodies import MAX_BODY
-from app.readings import blocks
-from app.readings.values import Values
+from app.storage.readings import blocks
+from app.storage.readings.values import Values
 from models.structure import Structure
 from tests.conftest import Bridge, database_of
 from tests.references import slab

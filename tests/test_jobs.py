@@ -10,9 +10,8 @@ import pytest
 from app.cli.client import Client, ServiceError
 from app.cli.local import free_port, local_service
 from app.database import Database
-from app.jobs import leases, store
 from app.settings import Settings
-from app.structures import store as structures
+from app.storage import jobs, leases, structures
 from models.structure import Structure
 from tests import servers
 from tests.conftest import Bridge, fresh_database
@@ -75,7 +74,7 @@ def test_a_worker_elsewhere_finds_a_job_posted_while_redis_was_down(postgres, tm
     with local_service(tmp_path, "--no-worker", **settings) as service:
         job = Bridge(service, slab()).call("POST", "/jobs", json={"task": "field"})
         eventually(lambda: "waits for the broker" in service.log.read_text())
-        command = [sys.executable, "-m", "app.cli.main", "worker", "--data", tmp_path / "elsewhere"]
+        command = [sys.executable, "-m", "app.command", "worker", "--data", tmp_path / "elsewhere"]
         with servers.redis(port), subprocess.Popen(command, env=service.environment) as worker:
             try:
                 assert service.wait(job["id"])["model"] == 1
@@ -89,14 +88,14 @@ def test_a_lost_lease_fences_its_worker_and_a_deadly_job_is_given_up(tmp_path):
     database.migrate()
     with database.write() as connection:
         structures.put(connection, "s", Structure())
-        job = store.queue(connection, "s", "field").id
+        job = jobs.queue(connection, "s", "field").id
         dead, alive = leases.claim(connection, job, -1), leases.claim(connection, job, 60)
         assert leases.claim(connection, job, 60) is None
         assert not leases.finish(connection, dead, status="succeeded")
         assert leases.renew(connection, alive, -1)
         while leases.claim(connection, job, -1):
             pass
-        assert "stopped 5 times" in store.get(connection, job).error
+        assert "stopped 5 times" in jobs.get(connection, job).error
 
 
 def test_the_first_start_shows_a_key_once_and_it_lasts(tmp_path):

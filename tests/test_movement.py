@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from app.readings import retention
+from app.storage import retention
 from models.inference.instants import Instants
 from models.inference.model import FieldModel, gauge_of
 from models.mechanics.plate.statics import RitzPlate

@@ -5,10 +5,10 @@ from types import SimpleNamespace as Row
 import numpy as np
 import pytest
 
-from app.alarms import duties, judging
-from app.alarms.triage import Triage
-from app.damage.diagnoses import Answer
-from app.readings import retention
+from app.features.alarms import duties, judging
+from app.features.alarms.triage import Triage
+from app.storage import retention
+from app.storage.diagnoses import Answer
 from app.tables import deliveries, recipients
 from app.times import DAY, HOUR, SECOND, now, to_text
 from models.structure import Structure

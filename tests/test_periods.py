@@ -12,12 +12,12 @@ import pytest
 import rainflow
 from sqlalchemy import select
 
-from app.periods import background
-from app.periods.caveats import why_missed
-from app.periods.digests import Digests
-from app.periods.replay import Replay
-from app.periods.standard import Standard
-from app.readings import stretches
+from app.features.periods import background
+from app.features.periods.aggregates import Aggregates
+from app.features.periods.caveats import why_missed
+from app.features.periods.replay import Replay
+from app.features.periods.standard import Standard
+from app.storage.readings import chunks
 from app.tables import digests
 from app.times import DAY, SECOND, now, to_text
 from models import archive
@@ -252,7 +252,7 @@ def test_summaries_stored_without_coverage_open_and_say_so(deck, monkeypatch):
     replay, period = Replay.of(database_of(deck.service), deck.id), (START, START + 100 * SECOND)
     standard = Standard(replay.version)
     summaries = [standard.fields["deflection"], standard.crossings]
-    for summary, new in zip(summaries, Digests(replay, summaries, *period).total(), strict=True):
+    for summary, new in zip(summaries, Aggregates(replay, summaries, *period).total(), strict=True):
         names = list(vars(new))[:-2]
         old = make_dataclass("Old", names)(*(getattr(new, name) for name in names))
         merged = summary.merge(archive.load(summary.kind, archive.dump(old)), new)
@@ -353,11 +353,11 @@ def test_stored_summaries_equal_a_replay_and_follow_late_readings(deck, monkeypa
     replay, period = Replay.of(database_of(deck.service), deck.id), (midnight - DAY, today - 1)
     summaries, asked = Standard(replay.version).summaries, {"start": to_text(period[0])}
     assert not background.refresh(replay.database, deck.id)
-    assert len(Digests(replay, summaries, *period).current) == 2
+    assert len(Aggregates(replay, summaries, *period).current) == 2
     assert deck.call("GET", "/crossings", params=asked)["count"] == 2
-    stored = Digests(replay, summaries, *period).total()
-    monkeypatch.setattr(stretches, "STRETCH_VALUES", 5000)
-    replayed = Digests(replay, summaries, int(times[0]), int(times[-1])).total()
+    stored = Aggregates(replay, summaries, *period).total()
+    monkeypatch.setattr(chunks, "CHUNK_VALUES", 5000)
+    replayed = Aggregates(replay, summaries, int(times[0]), int(times[-1])).total()
     assert stored[1].value == pytest.approx(replayed[1].value, rel=1e-3, abs=1)
     assert stored[-1].samples.tolist() == replayed[-1].samples.tolist()
     streams.post(deck, times[:200], table[:200])

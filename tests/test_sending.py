@@ -8,8 +8,8 @@ import pytest
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
-from app.alarms import sending
 from app.cli.local import free_port
+from app.features.alarms import sending
 from app.problems import Invalid
 from app.settings import Settings
 

@@ -9,12 +9,10 @@ from celery import Celery
 from sqlalchemy.exc import OperationalError
 
 from app.database import Database
-from app.jobs import leases
 from app.problems import NotFound
-from app.structures import store as structures
+from app.storage import leases, structures, versions
+from app.storage.versions import Trained
 from app.tables import Record
-from app.versions import store as versions
-from app.versions.store import Trained
 from models.errors import ModelError
 from models.structure import Structure
 from models.training.device import device_name

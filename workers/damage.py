@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from app.recordings import store as recordings
-from app.versions import store as versions
-from app.versions.store import Trained
+from app.storage import versions
+from app.storage.recordings import store as recordings
+from app.storage.versions import Trained
 from models import archive
 from models.damage.model import DamageModel
 from models.structure import Structure

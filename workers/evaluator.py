@@ -7,8 +7,8 @@ from threading import Event
 
 from threadpoolctl import threadpool_limits
 
-from app.alarms.evaluator import Evaluator
 from app.database import Database
+from app.features.alarms.evaluator import Evaluator
 from app.operations.logs import log_as_json
 from app.settings import Settings
 from workers.supervision import stop_with_parent

@@ -1,12 +1,12 @@
 """The `field` job."""
 
 from app import times
-from app.movement import survey
-from app.movement.schemas import Finding
-from app.readings import sampling
-from app.recordings import store as recordings
-from app.versions import store as versions
-from app.versions.store import Trained
+from app.features.movement import survey
+from app.features.movement.schemas import Finding
+from app.storage import versions
+from app.storage.readings import sampling
+from app.storage.recordings import store as recordings
+from app.storage.versions import Trained
 from models import archive
 from models.inference.model import FieldModel
 from models.progress import within

@@ -7,8 +7,8 @@ does again any that another worker took and has not delivered.
 import time
 
 from app.database import Database
-from app.jobs import parts
-from app.jobs.broker import SIMULATE, wake
+from app.storage import job_parts
+from app.storage.broker import SIMULATE, wake
 from models import archive
 from models.progress import Progress
 from models.simulation.campaign import Campaign, Run
@@ -20,18 +20,18 @@ MAX_HELPERS = 16
 def help_with(database: Database, job_id: str, attempt: int) -> None:
     """Take parts of another worker's job until none is left."""
     with database.read() as connection:
-        plan = parts.data(connection, job_id, attempt)
+        plan = job_parts.data(connection, job_id, attempt)
     if plan is None:
         return
     campaign = archive.load(Campaign, plan)
     while True:
         with database.write() as connection:
-            number = parts.take(connection, job_id, attempt)
+            number = job_parts.take(connection, job_id, attempt)
         if number is None:
             return
         result = archive.dump(campaign.run(number))
         with database.write() as connection:
-            parts.deliver(connection, job_id, attempt, number, result)
+            job_parts.deliver(connection, job_id, attempt, number, result)
 
 
 def _gather(attempt: Attempt, campaign: Campaign, progress: Progress) -> list[list[Run]]:
@@ -45,7 +45,7 @@ def _gather(attempt: Attempt, campaign: Campaign, progress: Progress) -> list[li
     while len(results) < count:
         progress(len(results) / count, "simulating recordings")
         with database.write() as connection:
-            number = parts.take(connection, *which)
+            number = job_parts.take(connection, *which)
         if number is None and time.monotonic() - idle_since > 2 * longest:
             number = min(set(range(count)) - set(results))
         if number is None:
@@ -56,9 +56,9 @@ def _gather(attempt: Attempt, campaign: Campaign, progress: Progress) -> list[li
             idle_since = time.monotonic()
             longest = max(longest, idle_since - started)
         with database.read() as connection:
-            for other in parts.delivered(connection, *which) - set(results):
+            for other in job_parts.delivered(connection, *which) - set(results):
                 results[other] = archive.load(
-                    list[Run], parts.data(connection, *which, other) or b""
+                    list[Run], job_parts.data(connection, *which, other) or b""
                 )
                 attempt.helped += 1
     return [results[number] for number in range(count)]
@@ -68,9 +68,9 @@ def fan_out(attempt: Attempt, campaign: Campaign, progress: Progress) -> list[li
     which = attempt.job.id, attempt.job.attempt
     try:
         with attempt.database.write() as connection:
-            parts.offer(connection, *which, archive.dump(campaign), len(campaign.parts))
+            job_parts.offer(connection, *which, archive.dump(campaign), len(campaign.parts))
         wake(attempt.broker, SIMULATE, *which, workers=MAX_HELPERS)
         return _gather(attempt, campaign, progress)
     finally:
         with attempt.database.write() as connection:
-            parts.clear(connection, *which)
+            job_parts.clear(connection, *which)

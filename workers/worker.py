@@ -9,11 +9,11 @@ from celery.signals import setup_logging, worker_ready, worker_shutting_down
 from threadpoolctl import threadpool_limits
 
 from app.database import Database
-from app.jobs import leases
-from app.jobs.broker import EMBEDDED_BROKER, RUN_JOB, SIMULATE, celery_app, wake
 from app.operations.housekeeping import keep_house
 from app.operations.logs import log_as_json
 from app.settings import Settings
+from app.storage import leases
+from app.storage.broker import EMBEDDED_BROKER, RUN_JOB, SIMULATE, celery_app, wake
 from models.training.device import share_gpus
 from workers import damage, field, placement, simulations
 from workers.attempt import Attempt, Trainer

@@ -32,7 +32,7 @@ class LocalService(Client):
             sys.executable,
             "-P",
             "-m",
-            "app.cli.main",
+            "app.command",
             "serve",
             f"--port={port}",
             *options,

@@ -34,10 +34,10 @@ def migrate(data: Data = DATA) -> None:
 @commands.command()
 def scheduler(data: Data = DATA) -> None:
     """Queue scheduled retraining and apply retention. `serve` does this when it has a worker."""
-    from app.jobs.broker import celery_app
     from app.operations.housekeeping import keep_house
     from app.operations.logs import log_as_json
     from app.settings import Settings
+    from app.storage.broker import celery_app
 
     settings = Settings(data=data)
     log_as_json(settings.log_level)

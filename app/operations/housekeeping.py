@@ -6,12 +6,11 @@ from threading import Event, Thread
 from celery import Celery
 
 from app.database import Database
-from app.jobs import schedule
-from app.jobs.broker import RUN_JOB, wake
-from app.movement.watch import keep_surveying
-from app.periods.background import keep_digesting
-from app.readings import retention
-from app.structures import store as structures
+from app.features.jobs import schedule
+from app.features.movement.watch import keep_surveying
+from app.features.periods.background import keep_aggregating
+from app.storage import retention, structures
+from app.storage.broker import RUN_JOB, wake
 
 SECONDS = 10
 
@@ -35,7 +34,7 @@ def tend(database: Database, broker: Celery) -> None:
 
 
 def keep_house(database: Database, broker: Celery, stop: Event) -> None:
-    for duty in (keep_digesting, keep_surveying):
+    for duty in (keep_aggregating, keep_surveying):
         Thread(target=duty, args=(database, stop), daemon=True).start()
     while not stop.wait(SECONDS):
         try:

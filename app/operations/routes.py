@@ -5,10 +5,10 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy import func, select
 
 from app.access.policy import Access
-from app.alarms import arrivals
-from app.alarms.duties import live_evaluators
-from app.jobs.routes import Status
-from app.operations.metrics import EVALUATORS, JOBS, UNCHECKED
+from app.features.alarms.duties import live_evaluators
+from app.features.jobs.schemas import Status
+from app.metrics import EVALUATORS, JOBS, UNCHECKED
+from app.storage import arrivals
 from app.tables import jobs, structures
 from app.times import SECOND, now
 from app.web import Db

@@ -75,7 +75,7 @@ def _slab_values(pressure, gain=1):
     """As the slab's loggers read them. `gain` is that of D4."""
     structure = Structure(**SLAB)
     places = np.array([[s.x, s.y] for s in structure.gauges])
-    sag = 1.05 * navier(structure.deck, pressure, places, 20)["deflection"]
+    sag = 1.05 * navier(structure.plate, pressure, places, 20)["deflection"]
     sag += RNG.normal(0, 3e-6, len(sag))
     values = {s.id: w / s.gain + s.offset for s, w in zip(structure.gauges, sag, strict=True)}
     values |= {"D4": values["D4"] / gain, "T1": 15.25, "T2": 15.0}

@@ -1,0 +1,1 @@
+"""What the API offers, a folder each. Their routes are in `routes`."""

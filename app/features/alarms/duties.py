@@ -1,0 +1,77 @@
+"""The threads of an API process: they deliver alarms, and raise one if nobody is evaluating."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from threading import Event, Thread
+
+from sqlalchemy import Connection, select
+
+from app import times
+from app.database import Database
+from app.features.alarms.conditions import FAILED
+from app.features.alarms.dispatcher import Dispatcher
+from app.problems import UNAVAILABLE, NotFound
+from app.settings import Settings
+from app.storage import arrivals, structures
+from app.storage.alarms import store
+from app.tables import evaluators
+
+ALIVE = 5 * times.SECOND
+"""An evaluator that has not been seen for longer has lost its bridges."""
+PATIENCE = 30 * times.SECOND
+"""How long data may wait with no evaluator, which is more than one takes to restart."""
+log = logging.getLogger(__name__)
+
+
+def live_evaluators(connection: Connection) -> Sequence[str]:
+    query = select(evaluators.c.id).where(evaluators.c.seen > times.now() - ALIVE)
+    return connection.scalars(query.order_by(evaluators.c.id)).all()
+
+
+def raise_if_unwatched(database: Database, started: int) -> None:
+    """The first look at each structure clears it."""
+    if (since := times.now() - PATIENCE) < started:
+        return
+    with database.read() as connection:
+        if connection.scalar(select(evaluators.c.id).where(evaluators.c.seen > since).limit(1)):
+            return
+        waiting = {name for name, due in arrivals.waiting_since(connection).items() if due < since}
+        raised = {
+            a.structure for a in store.still_open(connection, waiting) if (a.kind, a.name) == FAILED
+        }
+    message = "New readings are not being looked at: no evaluator is running"
+    for name in waiting - raised:
+        with suppress(NotFound), database.write() as connection:
+            structures.get(connection, name, lock=True)
+            store.set_condition(connection, name, *FAILED, message)
+
+
+def repeat(work: Callable[[], bool | None], period: float, stop: Event) -> None:
+    """With no rest while it finds something to do."""
+    pause: float = 0
+    while not stop.wait(pause):
+        try:
+            pause = 0 if work() else period
+        except Exception as error:
+            log.error("alarms are held up: %s", error, exc_info=not isinstance(error, UNAVAILABLE))
+            pause = 1
+
+
+@contextmanager
+def on_duty(database: Database, settings: Settings) -> Iterator[None]:
+    duties = (
+        (Dispatcher(database, settings).dispatch, 0.05),
+        (partial(raise_if_unwatched, database, times.now()), 5),
+    )
+    stop = Event()
+    threads = [Thread(target=repeat, args=(*duty, stop), daemon=True) for duty in duties]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        for thread in threads:
+            thread.join(1)

@@ -1,0 +1,203 @@
+"""The process that raises alarms. Any number may run: they share the bridges through the database.
+
+Each bridge belongs to one of the live evaluators by rendezvous hashing, so that its model is in one
+process's memory, and only its share moves when one is added or lost. That is for speed alone: if
+two look at the same bridge, the later look is dropped and done again.
+"""
+
+import logging
+import time
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache, partial
+from threading import Event, Lock, Thread
+
+from cachetools import LRUCache
+from sqlalchemy import Connection, delete, insert, select
+
+from app import times
+from app.database import Database
+from app.features.alarms import memory
+from app.features.alarms.conditions import FAILED
+from app.features.alarms.duties import ALIVE, live_evaluators, repeat
+from app.features.alarms.evaluation import Evaluation
+from app.features.alarms.triage import Triage
+from app.problems import UNAVAILABLE, Conflict, NotFound, reason
+from app.settings import Settings
+from app.storage import arrivals, structures, versions
+from app.storage.alarms import store
+from app.tables import Record, evaluators, watches
+from models import archive
+from models.alarms.watch import Watch
+from models.errors import ModelError
+from models.inference.model import FieldModel
+
+PERIOD = 0.05
+"""Seconds of rest after a round that found little to do."""
+GROUP = 16
+"""Bridges that share one snapshot, and one transaction if none of their alarms changes."""
+GRACE = 600 * times.SECOND
+"""After a start, gateways have this long to come back before they count as silent."""
+OVERDUE = 5 * times.SECOND
+"""Live data that newer ones have kept waiting for longer are taken from their oldest end too."""
+RETRY_SECONDS = 30
+log = logging.getLogger(__name__)
+
+
+@lru_cache(2**15)
+def _owner(structure_id: str, among: tuple[str, ...]) -> str:
+    return max(among, key=partial(memory.digest, structure_id))
+
+
+class _Models:
+    def __init__(self, megabytes: int) -> None:
+        self._kept: LRUCache[str, tuple[str, Watch | str]] = LRUCache(
+            megabytes * 2**20, lambda kept: min(getattr(kept[1], "size", 1000), megabytes * 2**20)
+        )
+        self._lock = Lock()
+
+    def get(self, connection: Connection, standing: Record) -> Watch | str:
+        """Or why there is none."""
+        with self._lock:
+            stamp, model = self._kept.get(standing.id, ("", ""))
+        if stamp != memory.stamp(standing):
+            structure = structures.parse(standing.description)
+            try:
+                structure.require_trainable("field")
+                job = versions.answering(connection, standing.id, structure, "field").job
+                model = Watch(archive.load(FieldModel, versions.data(connection, job)), structure)
+            except (Conflict, ModelError) as error:
+                model = reason(error)
+            with self._lock:
+                self._kept[standing.id] = memory.stamp(standing), model
+        return model
+
+
+class Evaluator:
+    """One thread has the gateways' live data, and another the imports and all that can wait."""
+
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database, self._models = database, _Models(settings.model_memory)
+        self._id, self._started = uuid.uuid4().hex, times.now()
+        self._peers: tuple[str, ...] = (self._id,)
+        self._beaten, self._triage = 0, Triage()
+        self._failed: dict[str, float] = {}
+        self._busy: set[str] = set()
+        self._wanted: set[str] = set()
+        """The busy ones for which live data are waiting."""
+        self._overtaken: set[str] = set()
+        self._lock = Lock()
+
+    def _mine(self, names: Iterable[str]) -> list[str]:
+        now = time.monotonic()
+        return [
+            k for k in names if _owner(k, self._peers) == self._id and self._failed.get(k, 0) < now
+        ]
+
+    @contextmanager
+    def _holding(self, names: Sequence[str], *, backlog: bool) -> Iterator[list[str]]:
+        with self._lock:
+            free = [k for k in names if k not in self._busy and not (backlog and k in self._wanted)]
+            self._wanted |= set() if backlog else self._busy.intersection(names)
+            self._busy.update(free)
+        try:
+            yield free
+        finally:
+            with self._lock:
+                self._busy.difference_update(free)
+
+    def _commit(self, looks: Sequence[Evaluation]) -> None:
+        with self._database.write() as connection:
+            arrivals.take(
+                connection, [r for look in looks if look.commit(connection) for r in look.taken]
+            )
+
+    @contextmanager
+    def _alone(self, structure_id: str) -> Iterator[None]:
+        """One structure's failure must neither stop the others' alarms nor pass unseen."""
+        try:
+            yield
+        except NotFound:
+            return
+        except UNAVAILABLE:
+            raise
+        except Exception:
+            log.exception("could not look at %s", structure_id)
+            self._failed[structure_id] = time.monotonic() + RETRY_SECONDS
+            message = "New readings could not be looked at; the service's log has the cause"
+            with self._database.write() as connection:
+                structures.get(connection, structure_id, lock=True)
+                store.set_condition(connection, structure_id, *FAILED, message)
+
+    def _learn(self, look: Evaluation, rows: Sequence[Record]) -> None:
+        self._triage.learn(look.taken)
+        taken, overdue = {row.id for row in look.taken}, times.now() - OVERDUE
+        if any(row.due < overdue and row.id not in taken for row in rows):
+            self._overtaken.add(look.id)
+
+    def _look(self, names: Sequence[str], *, backlog: bool) -> int:
+        """Gives how many of them were free."""
+        with self._holding(names, backlog=backlog) as free:
+            if not free:
+                return 0
+            quiet = []
+            with self._database.read() as connection:
+                waiting = arrivals.of(connection, free, backlog=backlog)
+                raised = store.still_open(connection, free)
+                standings = memory.standings(connection, free)
+                for standing in sorted(standings, key=lambda each: free.index(each.id)):
+                    with self._alone(standing.id):
+                        own = [alarm for alarm in raised if alarm.structure == standing.id]
+                        model = partial(self._models.get, connection, standing)
+                        look = Evaluation(self._database, connection, standing, own, model)
+                        look.run(rows := waiting.get(standing.id, []), backlog=backlog)
+                        self._learn(look, rows)
+                        if look.is_quiet:
+                            quiet.append(look)
+                        else:
+                            self._commit([look])
+            if quiet:
+                self._commit(sorted(quiet, key=lambda look: look.id))  # So that none deadlock.
+        return len(free)
+
+    def _beat(self) -> None:
+        """From the live thread, so that an evaluator that hangs loses its bridges."""
+        if (now := times.now()) - self._beaten > ALIVE // 5:
+            gone = (evaluators.c.id == self._id) | (evaluators.c.seen < now - times.HOUR)
+            with self._database.write() as connection:
+                connection.execute(delete(evaluators).where(gone))
+                connection.execute(insert(evaluators), {"id": self._id, "seen": now})
+                self._peers, self._beaten = tuple(live_evaluators(connection)), now
+
+    def look_at_live_data(self) -> int:
+        """Of the most pressing bridges. Gives how many those were."""
+        self._beat()
+        with self._database.read() as connection:
+            rows = {row.structure: row for row in arrivals.with_live_data(connection)}
+        waiting = self._triage.in_order([rows[name] for name in self._mine(rows)])
+        self._wanted.clear()
+        return self._look(waiting[:GROUP], backlog=False)
+
+    def look_at_the_rest(self) -> bool:
+        """Imports, examinations and silent gateways. Whether there were any."""
+        now, lapsed = times.now(), watches.c.silent_at
+        overtaken = [self._overtaken.pop() for _ in range(len(self._overtaken))]
+        with self._database.read() as connection:
+            waiting = [*arrivals.with_backlog(connection), *overtaken]
+            for watch in connection.execute(select(watches).where(lapsed <= now)):
+                heard = memory.Memory.model_validate_json(watch.memory).hearing.gateway[-1][1]
+                if now - self._started >= min(watch.silent_at - heard, GRACE):
+                    waiting.append(watch.structure)
+        mine = self._mine(dict.fromkeys(waiting))
+        return sum(self._look([name], backlog=True) for name in mine) > 0
+
+    def run(self, stop: Event) -> None:
+        Thread(target=repeat, args=(self.look_at_the_rest, 4 * PERIOD, stop), daemon=True).start()
+        repeat(lambda: self.look_at_live_data() > GROUP // 2, PERIOD, stop)
+        self.leave()
+
+    def leave(self) -> None:
+        """The others take over at their next beat."""
+        with self._database.write() as connection:
+            connection.execute(delete(evaluators).filter_by(id=self._id))

@@ -1,0 +1,74 @@
+"""What the service knows of a structure's history that bears on one answer."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection
+
+from app import times
+from app.features.fields.schemas import MovedField
+from app.features.movement import survey
+from app.problems import Conflict
+from app.storage import versions
+from app.storage.ready import Ready
+from models.inference.estimator import Estimator
+from models.structure import Structure
+
+
+def movement_at(
+    connection: Connection,
+    structure_id: str,
+    structure: Structure,
+    version: Ready[Estimator],
+    time: int,
+) -> MovedField | None:
+    try:
+        found = survey.current(connection, structure_id, structure)
+    except Conflict:  # A past version was asked for, and none is live.
+        return None
+    if found.state != "moved" or abs(found.at(time)) < min(found.std, abs(found.size) / 2):
+        return None
+    gauges, moved = version.model.gauges, MovedField.of(found, time)
+    learnt = {
+        sensor.id: [
+            each
+            for calibration in version.structure.calibrations_of(sensor)
+            if (each := gauges.learnt(index, calibration))
+        ]
+        for index, sensor in enumerate(gauges.sensors)
+    }
+    return moved.model_copy(update={"in_fields": found.outside_zeros(learnt, time)})
+
+
+def _steps(report: dict[str, Any], structure: Structure, used: list[str], time: int) -> list[str]:
+    """A gauge that has changed, and that too few others could overrule."""
+    warnings, in_force = [], structure.calibrations(time)
+    for change in report.get("changes", []):
+        if (
+            change["sensor"] in used
+            and (start := times.to_micros(datetime.fromisoformat(change["time"]))) <= time
+        ):
+            explained = in_force[change["sensor"]].since
+            if explained is None or explained < start - times.DAY:
+                warnings.append(f"{change['message']}, at {change['time']}; it is used as it reads")
+    return warnings
+
+
+def history_warnings(
+    connection: Connection, structure_id: str, version: Ready[Estimator], used: list[str], time: int
+) -> list[str]:
+    """`used` is the sensors whose readings the answer rests on."""
+    report = versions.get(connection, structure_id, version.number).report
+    warnings = _steps(report, version.structure, used, time)
+    if used and report.get("zeros_in_doubt"):
+        warnings.append(
+            f"the gauges' zeros are as declared, and any error in them passes for load: "
+            f"{report['gauges_not_learnt']}"
+        )
+    held = versions.held(connection, structure_id, "field")
+    if held is not None and held.number > version.number:
+        warnings.append(
+            f"this model may no longer describe the structure: model {held.number} is held "
+            f"because {'; '.join(held.objections)}"
+        )
+    return warnings

@@ -1,0 +1,54 @@
+"""Gather what is known of one instant: the readings that are fresh, and the load if any."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy import Connection
+
+from app.features.fields.schemas import Question
+from app.problems import Invalid
+from app.storage import loads
+from app.storage.readings.queries import fresh, measured_time
+from app.times import to_micros
+from models.description.loads import Load
+from models.structure import Structure
+
+
+@dataclass(frozen=True)
+class Instant:
+    time: int | None
+    readings: dict[str, float]
+    load: Load | None
+    load_source: Literal["given", "stored", "unknown"]
+
+
+def _given(structure: Structure, readings: dict[str, float | None]) -> dict[str, float]:
+    values = {}
+    for name, value in readings.items():
+        if (sensor := structure.sensor_named(name)) is None:
+            raise Invalid(f"readings: the structure has no sensor {name!r}")
+        if value is not None:
+            values[sensor.id] = value
+    return values
+
+
+def gather(
+    connection: Connection, structure_id: str, structure: Structure, question: Question
+) -> Instant:
+    time = to_micros(question.time) if question.time else None
+    load = question.load
+    if load is None and time is not None:
+        load = loads.at(connection, structure_id, time)
+    if question.readings is not None:
+        readings = _given(structure, question.readings)
+    elif time is None and load is not None:
+        readings = {}
+    else:
+        # A stored load belongs to its own time, so that time does not move to meet the readings.
+        if time is None or load is question.load:
+            time = measured_time(connection, structure_id, structure, time)
+            load = load or loads.at(connection, structure_id, time)
+        readings = fresh(connection, structure_id, structure, time)
+    return Instant(
+        time, readings, load, "given" if question.load else "stored" if load else "unknown"
+    )

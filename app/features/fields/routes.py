@@ -1,0 +1,135 @@
+from itertools import chain
+from typing import Annotated, Any
+
+import numpy as np
+from fastapi import APIRouter, Depends, Query, Response
+
+from app.access.bodies import POINTS
+from app.access.policy import Access
+from app.database import Database
+from app.features.condition.assessment import lasting
+from app.features.fields.caveats import history_warnings, movement_at
+from app.features.fields.instants import gather
+from app.features.fields.schemas import MAX_POINTS, Answer, GridAnswer, Question, require_strain
+from app.problems import TooLarge
+from app.spreadsheets import csv_header, csv_rows
+from app.storage import structures
+from app.storage.estimators import estimator_of
+from app.times import Time, now, to_text
+from app.web import Db, ModelNumber, StructureId, comma_separated, fast_json
+from models.description.checks import Depth
+from models.description.loads import Load
+from models.description.quantities import Quantity, unit_of
+
+router = APIRouter(prefix="/structures/{id}", tags=["fields"])
+
+
+def _answer(database: Database, structure_id: str, question: Question) -> dict[str, Any]:
+    require_strain(question.depth, question.quantities)
+    with database.read() as connection:
+        structure = structures.get(connection, structure_id)
+        version = estimator_of(connection, structure_id, structure, question.model)
+        instant = gather(connection, structure_id, version.structure, question)
+    points = np.fromiter(chain.from_iterable(question.points), float).reshape(-1, 2)
+    estimate = version.model.estimate(
+        points, question.quantities, instant.readings, instant.load, question.depth, instant.time
+    )
+    unused = dict(estimate.unused)
+    time, moved = now() if instant.time is None else instant.time, None
+    with database.read() as connection:
+        warnings = history_warnings(connection, structure_id, version, estimate.used, time)
+        if instant.readings:
+            moved = movement_at(connection, structure_id, structure, version, time)
+    if estimate.suspects and instant.time is not None and question.readings is None:
+        with database.read() as connection:
+            recurring = lasting(
+                connection, structure_id, version.structure, version.model, instant.time
+            )
+        for sensor in estimate.suspects:
+            unused[sensor] += f"; {recurring.get(sensor, 'a spike so far')}"
+    return {
+        "time": None if instant.time is None else to_text(instant.time),
+        "model": version.number,
+        "fields": {
+            quantity: {"unit": unit_of(quantity), "value": value, "std": std}
+            for quantity, (value, std) in estimate.fields.items()
+        },
+        "load": instant.load_source,
+        "used": estimate.used,
+        "unused": unused,
+        "suspects": estimate.suspects,
+        "temperature": {
+            "mean": estimate.temperature.mean,
+            "difference": estimate.temperature.difference,
+        },
+        "movement": moved and moved.model_dump(mode="json"),
+        "warnings": [*estimate.warnings, *([moved.warning()] if moved else []), *warnings],
+    }
+
+
+@router.post("/field", response_model=Answer)
+@Access("viewer", POINTS)
+def field_at_points(database: Db, structure_id: StructureId, question: Question) -> Response:
+    """Values in SI with their standard deviations, in the order of `points`."""
+    return fast_json(_answer(database, structure_id, question))
+
+
+def _on_grid(
+    database: Db,
+    structure_id: StructureId,
+    quantities: Annotated[
+        list[Quantity],
+        comma_separated,
+        Query(max_length=50, description="Repeated, or separated by commas."),
+    ] = ["deflection", "moment_x"],  # noqa: B006
+    time: Time | None = None,
+    nx: Annotated[int, Query(ge=2, description="Points along the structure.")] = 61,
+    ny: Annotated[int, Query(ge=2, description="Points across it.")] = 15,
+    pressure: Annotated[float | None, Query(ge=-1e12, le=1e12, description="Known, Pa.")] = None,
+    depth: Depth | None = None,
+    model: ModelNumber = None,
+) -> dict[str, Any]:
+    if nx * ny > MAX_POINTS:
+        raise TooLarge(f"nx × ny is {nx * ny}; the limit is {MAX_POINTS}")
+    with database.read() as connection:
+        structure = structures.get(connection, structure_id)
+        deck = estimator_of(connection, structure_id, structure, model).model.deck
+    points = deck.to_xy(np.linspace(0, deck.length, nx), np.linspace(0, deck.width, ny)).tolist()
+    load = None if pressure is None else Load(pressure=pressure)
+    question = Question(
+        points=points, quantities=quantities, time=time, load=load, depth=depth, model=model
+    )
+    grid = {"shape": (nx, ny), "points": points}
+    return _answer(database, structure_id, question) | grid
+
+
+OnGrid = Annotated[dict[str, Any], Depends(_on_grid)]
+
+
+@router.get("/field", response_model=GridAnswer)
+@Access("viewer")
+def field_on_grid(answer: OnGrid) -> Response:
+    """The same on a regular grid that follows the skew, from edge to edge."""
+    return fast_json(answer)
+
+
+@router.get("/field.csv", response_class=Response)
+@Access("viewer")
+def field_as_csv(answer: OnGrid) -> Response:
+    """A row for each point of the grid, in SI."""
+    names, columns = ["x", "y"], [*np.transpose(answer["points"])]
+    for quantity, field in answer["fields"].items():
+        names += [quantity, f"{quantity}_std"]
+        columns += [field["value"], field["std"]]
+    rows = b"\n".join(csv_rows(np.array(columns)))
+    return Response(csv_header(names) + rows + b"\n", media_type="text/csv")
+
+
+@router.get("/field.png", response_class=Response)
+@Access("viewer")
+def field_as_picture(database: Db, structure_id: StructureId, answer: OnGrid) -> Response:
+    """The first of the quantities, and its standard deviation."""
+    from app.features.fields.pictures import draw
+
+    picture = draw(structures.read(database, structure_id), answer, next(iter(answer["fields"])))
+    return Response(picture, media_type="image/png")

@@ -1,0 +1,207 @@
+"""Cut a file's signals into recordings, for diagnosis, and into readings, for all else."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from app.features.ingest.formats.traces import Trace
+from app.features.ingest.upload import PART_VALUES, Context, Upload
+from app.storage.readings.marks import blank_marks
+from app.storage.recordings.schemas import Posted
+from app.times import EARLIEST, LATEST, SECOND, Period
+from models.arrays import Array
+from models.description import units
+from models.description.labels import Label
+from models.structure import Structure
+
+DURATION = 60
+"""Of a recording, s, where the description gives none."""
+MAX_VALUES = 4_000_000
+MIN_RATE = 0.01
+Placed = list[tuple[int, Trace]]
+"""Traces of one rate, each with the index of its first sample among all of theirs."""
+
+
+@dataclass(frozen=True)
+class Cut:
+    posted: Posted
+    values: int
+    counted: set[str]
+    """The number of the file's values that it holds and that are not also readings, and whose."""
+
+
+def duration_of(structure: Structure) -> float:
+    return (structure.damage and structure.damage.duration) or DURATION
+
+
+def _period(trace: Trace) -> Period:
+    assert trace.start is not None
+    if trace.sample_rate is None:
+        count = len(trace.samples)
+        first, last = sorted([trace.start, int(trace.times[count - 1 : count][0])])
+        return first, last
+    return trace.start, trace.start + round((len(trace.samples) - 1) / trace.sample_rate * SECOND)
+
+
+def _timed(traces: list[Trace], context: Context) -> Iterator[Trace]:
+    """With `start` and `sample_rate` standing in for what the file does not say."""
+    for trace in traces:
+        start, rate = (
+            trace.start or context.hints.start,
+            trace.sample_rate or context.hints.sample_rate,
+        )
+        if trace.times is not None:
+            yield trace
+            continue
+        if start is None or rate is None:
+            missing = "start, or set the structure's timezone" if start is None else "sample_rate"
+            reason = f"the file does not say when it was sampled: give {missing}"
+        elif 0 < rate <= 1e6 and EARLIEST < start < LATEST - len(trace.samples) / rate * SECOND:
+            if trace.sample_rate is None:
+                context.tally.used.add("sample_rate")
+            if trace.start is None:
+                context.count_from_start([trace.label])
+            yield replace(
+                trace, start=start, sample_rate=float(f"{rate:.9g}") if rate > 1 else rate
+            )
+            continue
+        else:
+            reason = "its sample rate or start is impossible"
+        context.tally.reject(0, trace.label.name, reason, len(trace.samples))
+
+
+def _named(traces: list[Trace], context: Context) -> Iterator[Trace]:
+    periods: dict[Label, Period] = {}
+    for trace in traces:
+        (first, last), known = _period(trace), periods.get(trace.label)
+        periods[trace.label] = (
+            (min(first, known[0]), max(last, known[1])) if known else (first, last)
+        )
+    assigned = context.assign(periods)
+    for trace in traces:
+        if isinstance(own := assigned[trace.label], str):
+            context.tally.reject(0, trace.label.name, own, len(trace.samples))
+        else:
+            yield replace(trace, label=own)
+
+
+def _uses(trace: Trace, structure: Structure) -> tuple[bool, bool]:
+    """Whether it is stored in recordings, and whether as readings."""
+    sensor = structure.sensor_named(structure.id_of(trace.label.stored))
+    if (trace.sample_rate or 0) < MIN_RATE:
+        return False, True
+    if sensor:
+        is_acceleration = sensor.measures == "acceleration"
+        return is_acceleration or sensor in structure.channels, not is_acceleration
+    if units.is_raw(trace.label.unit):  # It may yet be declared as either.
+        quantities = {each.measures for each in structure.sensors}
+        return "acceleration" in quantities or not quantities, bool(quantities)
+    is_acceleration = units.symbol(trace.label.unit) in units.UNITS["acceleration"]
+    return is_acceleration, not is_acceleration
+
+
+def _unbroken(traces: list[Trace]) -> Iterator[Placed]:
+    """The stretches in which there is always a sample of one of these traces of one rate."""
+    placed: Placed = []
+    origin = end = 0
+    for trace in sorted(traces, key=lambda trace: trace.start or 0):
+        first = round(((trace.start or 0) - origin) * (trace.sample_rate or 0) / SECOND)
+        if placed and first > end:
+            yield placed
+            placed = []
+        if not placed:
+            origin, first, end = trace.start or 0, 0, 0
+        placed.append((first, trace))
+        end = max(end, first + len(trace.samples))
+    yield from [placed] if placed else []
+
+
+def _windows(
+    placed: Placed, size: int
+) -> Iterator[tuple[int, list[tuple[Trace, int, int, Array]]]]:
+    """Where each begins; and each trace's samples in it, after their places in both."""
+    members = defaultdict(list)
+    for first, trace in placed:
+        for window in range(first // size, -(-(first + len(trace.samples)) // size)):
+            members[window * size].append((first, trace))
+    for low in sorted(members):
+        parts = []
+        for first, trace in members[low]:
+            index = max(low - first, 0)
+            samples = np.array(trace.samples[index : low + size - first], float)
+            blank_marks(samples, may_be_counts=units.is_raw(trace.label.unit))
+            parts.append((trace, max(first - low, 0), index, samples))
+        yield low, parts
+
+
+def _readings(placed: Placed, context: Context) -> Iterator[Upload]:
+    labels = {label: k for k, label in enumerate(dict.fromkeys(t.label for _, t in placed))}
+    for _, parts in _windows(placed, max(PART_VALUES // len(labels), 1)):
+        columns = []
+        for trace, _, index, samples in parts:
+            rows = index + np.arange(len(samples))
+            if trace.sample_rate is None:
+                stamps = trace.times[index : index + len(rows)]
+            else:
+                since = np.round(rows / trace.sample_rate * SECOND).astype(np.int64)
+                stamps = (trace.start or 0) + since
+            columns.append((stamps, np.full(len(rows), labels[trace.label]), samples, rows + 1))
+        stamps, sensors, numbers, rows = map(np.concatenate, zip(*columns, strict=True))
+        upload = Upload(list(labels), stamps, sensors, numbers, rows, marks=())
+        is_timed = (upload.times > 0) & (upload.times < LATEST)
+        for row in upload.rows[~is_timed][:1]:
+            context.tally.reject(row, None, "its time is impossible", int((~is_timed).sum()))
+        yield upload[is_timed]
+
+
+def _recordings(placed: Placed, context: Context) -> Iterator[Cut]:
+    structure, tally, leader = context.structure, context.tally, placed[0][1]
+    assert leader.start is not None
+    assert leader.sample_rate is not None
+    total, rate = max(first + len(t.samples) for first, t in placed), leader.sample_rate
+    size = round(duration_of(structure) * rate)
+    most = MAX_VALUES // len({trace.label for _, trace in placed})
+    size = max(min(total if total < 1.5 * size else size, most), 1)
+    for low, parts in _windows(placed, size):
+        labels, channels, values, counted = dict[str, Label](), dict[str, Array](), 0, set[str]()
+        for trace, place, index, samples in parts:
+            label = labels.setdefault(structure.id_of(trace.label.stored), trace.label)
+            if label.stored not in channels:
+                channels[label.stored] = np.full(min(size, total - low), np.nan)
+            there = channels[label.stored][place : place + len(samples)]
+            is_given = np.isfinite(samples)
+            is_new = is_given & np.isnan(there) & (label.unit == trace.label.unit)
+            repeated = int((is_given & (there == samples)).sum())
+            there[is_new] = samples[is_new]
+            if _uses(trace, structure)[1]:
+                continue  # It is counted as readings.
+            values += int(is_new.sum())
+            counted.add(structure.id_of(label.stored))
+            tally.gaps, tally.duplicates = (
+                tally.gaps + int((~is_given).sum()),
+                tally.duplicates + repeated,
+            )
+            tally.heard(structure.id_of(label.stored), bool(is_given.any()))
+            if clashes := int(is_given.sum() - is_new.sum()) - repeated:
+                tally.reject(
+                    index + 1, label.name, "the file has other values for that time", clashes
+                )
+        if any(np.isfinite(samples).any() for samples in channels.values()):
+            start = leader.start + round(low / rate * SECOND)
+            yield Cut(Posted(start, rate, channels, {}, None), values, counted)
+
+
+def parts(traces: list[Trace], context: Context) -> Iterator[Upload | Cut]:
+    """Readings come first, so that the recordings find their temperatures."""
+    timed = list(_timed([trace for trace in traces if len(trace.samples)], context))
+    recorded, read = (defaultdict[float | None, list[Trace]](list) for _ in range(2))
+    for trace in _named(timed, context):
+        for is_used, group in zip(_uses(trace, context.structure), (recorded, read), strict=True):
+            if is_used:
+                group[trace.sample_rate].append(trace)
+    for groups, cut in ((read, _readings), (recorded, _recordings)):
+        for alike in groups.values():
+            for placed in _unbroken(alike):
+                yield from cut(placed, context)

@@ -1,0 +1,69 @@
+"""Cut recordings from accelerations that arrive as readings."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from sqlalchemy import Connection
+
+from app.features.ingest.cutting import MAX_VALUES, duration_of
+from app.storage.readings import queries
+from app.storage.readings.values import Values
+from app.storage.recordings import store as recordings
+from app.storage.recordings.schemas import Posted
+from app.times import LATEST, SECOND
+from models.structure import Structure
+
+COMPLETE = 0.98
+"""The share of a stream's samples that a recording needs. The rest are interpolated."""
+MIN_SAMPLES = 64
+
+
+def _from_window(values: Values, ids: list[str], duration: float) -> Posted | None:
+    """On an even grid, with the channels that are nearly complete, if most are."""
+    own = {
+        name: values[values.sensors == values.names.index(name)]
+        for name in ids
+        if name in values.names
+    }
+    stamps = max((each.times for each in own.values()), key=len, default=np.empty(0))
+    if len(stamps) < MIN_SAMPLES or not (step := np.median(np.diff(stamps))):
+        return None
+    # Loggers round their times, so count the steps and do not trust any single one.
+    steps = int(np.round(np.diff(stamps) / step).sum())
+    rate = float(f"{steps * SECOND / (stamps[-1] - stamps[0]):.5g}")
+    grid = np.linspace(0, stamps[-1] - stamps[0], steps + 1) if steps < MAX_VALUES else np.empty(0)
+    channels = {
+        name: np.interp(grid, each.times - stamps[0], each.numbers)
+        for name, each in own.items()
+        if len(each) >= COMPLETE * duration * rate - 1
+    }
+    return (
+        Posted(int(stamps[0]), rate, channels, {}, None) if 2 * len(channels) > len(ids) else None
+    )
+
+
+def completed(
+    connection: Connection, structure_id: str, structure: Structure, arrived: Values
+) -> Iterator[tuple[str, Posted]]:
+    """Recordings, with their ids, for the windows of time that these values complete."""
+    ids = [sensor.id for sensor in structure.channels if sensor.quantity == "acceleration"]
+    stamps = np.unique(arrived.times[np.isin(arrived.names, ids)[arrived.sensors]])
+    if not len(stamps):
+        return
+    length, step = (
+        round(duration_of(structure) * SECOND),
+        int(np.median(np.diff(stamps))) if len(stamps) > 1 else 0,
+    )
+    latest = next(queries.headers(connection, structure_id, LATEST, later=False)).last
+    windows = np.union1d(np.floor_divide(stamps, length), [(stamps[0] - SECOND) // length])
+    for start in (windows * length).tolist() if step < length / MIN_SAMPLES else ():
+        name = f"{start + 2**62:024x}"
+        had = recordings.channels_of(connection, structure_id, name)
+        if latest + 1.5 * step >= start + length and len(had) < len(ids):
+            where, period = (connection, structure_id, structure), (start, start + length - 1)
+            parts = queries.period(*where, *period)
+            posted = _from_window(Values.join(list(parts)), ids, length / SECOND)
+            if posted is not None and len(posted.channels) > len(had):
+                channels = queries.with_units(*where, posted.channels, *period)
+                yield name, replace(posted, channels=channels)

@@ -1,0 +1,34 @@
+from datetime import datetime
+
+from fastapi import APIRouter
+from pydantic import BaseModel
+
+from app.access.policy import Access
+from app.features.movement import survey
+from app.features.movement.schemas import Finding
+from app.storage import structures
+from app.times import to_datetime
+from app.web import Db, StructureId
+
+router = APIRouter(prefix="/structures/{id}/movement", tags=["fields"])
+
+
+class Day(BaseModel):
+    time: datetime
+    size: float
+    """m."""
+
+
+class Course(Finding):
+    history: list[Day]
+
+
+@router.get("")
+@Access("viewer")
+def read_movement(database: Db, structure_id: StructureId) -> Course:
+    """Whether the empty structure has sagged or settled, told from drift and from the seasons."""
+    with database.read() as connection:
+        found = survey.current(connection, structure_id, structures.get(connection, structure_id))
+    finding, days = Finding.of(found), zip(found.times.tolist(), found.sizes.tolist(), strict=True)
+    history = [Day(time=to_datetime(time), size=size) for time, size in days if finding.movement]
+    return Course(**dict(finding), history=history)

@@ -1,0 +1,120 @@
+"""Summaries of a period, from the stored ones of its days and hours and from the readings between.
+
+A stored summary carries a stamp of the model and of the blocks that it was made from. Late or
+deleted readings, a new model and a corrected sensor all change the stamp, so it is never stale.
+"""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from sqlalchemy import delete, insert, select
+
+from app.features.periods.replay import Replay
+from app.storage import retention, structures
+from app.storage.readings import chunks, queries
+from app.tables import digests
+from app.times import Period
+from models import archive
+from models.assessment.summary import Summary
+
+_BASIS = {"sensors", "sensor_history", "freshness", "sheltered"}
+_REVISION = 2
+"""Raised when the same readings are summarised differently, so that all is made again."""
+
+
+class Aggregates:
+    """Of one structure from `start` to `end`. Results are None where no gauge was read."""
+
+    def __init__(
+        self, replay: Replay, summaries: Sequence[Summary[Any]], start: int, end: int
+    ) -> None:
+        self._replay, self._summaries, self._period = replay, summaries, (start, end)
+        self._keys, structure = {summary.key for summary in summaries}, replay.version.structure
+        self._reach = max(queries.reaches(structure).values(), default=0)
+        basis = f"{_REVISION} {replay.version.number} {structure.model_dump_json(include=_BASIS)}"
+        self._basis = hashlib.sha256(basis.encode())
+        self._own = digests.c.structure == replay.id
+        query = select(digests.c.first, digests.c.last, digests.c.stamp).where(
+            self._own,
+            digests.c.first >= start,
+            digests.c.last <= end,
+            digests.c.key.in_(self._keys),
+        )
+        with replay.database.read() as connection:
+            self.headers = chunks.outline(
+                connection, replay.id, start - self._reach, end + self._reach
+            )
+            self.retired = retention.last_retired(connection, replay.id)
+            counts = Counter(map(tuple, connection.execute(query)))
+        self.current = sorted(
+            (first, last)
+            for (first, last, stamp), count in counts.items()
+            if first <= self.retired
+            or (count == len(self._keys) and stamp == self._stamp(first, last))
+        )
+        """The periods whose stored summaries hold. Those of retired readings are all there is."""
+
+    def _stamp(self, first: int, last: int) -> str:
+        start = self.headers[:, 1].searchsorted(first - self._reach)
+        end = self.headers[:, 0].searchsorted(last + self._reach, "right")
+        stamp = self._basis.copy()
+        stamp.update(self.headers[start:end].tobytes())
+        return stamp.hexdigest()[:24]
+
+    def _merged(self, parts: Iterable[list[Any]]) -> list[Any]:
+        totals: list[Any] = [None] * len(self._summaries)
+        for part in parts:
+            totals = [
+                (total or later) if None in (total, later) else summary.merge(total, later)
+                for summary, total, later in zip(self._summaries, totals, part, strict=True)
+            ]
+        return totals
+
+    def _replayed(self, start: int, end: int) -> Iterator[list[Any]]:
+        periods = chunks.cut(self.headers, start, end)
+        return self._replay.each(lambda batch: [s.of(batch) for s in self._summaries], periods)
+
+    def _parts(self) -> Iterator[list[Any]]:
+        start, end = self._period
+        for first, last in self.current:
+            query = select(digests.c.key, digests.c.data).where(digests.c.key.in_(self._keys))
+            with self._replay.database.read() as connection:
+                rows = connection.execute(query.where(self._own).filter_by(first=first, last=last))
+                data = dict(rows.all())
+            if first >= start and (len(data) == len(self._keys) or first <= self.retired):
+                yield from self._replayed(start, first - 1)
+                yield [
+                    data.get(s.key) and archive.load(s.kind, data[s.key]) for s in self._summaries
+                ]
+                start = last + 1
+        yield from self._replayed(start, end)
+
+    def total(self) -> list[Any]:
+        return self._merged(self._parts())
+
+    def store(self, period: Period) -> None:
+        """In place of whatever was stored for any part of it."""
+        (first, last), replay = period, self._replay
+        results = zip(self._summaries, self._merged(self._replayed(first, last)), strict=True)
+        rows = [
+            {"key": key, "data": result and archive.dump(result)}
+            for key, result in {summary.key: result for summary, result in results}.items()
+        ]
+        common = {
+            "structure": replay.id,
+            "first": first,
+            "last": last,
+            "stamp": self._stamp(*period),
+        }
+        with replay.database.write() as connection:
+            structures.get(connection, replay.id, lock=True)
+            connection.execute(forgetting(replay.id, first, last))
+            connection.execute(insert(digests), [common | row for row in rows])
+
+
+def forgetting(structure_id: str, start: int, end: int) -> Any:
+    """The statement that deletes the summaries which a period touches."""
+    touched = (digests.c.first <= end) & (digests.c.last >= start)
+    return delete(digests).where(digests.c.structure == structure_id, touched)

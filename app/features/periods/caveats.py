@@ -1,0 +1,45 @@
+"""What limits every answer about a period."""
+
+from sqlalchemy import exists, select
+
+from app import times
+from app.features.periods.replay import Replay
+from app.tables import loads
+from models.assessment.coverage import Coverage, missed
+
+MANY_MISFITS = 0.01
+"""Of the instants. Fewer are spikes, which matter only at a peak."""
+
+
+def why_missed(coverage: Coverage | None, start: int, end: int) -> str | None:
+    """Why the worst of a query's period may not be in its readings."""
+    return missed(
+        coverage,
+        None if start == times.EARLIEST else start,
+        None if end == times.LATEST else min(end, times.now()),
+    )
+
+
+def warnings_of(replay: Replay, coverage: Coverage | None, start: int, end: int) -> list[str]:
+    why = why_missed(coverage, start, end)
+    warnings = ([why] if why else []) + replay.version.model.deck.caveats()
+    if coverage and coverage.unknown_gradients:
+        warnings.append(
+            f"the thermal gradient was not measured at {coverage.unknown_gradients:,} of "
+            f"{coverage.instants:,} instants: the gauges imply it, and std is widened for it"
+        )
+    if coverage and coverage.misfits > MANY_MISFITS * coverage.instants:
+        warnings.append(
+            f"the readings fit no load at {coverage.misfits:,} of {coverage.instants:,} instants, "
+            "where lorries may be misjudged or missed: check units, signs and zeros, and calibrate"
+        )
+    known = exists().where(
+        loads.c.structure == replay.id, loads.c.first <= end, loads.c.last >= start
+    )
+    with replay.database.read() as connection:
+        if connection.scalar(select(known)):
+            warnings.append(
+                "the stored loads of this period are treated as unknown; "
+                "the field at one of their times uses them"
+            )
+    return warnings

@@ -1,0 +1,182 @@
+from datetime import datetime
+from importlib.util import find_spec
+from itertools import pairwise
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel
+
+from app import times
+from app.access.policy import Access
+from app.database import Database
+from app.features.ingest import names
+from app.features.periods import aggregates, virtual
+from app.features.periods.schemas import Interval
+from app.features.readings import export
+from app.features.readings.selection import Selection
+from app.problems import Invalid, Unsupported
+from app.storage import arrivals, structures
+from app.storage.alarms import limits
+from app.storage.readings import blocks, queries, series
+from app.times import Time
+from app.web import Db, Points, StructureId, comma_separated, fast_json
+
+router = APIRouter(prefix="/structures/{id}", tags=["readings"])
+
+MAX_PAGE_VALUES = 300_000
+MAX_SERIES_ROWS = 500_000
+_TOO_MANY_ROWS = f"that is over {MAX_SERIES_ROWS} rows; ask for fewer sensors or points"
+Sensors = Annotated[
+    list[str] | None, comma_separated, Query(description="Real or virtual. Absent: all real ones.")
+]
+
+
+class Reading(BaseModel):
+    time: datetime
+    values: dict[str, float]
+
+
+class Page(BaseModel):
+    readings: list[Reading]
+    next: str | None
+
+
+@router.get("/readings", response_model=Page)
+@Access("viewer")
+def read_readings(
+    request: Request,
+    database: Db,
+    structure_id: StructureId,
+    start: Time | None = None,
+    end: Time | None = None,
+    limit: Annotated[int, Query(ge=1, le=100_000, description="Rows in a page.")] = 10_000,
+    sensors: Sensors = None,
+) -> Response:
+    """From `start` to `end`, both included, oldest first and exactly as posted.
+
+    A virtual sensor is in SI, with its standard deviation as `NAME_std`.
+    """
+    period = times.period(start, end)
+    if sensors is None:
+        with database.read() as connection:
+            structure = structures.get(connection, structure_id)
+            stored = queries.period(connection, structure_id, structure, *period)
+            values, resume = queries.page(stored, limit, MAX_PAGE_VALUES)
+    else:
+        selection = Selection(database, structure_id, sensors, period)
+        values, resume = queries.page(selection.values(limit // 2), limit, MAX_PAGE_VALUES)
+    ids, numbers = (
+        np.array(values.names, object)[values.sensors].tolist(),
+        values.numbers.tolist(),
+    )
+    readings = [
+        {
+            "time": times.to_text(int(values.times[first])),
+            "values": dict(zip(ids[first:last], numbers[first:last], strict=True)),
+        }
+        for first, last in pairwise(values.instants().tolist())
+    ]
+    following = (
+        None
+        if resume is None
+        else str(request.url.include_query_params(start=times.to_text(resume)))
+    )
+    return fast_json({"readings": readings, "next": following})
+
+
+@router.delete("/readings")
+@Access("admin")
+def delete_readings(
+    database: Db, structure_id: StructureId, start: Time, end: Time
+) -> dict[str, int]:
+    """Every value from `start` to `end`, both included."""
+    with database.write() as connection:
+        structures.get(connection, structure_id, lock=True)
+        connection.execute(aggregates.forgetting(structure_id, *times.period(start, end)))
+        deleted = blocks.remove(connection, structure_id, *times.period(start, end))
+        names.forget(connection, structure_id, *times.period(start, end))
+        if deleted:
+            limits.keep_on_record(connection, structure_id, *times.period(start, end))
+            arrivals.note(connection, structure_id, "deletion", times.period(start, end))
+    return {"deleted": deleted}
+
+
+def _real_series(
+    database: Database,
+    structure_id: str,
+    wanted: list[str] | None,
+    first: int,
+    last: int,
+    interval: int,
+) -> list[dict[str, Any]]:
+    with database.read() as connection:
+        structure = structures.get(connection, structure_id)
+        ids, records = series.downsample(
+            connection, structure_id, structure, first, last, interval, wanted
+        )
+    if len(records) > MAX_SERIES_ROWS:
+        raise Invalid(_TOO_MANY_ROWS)
+    texts = {time: times.to_text(time) for time in np.unique(records["time"]).tolist()}
+    return [
+        {
+            "time": texts[time],
+            "sensor": ids[k],
+            "min": low,
+            "mean": total / count,
+            "max": high,
+            "count": count,
+        }
+        for time, k, count, total, low, high in records.tolist()
+    ]
+
+
+@router.get("/series", response_model=list[Interval])
+@Access("viewer")
+def read_series(
+    database: Db,
+    structure_id: StructureId,
+    start: Time,
+    end: Time,
+    sensors: Sensors = None,
+    points: Points = 1000,
+) -> Response:
+    """Minimum, mean and maximum over round intervals, as flat rows. Times may be epoch ms."""
+    first, last = times.period(start, end)
+    interval = series.interval_for((last - first) / points)
+    selection = sensors and Selection(
+        database, structure_id, sensors, (times.EARLIEST, times.LATEST)
+    )
+    if selection and len(selection.virtual) * points > MAX_SERIES_ROWS:
+        raise Invalid(_TOO_MANY_ROWS)
+    rows = []
+    if not selection or selection.real:
+        wanted = selection.real if selection else None
+        rows += _real_series(database, structure_id, wanted, first, last, interval)
+    if selection and selection.replay:
+        rows += virtual.series(selection.replay, selection.virtual, first, last, interval)
+    return fast_json(rows)
+
+
+@router.get("/export", response_class=StreamingResponse)
+@Access("viewer")
+def export_readings(
+    database: Db,
+    structure_id: StructureId,
+    start: Time | None = None,
+    end: Time | None = None,
+    form: Annotated[Literal["csv", "parquet"], Query(alias="format")] = "csv",
+    sensors: Sensors = None,
+) -> StreamingResponse:
+    """Every reading of a period, streamed, with a column for each sensor."""
+    if form == "parquet" and find_spec("pyarrow") is None:
+        raise Unsupported("Parquet needs pyarrow; install spansense's files extra")
+    selection = Selection(database, structure_id, sensors, times.period(start, end))
+    content, kind = (
+        (export.as_csv(selection), "text/csv")
+        if form == "csv"
+        else (export.as_parquet(selection), "application/vnd.apache.parquet")
+    )
+    name = {"Content-Disposition": f'attachment; filename="{structure_id}.{form}"'}
+    return StreamingResponse(content, headers=name, media_type=kind)

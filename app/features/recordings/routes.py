@@ -1,0 +1,123 @@
+from contextlib import suppress
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Response
+from pydantic import BaseModel
+
+from app.access.bodies import DATA
+from app.access.policy import Access
+from app.features.recordings.paging import Paging
+from app.problems import Conflict
+from app.storage import diagnoses, structures
+from app.storage.diagnoses import Answer
+from app.storage.recordings import store
+from app.storage.recordings.schemas import OPENAPI, Body, Posted, checked_label, resolved
+from app.times import to_datetime, to_text
+from app.web import Caller, Content, Db, StructureId, fast_json
+from models.description.base import Description, Name
+from models.errors import ModelError
+
+router = APIRouter(prefix="/structures/{id}/recordings", tags=["recordings"])
+
+RecordingId = Annotated[str, Path(pattern=r"^\w+$")]
+
+
+class Receipt(BaseModel):
+    id: str
+    duplicate: bool
+    undeclared: list[str]
+    """Names that match no sensor. They are stored, and count once one is declared."""
+    diagnosis: Answer | None
+    """Absent until a damage model is live, and for a gateway, which may only write."""
+
+
+class Summary(BaseModel):
+    id: str
+    start: datetime
+    sample_rate: float
+    samples: int
+    channels: list[str]
+    temperatures: dict[str, float]
+    label: str | None
+
+
+class Page(BaseModel):
+    recordings: list[Summary]
+    next: str | None
+
+
+class Label(Description):
+    label: Name | None
+
+
+@router.post("", openapi_extra=OPENAPI)
+@Access("gateway", DATA)
+def post_recording(
+    database: Db, structure_id: StructureId, content: Content, key: Caller
+) -> Receipt:
+    """Store a recording, and diagnose it. Only those with a label are trained on."""
+    with database.read() as connection:
+        structure = structures.get(connection, structure_id)
+    posted, diagnosis = Posted.parse(content, structure), None
+    with database.write() as connection:
+        structure = structures.get(connection, structure_id, lock=True)
+        recording_id = store.id_for(connection, structure_id, structure, posted)
+        is_new = store.add(connection, structure_id, recording_id, posted)
+    with suppress(Conflict, ModelError):
+        [diagnosis] = diagnoses.of_stored(database, structure_id, [recording_id])
+    return Receipt(
+        id=recording_id,
+        duplicate=not is_new,
+        undeclared=posted.undeclared(structure),
+        diagnosis=None if key.role == "gateway" else diagnosis,
+    )
+
+
+@router.get("")
+@Access("viewer")
+def list_recordings(database: Db, structure_id: StructureId, paging: Paging) -> Page:
+    """Newest first, without their samples."""
+    with database.read() as connection:
+        structure = structures.get(connection, structure_id)
+        rows, older = paging.page(connection, structure_id)
+    listed = [
+        Summary(
+            **row._asdict()
+            | {
+                "start": to_datetime(row.start),
+                "channels": sorted(map(structure.id_of, row.channels)),
+                "temperatures": resolved(structure, row.temperatures),
+            }
+        )
+        for row in rows
+    ]
+    return Page(recordings=listed, next=older)
+
+
+@router.get("/{recording_id}", response_model=Body)
+@Access("viewer")
+def read_recording(database: Db, structure_id: StructureId, recording_id: RecordingId) -> Response:
+    with database.read() as connection:
+        structure = structures.get(connection, structure_id)
+        posted = store.get(connection, structure_id, recording_id).resolved(structure)
+    return fast_json(vars(posted) | {"start": to_text(posted.start or 0)})
+
+
+@router.patch("/{recording_id}", status_code=204)
+@Access("admin")
+def label_recording(
+    database: Db, structure_id: StructureId, recording_id: RecordingId, body: Label
+) -> None:
+    """Set its label, or with `null` take it away. The next training uses it."""
+    with database.write() as connection:
+        label = checked_label(structures.get(connection, structure_id), body.label)
+        store.relabel(connection, structure_id, recording_id, label)
+
+
+@router.delete("/{recording_id}", status_code=204)
+@Access("admin")
+def delete_recording(database: Db, structure_id: StructureId, recording_id: RecordingId) -> None:
+    with database.write() as connection:
+        structures.get(connection, structure_id, lock=True)
+        store.remove(connection, structure_id, recording_id)

@@ -1,0 +1,67 @@
+"""Structures at a glance."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel
+from sqlalchemy import Connection, select
+
+from app.storage import arrivals, versions
+from app.storage.alarms.store import NEEDS_ATTENTION
+from app.storage.readings.queries import latest_time
+from app.storage.recordings import store as recordings
+from app.tables import alarms
+from app.times import SECOND, now, to_datetime
+from models.structure import Structure
+
+
+class Summary(BaseModel):
+    id: str
+    name: str
+    kind: str | None
+    sensors: int
+
+    @staticmethod
+    def of(structure_id: str, structure: Structure) -> Summary:
+        kind = structure.model.kind if structure.model else None
+        return Summary(
+            id=structure_id, name=structure.name, kind=kind, sensors=len(structure.sensors)
+        )
+
+
+class Overview(Summary):
+    state: Literal["critical", "warning", "no alarm", "no data"]
+    """The worst of the alarms that are open or not yet acknowledged."""
+    alarms: int
+    unchecked_seconds: float | None
+    """For how long stored data have been waiting to be compared with the limits, if any are."""
+    last_reading: datetime | None
+    models: list[str]
+    """The tasks that have a live model."""
+
+
+def overviews(connection: Connection, structures: Mapping[str, Structure]) -> list[Overview]:
+    raised: dict[str, Counter[str]] = defaultdict(Counter)
+    active = select(alarms.c.structure, alarms.c.level).where(NEEDS_ATTENTION)
+    for name, level in connection.execute(active.where(alarms.c.structure.in_(structures))):
+        raised[name][level] += 1
+    waiting = arrivals.waiting_since(connection, list(structures))
+    live, listed = versions.live_fingerprints(connection, list(structures)), []
+    for name, structure in structures.items():
+        latest = latest_time(connection, name)
+        has_data = latest is not None or recordings.latest(connection, name, 1)
+        overview = {
+            "state": min(raised[name], default="no alarm" if has_data else "no data"),
+            "alarms": raised[name].total(),
+            "unchecked_seconds": max(now() - waiting[name], 0) / SECOND
+            if name in waiting
+            else None,
+            "last_reading": latest and to_datetime(latest),
+            "models": [
+                t for t in ("field", "damage") if live.get((name, t)) == structure.fingerprint(t)
+            ],
+        }
+        listed.append(Overview(**dict(Summary.of(name, structure)) | overview))
+    return listed

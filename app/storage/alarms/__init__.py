@@ -1,0 +1,1 @@
+"""Alarms, their timeline, and the excursions that they follow from."""

@@ -1,0 +1,73 @@
+"""Diagnoses by the live model. Those of stored recordings are kept, one for each model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, insert, select
+
+from app.database import Transactions
+from app.storage import structures
+from app.storage.ready import Ready, ready
+from app.storage.recordings import store as recordings
+from app.storage.recordings.schemas import Posted
+from app.tables import diagnoses
+from app.tables import recordings as recordings_table
+from models import archive
+from models.damage.diagnosis import Diagnosis, diagnose
+from models.damage.model import DamageModel
+from models.structure import Structure
+
+
+@dataclass(frozen=True, kw_only=True)
+class Answer(Diagnosis):
+    model: int
+
+
+def _load(data: bytes, _: Structure) -> DamageModel:
+    return archive.load(DamageModel, data)
+
+
+def model_of(
+    connection: Connection, structure_id: str, structure: Structure, number: int | None = None
+) -> Ready[DamageModel]:
+    return ready(connection, structure_id, structure, "damage", _load, number)
+
+
+def apply(version: Ready[DamageModel], posted: Posted) -> Answer:
+    ids, recording = (
+        [sensor.id for sensor in version.structure.channels],
+        posted.recording(version.structure),
+    )
+    return Answer(**vars(diagnose(version.model, ids, recording)), model=version.number)
+
+
+def _kept(
+    connection: Connection, structure_id: str, model: int, ids: Sequence[str]
+) -> dict[str, Answer]:
+    query = select(diagnoses).filter_by(structure=structure_id, model=model)
+    rows = connection.execute(query.where(diagnoses.c.recording.in_(ids)))
+    return {row.recording: Answer(**row.result) for row in rows}
+
+
+def of_stored(database: Transactions, structure_id: str, ids: Sequence[str]) -> list[Answer]:
+    """Recordings that the live model has not seen yet are diagnosed now."""
+    with database.read() as connection:
+        version = model_of(connection, structure_id, structures.get(connection, structure_id))
+        number = version.number
+        kept = _kept(connection, structure_id, number, ids)
+        new = {
+            k: apply(version, recordings.get(connection, structure_id, k))
+            for k in ids
+            if k not in kept
+        }
+    if new:
+        with database.write() as connection:
+            structures.get(connection, structure_id, lock=True)
+            # Meanwhile another request may have diagnosed them, or deleted them.
+            query = select(recordings_table.c.id).filter_by(structure=structure_id)
+            present = connection.scalars(query.where(recordings_table.c.id.in_(new)))
+            for k in set(present) - set(_kept(connection, structure_id, number, ids)):
+                row = {"structure": structure_id, "recording": k, "model": number}
+                connection.execute(insert(diagnoses), row | {"result": vars(new[k])})
+    answers = kept | new
+    return [answers[k] for k in ids]

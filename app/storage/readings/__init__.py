@@ -1,0 +1,1 @@
+"""Readings, in compressed blocks."""

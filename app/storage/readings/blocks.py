@@ -1,0 +1,156 @@
+"""Write readings as compressed blocks. A structure's blocks never overlap in time.
+
+A new value joins the block whose period holds its time, which is how a resent one is recognised,
+or else starts a block. Runs of small blocks, as single rows leave them, are merged as they grow.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+from sqlalchemy import Connection, bindparam, delete, func, insert, select
+
+from app.storage.readings.rollups import hourly
+from app.storage.readings.values import Values
+from app.tables import Record, blocks
+from app.times import LATEST
+from models.structure import Structure
+
+BLOCK_SIZE = 16_384
+MERGE_RUN = 16
+MOST_REWRITTEN = 32
+"""Blocks in one transaction, so that filling in a long history holds up no other writer."""
+
+OF_STRUCTURE = blocks.c.structure == bindparam("id")
+_BETWEEN = OF_STRUCTURE & blocks.c.first.between(bindparam("start"), bindparam("end"))
+_PERIODS = select(blocks.c.first, blocks.c.last, blocks.c.size)
+_BEFORE = (
+    _PERIODS.where(OF_STRUCTURE, blocks.c.first <= bindparam("start"))
+    .order_by(blocks.c.first.desc())
+    .limit(MERGE_RUN + 8)
+)
+_WITHIN = _PERIODS.where(_BETWEEN).order_by(blocks.c.first).limit(MOST_REWRITTEN)
+_CONTENTS = select(blocks.c.sensors, blocks.c.data).where(_BETWEEN).order_by(blocks.c.first)
+_INSERT = insert(blocks)
+_DELETE = delete(blocks).where(_BETWEEN)
+
+
+@dataclass
+class Outcome:
+    stored: int = 0
+    duplicates: int = 0
+    conflicts: list[tuple[int, float]] = field(default_factory=list)
+    """Entries that differ from a value already there, and that value."""
+    until: int = LATEST
+    """Entries from this time on have not been dealt with."""
+
+
+def contents(connection: Connection, structure_id: str, start: int, end: int) -> list[Values]:
+    """The blocks that begin from `start` to `end`."""
+    rows = connection.execute(_CONTENTS, {"id": structure_id, "start": start, "end": end})
+    return [Values.unpack(*row) for row in rows]
+
+
+_BEGINS = (
+    select(blocks.c.first)
+    .where(OF_STRUCTURE, blocks.c.first <= bindparam("start"))
+    .order_by(blocks.c.first.desc())
+    .limit(1)
+    .correlate(None)
+    .scalar_subquery()
+)
+TOUCHED = (
+    OF_STRUCTURE
+    & blocks.c.first.between(func.coalesce(_BEGINS, bindparam("start")), bindparam("end"))
+    & (blocks.c.last >= bindparam("start"))
+)
+"""The blocks of `id` that have a part of `start` to `end`, by the index on where they begin."""
+
+
+def _replace(
+    connection: Connection, structure_id: str, old: Sequence[Record], values: Values
+) -> None:
+    if old:
+        connection.execute(
+            _DELETE, {"id": structure_id, "start": old[0].first, "end": old[-1].first}
+        )
+    for part in map(Values.compact, values.split(BLOCK_SIZE)):
+        period = {"first": int(part.times[0]), "last": int(part.times[-1]), "size": len(part)}
+        row = {
+            "structure": structure_id,
+            "sensors": part.names,
+            "rollup": hourly(part),
+            "data": part.pack(),
+        }
+        connection.execute(_INSERT, row | period)
+
+
+def _small_run(before: Sequence[Record], size: int) -> Sequence[Record]:
+    """The blocks to merge with a new one that follows them, once there are enough.
+
+    A block joins only newer ones that are about its size together, so each value is rewritten
+    a few times at most.
+    """
+    count = 0
+    for block in reversed(before):
+        if block.size > max(2 * size, BLOCK_SIZE // 64) or size + block.size > BLOCK_SIZE:
+            break
+        size, count = size + block.size, count + 1
+    return before[-count:] if count >= MERGE_RUN - 1 else []
+
+
+def add(connection: Connection, structure_id: str, structure: Structure, values: Values) -> Outcome:
+    """Store what is new, under its labels, as far as `until`. The caller holds the lock."""
+    outcome = Outcome()
+    if not len(values):
+        return outcome
+    first, last = int(values.times.min()), int(values.times.max())
+    near = list(connection.execute(_BEFORE, {"id": structure_id, "start": first}))[::-1]
+    if last > first:
+        period = {"id": structure_id, "start": first + 1, "end": last}
+        near += (within := connection.execute(_WITHIN, period).all())
+        outcome.until = within[-1].first if len(within) == MOST_REWRITTEN else LATEST
+    # Even slots are the gaps between blocks, odd slots the blocks.
+    edges = [edge for block in near for edge in (block.first, block.last + 1)]
+    slots = np.searchsorted(edges, values.times, side="right")
+    by_slot = np.argsort(slots, kind="stable")[: np.count_nonzero(values.times < outcome.until)]
+    ordered = slots[by_slot]
+    cuts = [0, *((ordered[1:] != ordered[:-1]).nonzero()[0] + 1).tolist(), len(ordered)]
+    for start, end in pairwise(cuts):
+        entries = by_slot[start:end]
+        index, in_block = divmod(slots[entries[0]], 2)
+        old = near[index : index + 1] if in_block else []
+        if not in_block and len(cuts) == 2:
+            old = list(_small_run(near[:index], len(entries)))
+        stored = contents(connection, structure_id, old[0].first, old[-1].first) if old else []
+        merged, known = Values.join([*stored, values[entries]]), sum(map(len, stored))
+        resolved = merged.resolved(structure)
+        (order, originals), numbers = resolved.order(), resolved.numbers
+        # Two stored names may since have become one sensor; neither of them is given up.
+        repeated = (order != originals) & (order >= known)
+        if repeats := int(np.count_nonzero(repeated)):
+            given, there = numbers[order[repeated]], numbers[originals[repeated]]
+            differs = abs(given - there) > 1e-12 * abs(there)  # Beyond a unit's rounding.
+            outcome.duplicates += repeats - int(differs.sum())
+            clashing = entries[order[repeated][differs] - known]
+            outcome.conflicts += zip(clashing.tolist(), there[differs].tolist(), strict=True)
+        if new := len(entries) - repeats:
+            outcome.stored += new
+            _replace(connection, structure_id, old, merged[order[~repeated]])
+    return outcome
+
+
+def remove(connection: Connection, structure_id: str, start: int, end: int) -> int:
+    """Delete the values from `start` to `end` and count them. The caller holds the lock."""
+    removed = 0
+    for block in connection.execute(
+        _PERIODS.where(TOUCHED), {"id": structure_id, "start": start, "end": end}
+    ).all():
+        kept = Values.join([])
+        if block.first < start or block.last > end:
+            [kept] = contents(connection, structure_id, block.first, block.first)
+            kept = kept[(kept.times < start) | (kept.times > end)]
+        _replace(connection, structure_id, [block], kept)
+        removed += block.size - len(kept)
+    return removed

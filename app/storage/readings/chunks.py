@@ -1,0 +1,137 @@
+"""Every instant of a period, a bounded stretch at a time."""
+
+import os
+import sys
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import numpy as np
+from sqlalchemy import Connection, func, select
+
+from app.storage.readings import queries
+from app.storage.readings.blocks import TOUCHED
+from app.storage.readings.values import Values
+from app.tables import blocks
+from app.times import Period
+from models.arrays import Array
+from models.inference.instants import Instants
+from models.structure import Structure
+
+CHUNK_VALUES = 1_500_000
+THREADS = min(os.cpu_count() or 1, 4)
+type Reading = tuple[int, float]
+_OUTLINE = (
+    select(blocks.c.first, blocks.c.last, blocks.c.size, func.length(blocks.c.data))
+    .where(TOUCHED)
+    .order_by(blocks.c.first)
+)
+
+
+def outline(connection: Connection, structure_id: str, start: int, end: int) -> Array:
+    """[block, (first, last, values, bytes)] of the blocks that a period touches."""
+    rows = connection.execute(_OUTLINE, {"id": structure_id, "start": start, "end": end})
+    return np.array([tuple(row) for row in rows], np.int64).reshape(-1, 4)
+
+
+def cut(headers: Array, start: int, end: int, most: int = sys.maxsize) -> list[Period]:
+    """The parts of a period that have readings, from its `outline`, in about `most` values."""
+    headers = headers[(headers[:, 1] >= start) & (headers[:, 0] <= end)]
+    if start > end or not len(headers):
+        return []
+    turns = np.flatnonzero(np.diff(headers[:, 2].cumsum() // min(most, CHUNK_VALUES))) + 1
+    return [
+        (max(int(part[0, 0]), start), min(int(part[-1, 1]), end))
+        for part in np.split(headers, turns)
+    ]
+
+
+def side_by_side[T, U](work: Callable[[T], U], items: Sequence[T]) -> Iterator[U]:
+    """`map` on several cores, never far ahead of its reader."""
+    with ThreadPoolExecutor(THREADS) as pool:
+        running: deque[Future[U]] = deque()
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > THREADS:
+                yield running.popleft().result()
+        yield from (each.result() for each in running)
+
+
+def tabulate(parts: Sequence[Values], names: list[str]) -> tuple[Array, Array]:
+    """The times, and these sensors' readings [sensor, time]."""
+    tables = [part.table(names) for part in [Values.join([]), *parts]]
+    return np.concatenate([t for t, _ in tables]), np.hstack([table for _, table in tables])
+
+
+def nearest_known(known: Array, numbers: Array, times: Array, reach: int) -> Array:
+    """For each time the number at the nearest `known` time within reach, and else NaN."""
+    if not len(known):
+        return np.full(len(times), np.nan)
+    closest = np.searchsorted(known[:-1] + np.diff(known) // 2, times)
+    return np.where(abs(known[closest] - times) <= reach, numbers[closest], np.nan)
+
+
+def beyond(
+    connection: Connection,
+    structure_id: str,
+    structure: Structure,
+    first: int,
+    last: int,
+    early: Mapping[str, int],
+    late: Mapping[str, int],
+) -> tuple[dict[str, Reading], dict[str, Reading]]:
+    """Sensors' nearest readings before a period and after it, within their `early` and `late`."""
+    where = connection, structure_id, structure
+    return (
+        queries.nearest(*where, first - 1, early, until=first - 1),
+        queries.nearest(*where, last + 1, late, since=last + 1),
+    )
+
+
+def extended(
+    times: Array, numbers: Array, before: Reading | None, after: Reading | None
+) -> tuple[Array, Array]:
+    if before:
+        times, numbers = np.append(before[0], times), np.append(before[1], numbers)
+    if after:
+        times, numbers = np.append(times, after[0]), np.append(numbers, after[1])
+    return times, numbers
+
+
+def narrowed(parts: Sequence[Values], sensors: int) -> Iterator[list[Values]]:
+    """Runs whose table is about a stretch's size at most, however few sensors each instant has."""
+    run: list[Values] = []
+    cells = 0
+    for whole in parts:
+        size = (len(whole.instants()) - 1) * sensors
+        for part in whole.split(max(len(whole) * CHUNK_VALUES // max(size, 1), 1)):
+            own = size * len(part) // len(whole)
+            if run and cells + own > 1.2 * CHUNK_VALUES:
+                yield run
+                run, cells = [], 0
+            run.append(part)
+            cells += own
+    yield from [run] if run else []
+
+
+def instants(
+    connection: Connection, structure_id: str, structure: Structure, parts: Sequence[Values]
+) -> Instants:
+    """Those at which a gauge was read in these consecutive parts, each with its fresh readings."""
+    reach, where = queries.reaches(structure), (connection, structure_id, structure)
+    names = list(reach)
+    times, table = tabulate(parts, names)
+    absent = np.isnan(table)
+    measured = ~absent[: len(structure.gauges)].all(axis=0)
+    if measured.any() and absent.any():
+        early, late = ({k: reach[k] for k in np.array(names)[absent[:, at]]} for at in (0, -1))
+        before, after = beyond(*where, int(times[0]), int(times[-1]), early, late)
+        for row in np.flatnonzero(absent.any(axis=1)):
+            name, wanted = names[row], np.flatnonzero(absent[row])
+            edges = np.flatnonzero(absent[row, 1:] != absent[row, :-1])
+            own = edges + absent[row, edges]  # The readings on either side of each gap.
+            known = extended(times[own], table[row, own], before.get(name), after.get(name))
+            table[row, wanted] = nearest_known(*known, times[wanted], reach[name])
+    if not measured.all():
+        times, table = times[measured], table.compress(measured, axis=1)
+    return Instants(names, times, table.T, [None] * len(times))

@@ -1,0 +1,187 @@
+"""Read stored readings: a period, or what was measured nearest to a time."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, repeat
+
+import numpy as np
+from sqlalchemy import Connection, Text, bindparam, cast, select
+
+from app.problems import Conflict
+from app.storage.readings.blocks import OF_STRUCTURE, TOUCHED, contents
+from app.storage.readings.values import Values
+from app.tables import Record, blocks
+from app.times import EARLIEST, FUTURE, LATEST, SECOND, now, to_text
+from models.description.labels import Label
+from models.description.units import is_raw
+from models.structure import Structure
+
+_HEADERS = select(blocks.c.first, blocks.c.last, blocks.c.size, blocks.c.sensors).limit(
+    bindparam("limit")
+)
+_EARLIER = _HEADERS.where(OF_STRUCTURE, blocks.c.first <= bindparam("time")).order_by(
+    blocks.c.first.desc()
+)
+_LATER = _HEADERS.where(OF_STRUCTURE, blocks.c.first > bindparam("time")).order_by(blocks.c.first)
+_LABELS = select(cast(blocks.c.sensors, Text)).where(TOUCHED).distinct()
+_DATA = (
+    select(blocks.c.last, blocks.c.sensors, blocks.c.data)
+    .where(TOUCHED)
+    .order_by(blocks.c.first)
+    .limit(bindparam("limit"))
+)
+
+
+def period(
+    connection: Connection, structure_id: str, structure: Structure, start: int, end: int
+) -> Iterator[Values]:
+    """Values from `start` to `end`, in order, a block at a time."""
+    for batch in chain([4], repeat(32)):
+        rows = connection.execute(
+            _DATA, {"id": structure_id, "start": start, "end": end, "limit": batch}
+        ).all()
+        for row in rows:
+            values = Values.unpack(row.sensors, row.data).resolved(structure)
+            yield values[slice(*values.times.searchsorted([start, end + 1]))]
+        if len(rows) < batch:
+            return
+        start = rows[-1].last + 1
+
+
+def labels(connection: Connection, structure_id: str, start: int, end: int) -> set[str]:
+    """As they are stored, of the blocks that a period touches."""
+    lists = connection.scalars(_LABELS, {"id": structure_id, "start": start, "end": end})
+    return {name for each in lists for name in json.loads(each)}
+
+
+def with_units[T](
+    connection: Connection,
+    structure_id: str,
+    structure: Structure,
+    values: Mapping[str, T],
+    start: int,
+    end: int,
+) -> dict[str, T]:
+    """Values by sensor id, labelled with their unit where the period's readings stated one.
+
+    What is made from readings then keeps its size if the sensor's unit is corrected, as they do.
+    """
+    stored = labels(connection, structure_id, start, end) if values else ()
+    stated = {structure.id_of(each) for each in stored if not is_raw(Label.parse(each).unit)}
+    units = {sensor.id: sensor.unit for sensor in structure.sensors if sensor.id in stated}
+    return {Label(name, units.get(name, "")).stored: value for name, value in values.items()}
+
+
+def page(values: Iterable[Values], rows: int, size: int) -> tuple[Values, int | None]:
+    """At most `rows` instants and about `size` values, and the time of the next if there is one."""
+    parts, found, total = [], 0, 0
+    for part in values:
+        parts.append(part)
+        found, total = found + len(part.instants()) - 1, total + len(part)
+        if found > rows or total > size:
+            joined = Values.join(parts)
+            starts = joined.instants()
+            cut = starts[min(rows, found - 1, int(starts.searchsorted(size)))]
+            return joined[:cut], int(joined.times[cut])
+    return Values.join(parts), None
+
+
+def headers(connection: Connection, structure_id: str, time: int, later: bool) -> Iterator[Record]:
+    """Blocks outward from a time, without their data."""
+    limit = 4
+    while True:
+        parameters = {"id": structure_id, "time": time, "limit": limit}
+        rows = connection.execute(_LATER if later else _EARLIER, parameters).all()
+        yield from rows
+        if len(rows) < limit:
+            return
+        time, limit = rows[-1].first - (not later), min(4 * limit, 1024)
+
+
+def nearest(
+    connection: Connection,
+    structure_id: str,
+    structure: Structure,
+    time: int,
+    reach: Mapping[str, int],
+    *,
+    any_one: bool = False,
+    since: int = EARLIEST,
+    until: int = LATEST,
+) -> dict[str, tuple[int, float]]:
+    """Each sensor's time and value nearest to `time`, if it is within that sensor's `reach`.
+
+    With `any_one`, the search stops as soon as the nearest of them all is certain.
+    """
+    found, reach = {}, dict(reach)
+    for later in (False, True) if reach else ():
+        for block in headers(connection, structure_id, time, later):
+            distance = max(block.first - time, time - block.last, 0)
+            wanted = {name for name, limit in reach.items() if limit >= distance}
+            if not wanted or block.first > until or block.last < since:
+                break
+            if wanted.isdisjoint(map(structure.id_of, block.sensors)):
+                continue
+            [values] = contents(connection, structure_id, block.first, block.first)
+            values = values[(since <= values.times) & (values.times <= until)].resolved(structure)
+            names, gaps = values.names, abs(values.times - time)
+            by_gap = gaps.argsort(kind="stable")
+            for entry in by_gap[np.unique(values.sensors[by_gap], return_index=True)[1]]:
+                name, gap = names[values.sensors[entry]], int(gaps[entry])
+                if gap <= reach.get(name, -1):
+                    found[name] = int(values.times[entry]), float(values.numbers[entry])
+                    reach |= dict.fromkeys(reach if any_one else [name], gap - 1)
+    return found
+
+
+def nearest_instant(
+    connection: Connection, structure_id: str, structure: Structure, time: int, until: int = LATEST
+) -> int | None:
+    """When a deflection, strain or tilt was measured nearest to `time`."""
+    anywhere = {sensor.id: 2**62 for sensor in structure.gauges}
+    found = nearest(connection, structure_id, structure, time, anywhere, any_one=True, until=until)
+    return min((at for at, _ in found.values()), key=lambda at: abs(at - time), default=None)
+
+
+def reaches(structure: Structure) -> dict[str, int]:
+    """How far from an instant each gauge's and thermometer's reading may be."""
+    gauges = {sensor.id: structure.simultaneous for sensor in structure.gauges}
+    seconds = gauges | {s.id: structure.freshness.temperature for s in structure.thermometers}
+    return {name: round(SECOND * reach) for name, reach in seconds.items()}
+
+
+def fresh(
+    connection: Connection, structure_id: str, structure: Structure, time: int
+) -> dict[str, float]:
+    found = nearest(connection, structure_id, structure, time, reaches(structure))
+    return {name: value for name, (_, value) in found.items()}
+
+
+def latest_time(connection: Connection, structure_id: str) -> int | None:
+    """Of any reading, leaving out those from a clock that has jumped ahead."""
+    parameters = {"id": structure_id, "time": now() + FUTURE, "limit": 1}
+    row = connection.execute(_EARLIER, parameters).first()
+    return None if row is None else int(row.last if row.last <= now() + FUTURE else row.first)
+
+
+def measured_time(
+    connection: Connection, structure_id: str, structure: Structure, asked: int | None
+) -> int:
+    if asked is None:
+        # A logger whose clock has jumped ahead must not stay the latest.
+        limit = now() + FUTURE
+        time = nearest_instant(connection, structure_id, structure, limit, until=limit)
+        time = time or nearest_instant(connection, structure_id, structure, LATEST)
+    else:
+        time = nearest_instant(connection, structure_id, structure, asked)
+    if time is None:
+        raise Conflict(
+            "cannot tell: no deflection, strain or tilt reading is stored; "
+            "post readings, or give readings or a load in the request"
+        )
+    if asked is not None and abs(time - asked) > structure.freshness.request * SECOND:
+        raise Conflict(
+            f"cannot tell: nothing was measured within {structure.freshness.request:g} s of "
+            f"{to_text(asked)}; the nearest readings are from {to_text(time)}"
+        )
+    return time

@@ -1,0 +1,176 @@
+"""Stored recordings. The id is a digest of the content, so a resent one is stored once."""
+
+import hashlib
+import io
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from compression import zstd
+
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, delete, insert, select, tuple_, update
+
+from app.problems import Invalid, NotFound
+from app.storage import arrivals
+from app.storage.recordings.schemas import Posted
+from app.tables import Record, recordings
+from app.times import EARLIEST, FUTURE, now
+from models.damage.recording import HEALTHY
+from models.inference.instants import evenly
+from models.structure import Structure
+
+AFTER_EVERY_ID = "g"
+MAX_HEALTHY = 400
+MAX_PER_CLASS = 40
+MAX_TRAINING_VALUES = 60_000_000
+_MOST_ALIKE = 20
+
+_HEADER = [column for column in recordings.c if column is not recordings.c.data]
+
+
+def _one(structure_id: str, recording_id: str) -> ColumnElement[bool]:
+    return (recordings.c.structure == structure_id) & (recordings.c.id == recording_id)
+
+
+def _missing(recording_id: str) -> NotFound:
+    return NotFound(f"there is no recording {recording_id!r}")
+
+
+def _signals(posted: Posted) -> Iterator[bytes]:
+    """Adding 0 makes −0 and 0 the same."""
+    return (
+        (posted.channels[name] + 0.0).astype("<f8").tobytes() for name in sorted(posted.channels)
+    )
+
+
+def _packed(posted: Posted) -> bytes:
+    packer, packed = zstd.ZstdCompressor(1), io.BytesIO()
+    packer.set_pledged_input_size(8 * sum(map(len, posted.channels.values())))
+    packed.writelines(map(packer.compress, _signals(posted)))
+    packed.write(packer.flush())
+    return packed.getvalue()
+
+
+def _digest(posted: Posted) -> str:
+    header = [posted.start, posted.sample_rate, sorted(posted.channels), posted.temperatures]
+    digest = hashlib.sha256(json.dumps(header, sort_keys=True).encode())
+    for signal in _signals(posted):
+        digest.update(signal)
+    return digest.hexdigest()[:24]
+
+
+def alike(
+    connection: Connection, structure_id: str, structure: Structure, posted: Posted
+) -> Iterator[tuple[str, Posted]]:
+    """Those with its start, its rate and a sensor of its own; resolved, and with their ids."""
+    same = {"structure": structure_id, "start": posted.start, "sample_rate": posted.sample_rate}
+    sensors = set(map(structure.id_of, posted.channels))
+    for row in connection.execute(select(*_HEADER).filter_by(**same).limit(_MOST_ALIKE)).all():
+        if not sensors.isdisjoint(map(structure.id_of, row.channels)):
+            yield row.id, get(connection, structure_id, row.id).resolved(structure)
+
+
+def id_for(connection: Connection, structure_id: str, structure: Structure, posted: Posted) -> str:
+    """That of the same recording, if it was stored under an earlier description; or a new one."""
+    digest = _digest(posted.resolved(structure))
+    if channels_of(connection, structure_id, digest):
+        return digest
+    others = alike(connection, structure_id, structure, posted)
+    return next((name for name, stored in others if _digest(stored) == digest), digest)
+
+
+def add(connection: Connection, structure_id: str, recording_id: str, posted: Posted) -> bool:
+    """Whether it is new, or has more channels than it had. The caller holds the lock."""
+    if posted.start is None:
+        raise Invalid("start: a recording needs its time to be stored")
+    had, names = channels_of(connection, structure_id, recording_id), sorted(posted.channels)
+    if len(had) >= len(names):
+        if posted.label is not None:
+            relabel(connection, structure_id, recording_id, posted.label)
+        return False
+    if had:
+        remove(connection, structure_id, recording_id)
+    row = {
+        "structure": structure_id,
+        "id": recording_id,
+        "samples": len(posted.channels[names[0]]),
+        "channels": names,
+        "data": _packed(posted),
+    }
+    connection.execute(insert(recordings), vars(posted) | row)
+    if posted.label is None:
+        arrivals.note(connection, structure_id, "recordings", (posted.start, posted.start))
+    return True
+
+
+def channels_of(connection: Connection, structure_id: str, recording_id: str) -> list[str]:
+    """None at all for a recording that is not there."""
+    return (
+        connection.scalar(select(recordings.c.channels).where(_one(structure_id, recording_id)))
+        or []
+    )
+
+
+def get(connection: Connection, structure_id: str, recording_id: str) -> Posted:
+    row = connection.execute(select(recordings).where(_one(structure_id, recording_id))).first()
+    if row is None:
+        raise _missing(recording_id)
+    signals = np.frombuffer(zstd.decompress(row.data), "<f8").reshape(len(row.channels), -1)
+    channels = dict(zip(row.channels, signals, strict=True))
+    return Posted(row.start, row.sample_rate, channels, row.temperatures, row.label)
+
+
+def newest(
+    connection: Connection, structure_id: str, start: int, before: tuple[int, str], limit: int
+) -> Sequence[Record]:
+    """Without their samples, from just before a time and id back to `start`."""
+    order = recordings.c.start, recordings.c.id
+    query = select(*_HEADER).where(recordings.c.structure == structure_id)
+    query = query.where(recordings.c.start >= start, tuple_(*order) < before)
+    return connection.execute(query.order_by(*(each.desc() for each in order)).limit(limit)).all()
+
+
+def latest(connection: Connection, structure_id: str, limit: int) -> Sequence[Record]:
+    return newest(connection, structure_id, EARLIEST, (now() + FUTURE, AFTER_EVERY_ID), limit)
+
+
+def unlabelled(
+    connection: Connection, structure_id: str, start: int, end: int, count: int
+) -> Sequence[Record]:
+    """Without their samples: the first so many of a period, and any that begin with the last."""
+    own = (recordings.c.structure == structure_id) & recordings.c.label.is_(None)
+    own &= recordings.c.start.between(start, end)
+    last = select(recordings.c.start).where(own).order_by("start").offset(count - 1).limit(1)
+    query = select(*_HEADER).where(own, recordings.c.start <= (connection.scalar(last) or end))
+    return connection.execute(query.order_by("start", "id")).all()
+
+
+def for_training(connection: Connection, structure_id: str) -> Iterator[tuple[str, Posted]]:
+    """A bounded number of each label, spread evenly over the history and so over the seasons."""
+    query = select(*_HEADER).where(recordings.c.structure == structure_id)
+    by_label = defaultdict(list)
+    for row in connection.execute(query.where(recordings.c.label.is_not(None)).order_by("start")):
+        by_label[row.label].append(row)
+    for label, rows in by_label.items():
+        most, share = (
+            (MAX_HEALTHY, 0.7) if label == HEALTHY else (MAX_PER_CLASS, 0.3 / len(by_label))
+        )
+        size = np.mean([row.samples * len(row.channels) for row in rows])
+        count = min(len(rows), most, max(int(share * MAX_TRAINING_VALUES / size), 1))
+        for index in evenly(len(rows), count):
+            yield rows[index].id, get(connection, structure_id, rows[index].id)
+
+
+def relabel(
+    connection: Connection, structure_id: str, recording_id: str, label: str | None
+) -> None:
+    query = update(recordings).where(_one(structure_id, recording_id)).values(label=label)
+    if not connection.execute(query).rowcount:
+        raise _missing(recording_id)
+
+
+def remove(connection: Connection, structure_id: str, recording_id: str) -> None:
+    query = delete(recordings).where(_one(structure_id, recording_id)).returning(recordings.c.start)
+    if (start := connection.scalar(query)) is None:
+        raise _missing(recording_id)
+    arrivals.note(connection, structure_id, "recordings", (start, start))

@@ -1,0 +1,191 @@
+"""Model versions. A row is written once and never changed; promotions say which one is live."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
+
+from app import times
+from app.problems import Conflict, NotFound
+from app.storage import arrivals
+from app.storage.alarms.store import set_condition
+from app.tables import Record, promotions, structures, versions
+from models.structure import Structure
+from models.updating.gate import OBJECTIONS
+
+_HEADER = [column for column in versions.c if column is not versions.c.data]
+_OF_TASK = (versions.c.structure == bindparam("id")) & (versions.c.task == bindparam("task"))
+_LIVE = (
+    select(versions.c.number, versions.c.job, versions.c.fingerprint)
+    .join_from(promotions, versions)
+    .where(_OF_TASK)
+    .order_by(promotions.c.id.desc())
+    .limit(1)
+)
+
+_NEWEST_PROMOTED = select(func.max(promotions.c.number)).join_from(promotions, versions)
+_HELD = (
+    select(versions.c.number, versions.c.objections)
+    .where(
+        _OF_TASK,
+        versions.c.number
+        > func.coalesce(_NEWEST_PROMOTED.where(_OF_TASK).correlate(None).scalar_subquery(), 0),
+    )
+    .order_by(versions.c.number.desc())
+    .limit(1)
+)
+
+
+@dataclass(frozen=True)
+class Trained:
+    data: bytes
+    report: dict[str, Any]
+
+
+def live(connection: Connection, structure_id: str, task: str) -> Record | None:
+    """The version promoted last, even if the structure has changed since."""
+    return connection.execute(_LIVE, {"id": structure_id, "task": task}).first()
+
+
+def live_fingerprints(connection: Connection, among: Collection[str]) -> dict[tuple[str, str], str]:
+    """By structure and task."""
+    query = select(versions.c.structure, versions.c.task, versions.c.fingerprint)
+    query = query.join_from(promotions, versions).where(promotions.c.structure.in_(among))
+    rows = connection.execute(query.order_by(promotions.c.id))
+    return {(row.structure, row.task): row.fingerprint for row in rows}
+
+
+def answering(connection: Connection, structure_id: str, structure: Structure, task: str) -> Record:
+    """The live version, provided that it was trained for the structure as it is now described."""
+    version = live(connection, structure_id, task)
+    if version is not None and version.fingerprint == structure.fingerprint(task):
+        return version
+    why = (
+        f"structure {structure_id!r} has no {task} model yet"
+        if version is None
+        else f"structure {structure_id!r} has changed since model {version.number} was trained"
+    )
+    raise Conflict(f'{why}; train one by posting {{"task": "{task}"}} to its /jobs')
+
+
+def held(connection: Connection, structure_id: str, task: str) -> Record | None:
+    """The newest version, if it waits for an admin."""
+    row = connection.execute(_HELD, {"id": structure_id, "task": task}).first()
+    return row if row is not None and row.objections else None
+
+
+def _keep_alarm(connection: Connection, structure_id: str, task: str) -> None:
+    """Each later version that is held worsens it."""
+    message, number = None, 0
+    if (version := held(connection, structure_id, task)) is not None:
+        number = version.number
+        message = f"The new {task} model {number} is held: {'; '.join(version.objections)}"
+    set_condition(connection, structure_id, "model", task, message, number)
+
+
+def promote(connection: Connection, structure_id: str, number: int, *, by_admin: bool) -> None:
+    row = {"structure": structure_id, "number": number, "time": times.now(), "by_admin": by_admin}
+    connection.execute(insert(promotions), row)
+    arrivals.note(connection, structure_id, "change")
+    _keep_alarm(connection, structure_id, get(connection, structure_id, number).task)
+
+
+def to_roll_back_to(promoted: Sequence[Record]) -> int | None:
+    """From one task's `history`: the version that was live before the live one, if any."""
+    standing = [each.number for each in promoted if each.undone is None]
+    return next((number for number in reversed(standing) if number != standing[-1]), None)
+
+
+def undo(connection: Connection, promoted: Sequence[Record]) -> None:
+    """Mark the promotions, of one task's `history`, that made the live version live."""
+    standing = [each for each in reversed(promoted) if each.undone is None]
+    own = [each.id for each in takewhile(lambda each: each.number == standing[0].number, standing)]
+    connection.execute(
+        update(promotions).where(promotions.c.id.in_(own)).values(undone=times.now())
+    )
+
+
+def _objections(
+    connection: Connection, job: Record, fingerprint: str, report: dict[str, Any]
+) -> list[str]:
+    """None where no version could answer in its place."""
+    current = live(connection, job.structure, job.task)
+    if current is None or current.fingerprint != fingerprint:
+        return []
+    query = select(versions.c.report, promotions.c.by_admin).join_from(promotions, versions)
+    query = query.where(_OF_TASK, versions.c.fingerprint == fingerprint).order_by(promotions.c.id)
+    query = query.where(promotions.c.undone.is_(None))
+    rows = connection.execute(query, {"id": job.structure, "task": job.task}).all()
+    return OBJECTIONS[job.task](report, [(row.report, row.by_admin) for row in rows])
+
+
+def publish(
+    connection: Connection, job: Record, structure: Structure, trained: Trained
+) -> tuple[int, list[str]]:
+    """Store a job's result under the next number. It goes live unless there are objections."""
+    count = update(structures).where(structures.c.id == job.structure)
+    count = count.values(last_version=structures.c.last_version + 1)
+    number: int = connection.execute(count.returning(structures.c.last_version)).scalar_one()
+    fingerprint = structure.fingerprint(job.task)
+    objections = _objections(connection, job, fingerprint, trained.report)
+    row = {
+        "structure": job.structure,
+        "number": number,
+        "task": job.task,
+        "job": job.id,
+        "created": times.now(),
+        "fingerprint": fingerprint,
+        "description": structure.model_dump_json(exclude_unset=True),
+        "objections": objections,
+    }
+    connection.execute(insert(versions), row | vars(trained))
+    if objections:
+        _keep_alarm(connection, job.structure, job.task)
+    else:
+        promote(connection, job.structure, number, by_admin=False)
+    return number, objections
+
+
+def get(connection: Connection, structure_id: str, number: int) -> Record:
+    """Without its data."""
+    row = connection.execute(
+        select(*_HEADER).filter_by(structure=structure_id, number=number)
+    ).first()
+    if row is None:
+        raise NotFound(f"there is no model {number}")
+    return row
+
+
+def data(connection: Connection, job_id: str) -> bytes:
+    query = select(versions.c.data).where(versions.c.job == job_id)
+    return bytes(connection.execute(query).scalar_one())
+
+
+def live_data(
+    connection: Connection, structure_id: str, structure: Structure, task: str
+) -> bytes | None:
+    try:
+        return data(connection, answering(connection, structure_id, structure, task).job)
+    except Conflict:
+        return None
+
+
+def of_structure(connection: Connection, structure_id: str) -> Sequence[Record]:
+    query = select(*_HEADER).filter_by(structure=structure_id).order_by(versions.c.number)
+    return connection.execute(query).all()
+
+
+def history(connection: Connection, structure_id: str) -> Sequence[Record]:
+    """Every promotion, oldest first."""
+    query = select(promotions, versions.c.task).join_from(promotions, versions)
+    return connection.execute(
+        query.where(promotions.c.structure == structure_id).order_by(promotions.c.id)
+    ).all()
+
+
+def remove(connection: Connection, structure_id: str, number: int) -> None:
+    which = (versions.c.structure == structure_id) & (versions.c.number == number)
+    task = connection.execute(delete(versions).where(which).returning(versions.c.task)).scalar_one()
+    _keep_alarm(connection, structure_id, task)
