@@ -25,10 +25,8 @@ class Measured:
         async def measured(message: Message) -> None:
             if message["type"] == "http.response.start":
                 # By the handler's name, so that users' ids and typing errors add no series.
-                route, status = (
-                    getattr(scope.get("endpoint"), "__name__", "none"),
-                    message["status"],
-                )
+                route = getattr(scope.get("endpoint"), "__name__", "none")
+                status = message["status"]
                 REQUESTS.labels(route, status).observe(time.perf_counter() - started)
                 if status >= 400:
                     key = getattr(scope.get("key"), "id", None)

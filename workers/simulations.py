@@ -35,11 +35,9 @@ def help_with(database: Database, job_id: str, attempt: int) -> None:
 
 
 def _gather(attempt: Attempt, campaign: Campaign, progress: Progress) -> list[list[Run]]:
-    database, which, count = (
-        attempt.database,
-        (attempt.job.id, attempt.job.attempt),
-        len(campaign.parts),
-    )
+    database = attempt.database
+    which = (attempt.job.id, attempt.job.attempt)
+    count = len(campaign.parts)
     results: dict[int, list[Run]] = {}
     longest, idle_since = 1.0, time.monotonic()
     while len(results) < count:

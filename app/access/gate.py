@@ -112,10 +112,8 @@ class Gate:
         if refusal := self._refusal(request, key, access, named):
             return await refusal(scope, receive, reply)
         gzipped = request.headers.get("content-encoding", "").lower() == "gzip"
-        body, is_question = (
-            Body(receive, limit, gzipped=gzipped),
-            is_reading or access.role == "viewer",
-        )
+        body = Body(receive, limit, gzipped=gzipped)
+        is_question = is_reading or access.role == "viewer"
         tenure = Tenure(partial(self._key, hashed), scope, body, reply, is_question=is_question)
         app = (
             self._app if limit.items is None else partial(documents.answer, self._app, limit.items)

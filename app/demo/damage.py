@@ -33,11 +33,9 @@ def as_body(structure: Structure, recording: Recording, start: int) -> dict[str,
 
 def play(client: Client, structure_id: str, structure: Structure) -> None:
     """The service is not told that the concrete is softer and less even than drawn."""
-    study, path, total = (
-        Study.of(structure),
-        f"/structures/{structure_id}",
-        BASELINE + SOUND + DAMAGED,
-    )
+    study = Study.of(structure)
+    path = f"/structures/{structure_id}"
+    total = BASELINE + SOUND + DAMAGED
     x, y = study.full.places.T
     built = replace(study.full, modulus=0.9 + 0.05 * np.sin(x / 5 + y / 7))
     scenarios = study.scenarios(total, 2, seed=99)

@@ -34,10 +34,8 @@ def model_of(
 
 
 def apply(version: Ready[DamageModel], posted: Posted) -> Answer:
-    ids, recording = (
-        [sensor.id for sensor in version.structure.channels],
-        posted.recording(version.structure),
-    )
+    ids = [sensor.id for sensor in version.structure.channels]
+    recording = posted.recording(version.structure)
     return Answer(**vars(diagnose(version.model, ids, recording)), model=version.number)
 
 

@@ -55,12 +55,10 @@ class Envelope:
     def __init__(
         self, estimator: Estimator, quantity: Quantity, points: Array, depth: float | None = None
     ) -> None:
-        self._estimator, self.quantity, self.points, self._depth = (
-            estimator,
-            quantity,
-            points,
-            depth,
-        )
+        self._estimator = estimator
+        self.quantity = quantity
+        self.points = points
+        self._depth = depth
         self.key = (
             f"envelope {quantity} {depth} {hashlib.sha256(points.tobytes()).hexdigest()[:16]}"
         )

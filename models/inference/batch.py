@@ -201,10 +201,8 @@ class Batch:
 
     def gradient(self, instant: int) -> tuple[float, float]:
         """As the thermometers and the gauges imply it, with its std."""
-        [(_, _, posterior)], row = (
-            self._by_piece(np.array([instant])),
-            np.eye(1, self.model.readings.shape[1]),
-        )
+        [(_, _, posterior)] = self._by_piece(np.array([instant]))
+        row = np.eye(1, self.model.readings.shape[1])
         mean = float(posterior.mean(row)[0, 0] + self._weather[1, instant])
         variance = posterior.variance(row, np.zeros(1), self._weather[2, [instant]])
         return mean, float(np.sqrt(variance[0] + (SHARED_GAIN * mean) ** 2))

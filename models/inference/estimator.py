@@ -99,10 +99,8 @@ class Estimator(UnknownLoad):
         load: Load | None,
     ) -> dict[Quantity, tuple[Array, Array]]:
         known = batch.model if isinstance(batch.model, KnownLoad) else None
-        effects, owner = (
-            (known or self._model).effects,
-            (self._identity, known and (load, known.heat)),
-        )
+        effects = (known or self._model).effects
+        owner = (self._identity, known and (load, known.heat))
         kept, fields = cache_for(len(points) * len(quantities)), {}
         for quantity in dict.fromkeys(quantities):
             influences = (

@@ -91,10 +91,8 @@ class Posterior:
 
         Only the sensors that stand out are checked, which spares nearly all of the work.
         """
-        project, precisions = (
-            self.update.project.astype(np.float32),
-            self._average(self.update.precisions),
-        )
+        project = self.update.project.astype(np.float32)
+        precisions = self._average(self.update.precisions)
         pulls = precisions * self.projected
         own_pulls, own_precisions = project.T @ pulls, (project**2).T @ precisions
         squares = own_pulls**2 / own_precisions
@@ -129,10 +127,8 @@ class Posterior:
         """[case], of rows [case, coefficient] at as many instants. A single one goes with all."""
         update, gradient = self.update, rows[:, 0]
         seen = (update.seen.T @ rows.T).astype(np.float32)
-        gains, thermal = (
-            self._table(update.gains),
-            (update.project @ update.thermal).astype(np.float32),
-        )
+        gains = self._table(update.gains)
+        thermal = (update.project @ update.thermal).astype(np.float32)
         if len(rows) == 1:  # The same products, in the order that is quicker.
             rivals, corrected = gains * seen.T @ self.projected, seen[:, 0] * thermal @ self._gain
         else:

@@ -34,15 +34,11 @@ class Validation:
         sensors = [sensor.id for sensor in estimator.gauges.sensors]
         tables, scales = [np.empty((4, len(sensors), 0))], [np.empty(0)]
         for instants in groups:
-            table, scale = (
-                np.full((4, len(sensors), len(instants)), np.nan),
-                np.full(len(instants), np.nan),
-            )
+            table = np.full((4, len(sensors), len(instants)), np.nan)
+            scale = np.full(len(instants), np.nan)
             for batch in estimator.batches(instants):
-                at, units = (
-                    instants.times.searchsorted(batch.times),
-                    estimator.gauges.units(batch.times),
-                )
+                at = instants.times.searchsorted(batch.times)
+                units = estimator.gauges.units(batch.times)
                 errors, stds, signals = batch.residuals() / units
                 table[..., at] = errors, abs(stds), signals, batch.rejected + 0 * errors
                 scale[at] = np.where(batch.gauges_used > 1, batch.load_scales, np.nan)

@@ -51,10 +51,8 @@ class FieldDesign:
         quantities: tuple[Quantity, ...] | None,
     ) -> None:
         """`prior` and `cases` are states, of the prior's shapes and of true loads."""
-        shapes, rng = (
-            np.concatenate([prior, cases], axis=1, dtype=np.float32),
-            np.random.default_rng(2),
-        )
+        shapes = np.concatenate([prior, cases], axis=1, dtype=np.float32)
+        rng = np.random.default_rng(2)
         modelled, true = np.hsplit(_targets(mechanics, shapes, quantities), [prior.shape[1]])
         self._signals = np.einsum("pn,pn->n", true, true)
         scale = np.median(self._signals) ** 0.5 / np.linalg.norm(modelled)

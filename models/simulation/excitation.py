@@ -84,11 +84,9 @@ class Roadway:
         step, tracks, u = times[1] - times[0], self._tracks, self._u
         rows, columns, forces = [], [], []
         for _ in range(2 + rng.poisson(VEHICLES_PER_SECOND * times[-1])):
-            path, speed, entry = (
-                rng.integers(len(tracks)),
-                rng.uniform(12, 25),
-                rng.integers(len(times)),
-            )
+            path = rng.integers(len(tracks))
+            speed = rng.uniform(12, 25)
+            entry = rng.integers(len(times))
             laden, axles = np.exp(rng.uniform(-2.3, 0)), LORRIES[rng.integers(len(LORRIES))]
             lorry = Lorry(TRACK / speed, int(path) // len(OFFSETS), axles, speed)
             ticks = np.arange(int((u[-1] + axles[-1][0] + 2 * TRACK) / speed / step))

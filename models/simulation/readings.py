@@ -74,10 +74,8 @@ class InfluenceLines:
         values = np.tile(self._still, (len(times), 1))
         for lorry in lorries:
             leaves = lorry.arrives + (self._stations[-1] + lorry.axles[-1][0]) / lorry.speed
-            during, line = (
-                slice(*np.searchsorted(times, [lorry.arrives, leaves])),
-                self._lines[lorry.lane],
-            )
+            during = slice(*np.searchsorted(times, [lorry.arrives, leaves]))
+            line = self._lines[lorry.lane]
             axles = lorry.places(times[during], self._stations[-1])
             for places, (_, weight) in zip(axles, lorry.axles, strict=True):
                 on, station, share = between_stations(self._stations, places)

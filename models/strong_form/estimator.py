@@ -44,10 +44,8 @@ class StrongFormEstimator(Estimator):
             raise ModelError(
                 "a strong_form model answers for a uniform pressure, and not for patches"
             )
-        usual, plate = (
-            super().estimate(points, quantities, readings, load, depth, time),
-            self._deep.scales.plate,
-        )
+        usual = super().estimate(points, quantities, readings, load, depth, time)
+        plate = self._deep.scales.plate
         if load is None:
             total = (
                 super()

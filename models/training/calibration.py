@@ -88,10 +88,8 @@ def _learnt(
     learnt: dict[str, list[SensorCalibration]] = {}
     for gauge, sensor in enumerate(structure.gauges):
         for period, calibration in enumerate(structure.calibrations_of(sensor)):
-            fit, each = (
-                fits.get((gauge, period)),
-                SensorCalibration(calibration, sensor.si_noise, GAIN_ERROR[sensor.quantity]),
-            )
+            fit = fits.get((gauge, period))
+            each = SensorCalibration(calibration, sensor.si_noise, GAIN_ERROR[sensor.quantity])
             if found is not None and period == tested[gauge]:
                 error = np.hypot(found.gain_errors[gauge], each.gain_error / 2)
                 each = replace(

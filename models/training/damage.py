@@ -177,10 +177,8 @@ def train_damage(
     # Hold some out to compare with the live model, unless the baseline cannot spare them.
     held_out = new[comparison.HELD_OUT // 2 :: comparison.HELD_OUT]
     spared = set(map(id, held_out))
-    baseline, whole = (
-        Baseline.of(each for each in labelled if id(each) not in spared),
-        Baseline.of(labelled),
-    )
+    baseline = Baseline.of(each for each in labelled if id(each) not in spared)
+    whole = Baseline.of(labelled)
     if not baseline.is_enough:
         baseline, held_out = whole, []
     if structure.model is not None and structure.zones:

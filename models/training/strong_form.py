@@ -127,10 +127,8 @@ def train_deep(
     rate, best, stale, curve = RATE, (np.inf, state), 0, []
     for done in range(1, recipe.steps + 1):
         unbiased = rate * (1 - 0.999**done) ** 0.5 / (1 - 0.9**done)
-        before, (state, losses) = (
-            state,
-            step(state, tf.constant(unbiased, "float32"), list(terms.values())),
-        )
+        before = state
+        state, losses = step(state, tf.constant(unbiased, "float32"), list(terms.values()))
         if (loss := float(losses.numpy().sum())) < best[0]:
             best, stale = (loss, before), 0
         if done % ROUND == 0:

@@ -40,10 +40,8 @@ class Frequencies:
         """Whatever their labels: this is about the structure as it is now."""
         if not recordings or not structure.channels:
             return None
-        baseline, deck = (
-            Baseline.of(replace(each, label=HEALTHY) for each in recordings),
-            structure.deck,
-        )
+        baseline = Baseline.of(replace(each, label=HEALTHY) for each in recordings)
+        deck = structure.deck
         if not baseline.healthy or baseline.sound.sum() < 2:
             return None
         mesh = replace(deck.dynamics(Instruments(structure.channels)), count=MODES + 3)

@@ -204,10 +204,8 @@ def learn_gauges(
         )
     # What is left of an empty bridge is noise, which has no favourite shape.
     shapes = np.linalg.svd(responses / noise[:, None], full_matrices=False)[0][:, :3]
-    along_loads, in_general = (
-        np.mean((scaled @ shapes) ** 2, axis=0).max(),
-        np.mean(scaled[:, known] ** 2),
-    )
+    along_loads = np.mean((scaled @ shapes) ** 2, axis=0).max()
+    in_general = np.mean(scaled[:, known] ** 2)
     if along_loads > 3 * in_general or np.median((noise / declared)[known]) > 5:
         return never_empty
     latest = {gauge: fit.zeros[-1] for (gauge, _), fit in quiet.fits.items()}

@@ -157,11 +157,9 @@ class Evaluation:
         table = self._judge.table(parts)
         traces = self._judge.readings(parts, table, self._on_readings)
         if (cut := self._manageable(traces, start, end)) < end:
-            traces, period, end = (
-                {k: t.between(period[0], cut) for k, t in traces.items()},
-                (period[0], cut),
-                cut,
-            )
+            traces = {k: t.between(period[0], cut) for k, t in traces.items()}
+            period = (period[0], cut)
+            end = cut
         if retired := retention.horizon(self._connection, self.id, np.array(period)):
             period = retired + 1, period[1]
         self._splice(traces if period[0] <= period[1] else {}, period, is_last)

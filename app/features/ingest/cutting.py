@@ -48,10 +48,8 @@ def _period(trace: Trace) -> Period:
 def _timed(traces: list[Trace], context: Context) -> Iterator[Trace]:
     """With `start` and `sample_rate` standing in for what the file does not say."""
     for trace in traces:
-        start, rate = (
-            trace.start or context.hints.start,
-            trace.sample_rate or context.hints.sample_rate,
-        )
+        start = trace.start or context.hints.start
+        rate = trace.sample_rate or context.hints.sample_rate
         if trace.times is not None:
             yield trace
             continue
@@ -179,10 +177,8 @@ def _recordings(placed: Placed, context: Context) -> Iterator[Cut]:
                 continue  # It is counted as readings.
             values += int(is_new.sum())
             counted.add(structure.id_of(label.stored))
-            tally.gaps, tally.duplicates = (
-                tally.gaps + int((~is_given).sum()),
-                tally.duplicates + repeated,
-            )
+            tally.gaps = tally.gaps + int((~is_given).sum())
+            tally.duplicates = tally.duplicates + repeated
             tally.heard(structure.id_of(label.stored), bool(is_given.any()))
             if clashes := int(is_given.sum() - is_new.sum()) - repeated:
                 tally.reject(

@@ -144,10 +144,8 @@ def post_file(
     the receipt or a problem.
     """
     hints = Hints(date_order, decimal, times.to_micros(start) if start else None, sample_rate)
-    intake, named = (
-        Intake(database, structure_id, hints),
-        [((f.filename or "the file")[:200], f.file) for f in given],
-    )
+    intake = Intake(database, structure_id, hints)
+    named = [((f.filename or "the file")[:200], f.file) for f in given]
     name = named[0][0] if len(named) == 1 else ""
 
     def read(context: Context) -> files.Parts:

@@ -51,10 +51,8 @@ def completed(
     stamps = np.unique(arrived.times[np.isin(arrived.names, ids)[arrived.sensors]])
     if not len(stamps):
         return
-    length, step = (
-        round(duration_of(structure) * SECOND),
-        int(np.median(np.diff(stamps))) if len(stamps) > 1 else 0,
-    )
+    length = round(duration_of(structure) * SECOND)
+    step = int(np.median(np.diff(stamps))) if len(stamps) > 1 else 0
     latest = next(queries.headers(connection, structure_id, LATEST, later=False)).last
     windows = np.union1d(np.floor_divide(stamps, length), [(stamps[0] - SECOND) // length])
     for start in (windows * length).tolist() if step < length / MIN_SAMPLES else ():

@@ -21,10 +21,8 @@ def columns(names: Mapping[str, VirtualSensor]) -> list[str]:
 
 
 def as_values(replay: Replay, sensors: Mapping[str, VirtualSensor], batch: Batch) -> Values:
-    table, names = (
-        np.vstack([replay.history(each, batch) for each in sensors.values()]),
-        columns(sensors),
-    )
+    table = np.vstack([replay.history(each, batch) for each in sensors.values()])
+    names = columns(sensors)
     indices = np.tile(np.arange(len(names), dtype=np.uint16), len(batch))
     return Values(names, batch.times.repeat(len(names)), indices, table.T.ravel())
 

@@ -67,10 +67,8 @@ def read_readings(
     else:
         selection = Selection(database, structure_id, sensors, period)
         values, resume = queries.page(selection.values(limit // 2), limit, MAX_PAGE_VALUES)
-    ids, numbers = (
-        np.array(values.names, object)[values.sensors].tolist(),
-        values.numbers.tolist(),
-    )
+    ids = np.array(values.names, object)[values.sensors].tolist()
+    numbers = values.numbers.tolist()
     readings = [
         {
             "time": times.to_text(int(values.times[first])),

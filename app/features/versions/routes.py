@@ -57,10 +57,8 @@ class Rollback(Belief):
 
 
 def _described(connection: Connection, structure_id: str, rows: list[Record]) -> list[Version]:
-    structure, promoted = (
-        structures.get(connection, structure_id),
-        versions.history(connection, structure_id),
-    )
+    structure = structures.get(connection, structure_id)
+    promoted = versions.history(connection, structure_id)
     latest = {each.task: each.number for each in promoted}
     listed = []
     for row in rows:

@@ -97,10 +97,8 @@ class Reconciliation:
                 any(state[k] != getattr(alarm, k) for k in said)
                 or state["details"] != alarm.details
             ):
-                event, sent = (
-                    "revised",
-                    (state["level"], state["doubt"]) != (alarm.level, alarm.doubt),
-                )
+                event = "revised"
+                sent = (state["level"], state["doubt"]) != (alarm.level, alarm.doubt)
             else:
                 state["message"] = alarm.message
         if alarm.cleared is not None and episode.cleared is None:

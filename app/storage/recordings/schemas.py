@@ -116,10 +116,8 @@ class Posted:
 
     def resolved(self, structure: Structure) -> Self:
         """By sensor id and in each sensor's unit, as far as the sensors are declared."""
-        channels, temperatures = (
-            resolved(structure, self.channels),
-            resolved(structure, self.temperatures),
-        )
+        channels = resolved(structure, self.channels)
+        temperatures = resolved(structure, self.temperatures)
         return replace(self, channels=channels, temperatures=temperatures)
 
     def undeclared(self, structure: Structure) -> list[str]:

@@ -73,11 +73,9 @@ class Solution:
     def fields(self, points: Array) -> dict[str, Array]:
         plate = self.model.plate
         w = {name: self.derivative(name, points) for name in self.model.forms}
-        nu, xx, yy = (
-            plate.material.poisson_ratio,
-            w["xx"] - self.curvature,
-            w["yy"] - self.curvature,
-        )
+        nu = plate.material.poisson_ratio
+        xx = w["xx"] - self.curvature
+        yy = w["yy"] - self.curvature
         return {
             "deflection": w[""],
             "moment_x": -plate.rigidity * (xx + nu * yy),

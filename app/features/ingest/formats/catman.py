@@ -140,10 +140,8 @@ def read(runs: Iterator[list[Row]], context: Context) -> Iterator[Upload]:
         raise Invalid("a catman file needs its full header, with T0") from None
     names, stated = head[first : first + 2]
     require_few(len(names))
-    starts, steps = (
-        head[zeros],
-        next((row for row in head if re.match(r"dt\s*=", "".join(row))), []),
-    )
+    starts = head[zeros]
+    steps = next((row for row in head if re.match(r"dt\s*=", "".join(row))), [])
     stated, starts, steps = (row + [""] * len(names) for row in (stated, starts, steps))
     clocks = [
         k

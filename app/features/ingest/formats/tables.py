@@ -142,11 +142,9 @@ class Table:
             cells = [row[columns[0]] for _, row in rows]
         else:
             cells = list(chain.from_iterable(map(itemgetter(*columns), map(itemgetter(1), rows))))
-        indices, lines, kept = (
-            sensors.ravel(),
-            lines.repeat(len(columns)),
-            is_timed.repeat(len(columns)),
-        )
+        indices = sensors.ravel()
+        lines = lines.repeat(len(columns))
+        kept = is_timed.repeat(len(columns))
         numbers, faults = self._numerals.read(cells, indices, labels)
         for entry, reason in faults.items():
             if kept[entry]:
