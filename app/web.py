@@ -1,5 +1,6 @@
 """What the routes of every feature share."""
 
+from datetime import datetime
 from typing import Annotated
 
 import orjson
@@ -8,6 +9,8 @@ from pydantic import BeforeValidator
 
 from app.access.keys import Key
 from app.database import Database
+from app.problems import Invalid
+from models.times import EARLIEST, LATEST, to_micros
 
 
 async def _database(request: Request) -> Database:
@@ -44,3 +47,10 @@ def fast_json(content: object) -> Response:
     """For long answers: NumPy arrays are written directly and nothing is validated again."""
     body = orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY)
     return Response(body, media_type="application/json")
+
+
+def period_of(start: datetime | None, end: datetime | None) -> tuple[int, int]:
+    """A query's period, open where a bound is absent."""
+    if start and end and start > end:
+        raise Invalid("start is after end")
+    return to_micros(start) if start else EARLIEST, to_micros(end) if end else LATEST

@@ -15,10 +15,10 @@ import psutil
 from app.cli.serving import COMMANDS
 from app.demo.tour import BRIDGE
 from app.storage.readings.blocks import MERGE_RUN
-from app.times import now, to_text
 from benchmarks.harness import chosen, installation, medians, report
 from models.simulation.readings import InfluenceLines
 from models.structure import Structure
+from models.times import now, to_text
 from models.traffic.vehicles import random_lorries
 from tests import histories, streams
 from tests.conftest import Bridge, database_of

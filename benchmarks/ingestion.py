@@ -14,9 +14,9 @@ import numpy as np
 import psycopg
 
 from app.demo.tour import BRIDGE
-from app.times import SECOND, to_text
 from benchmarks.harness import chosen, installation, medians, peak_memory, report, timed
 from benchmarks.speed import poster
+from models.times import SECOND, to_text
 from tests import histories
 from tests.conftest import Bridge
 

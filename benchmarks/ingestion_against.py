@@ -14,9 +14,9 @@ from unittest.mock import patch
 import numpy as np
 from nptdms import ChannelObject, TdmsWriter
 
-from app.times import SECOND, to_datetime, to_text
 from benchmarks.harness import chosen, installation, medians, report
 from benchmarks.ingestion import DESCRIPTION, HEADER, IDS, START, csv_rows, table
+from models.times import SECOND, to_datetime, to_text
 from tests.conftest import Bridge
 from tests.sending import workbook
 

@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 
 from app.demo.damage import as_body
-from app.times import DAY, SECOND, to_text
 from benchmarks.harness import chosen, installation, medians, peak_memory, report, timed
 from benchmarks.speed import anywhere
 from models.simulation.readings import InfluenceLines
 from models.structure import Structure
+from models.times import DAY, SECOND, to_text
 from models.traffic.vehicles import random_lorries
 from tests import as_built, histories, streams
 from tests.conftest import Bridge

@@ -13,12 +13,12 @@ from playwright.sync_api import expect
 
 from app.demo.damage import as_body
 from app.demo.tour import BRIDGE
-from app.times import HOUR, SECOND, now, to_text
 from benchmarks.harness import chosen, installation, medians, peak_memory, report, timed
 from models.simulation.campaign import simulate
 from models.simulation.readings import InfluenceLines
 from models.simulation.study import Study
 from models.structure import Structure
+from models.times import HOUR, SECOND, now, to_text
 from models.traffic.vehicles import random_lorries
 from tests import streams
 from tests.browsing import browser

@@ -8,10 +8,10 @@ import numpy as np
 import psutil
 
 from app.demo.tour import BRIDGE
-from app.times import SECOND, to_text
 from benchmarks.bare import bare_service
 from benchmarks.harness import medians, report, service, timed
 from models.structure import Structure
+from models.times import SECOND, to_text
 from tests.conftest import Bridge
 from tests.references import FIELDS
 from tests.servers import child

@@ -19,11 +19,11 @@ import numpy as np
 
 from app.access.documents import MAX_NAME
 from app.cli.client import Client
-from app.times import SECOND, to_text
 from benchmarks import logs
 from benchmarks.harness import chosen, installation, peak_memory, report, timed
 from models.description.quantities import Quantity
 from models.structure import MAX_EVENTS, Structure
+from models.times import SECOND, to_text
 from tests import streams
 from tests.conftest import Bridge
 from tests.references import plate, slab

@@ -1,4 +1,4 @@
-"""Working arrays that are dear to make, kept within one budget for all structures."""
+"""Things that are dear to make, kept within a budget. The least recently used go first."""
 
 from collections.abc import Callable
 from threading import Lock
@@ -7,17 +7,23 @@ from cachetools import LRUCache
 
 
 class Cache[T]:
-    def __init__(self, megabytes: float, size: Callable[[T], int]) -> None:
-        self._values: LRUCache[object, T] = LRUCache(megabytes * 2**20, size)
-        self._lock = Lock()
-
-    def get(self, key: object, make: Callable[[], T]) -> T:
+    def __init__(self, megabytes: float, size: Callable[[T], float]) -> None:
         """One that is larger than the whole budget is made every time."""
+        self._values, self._lock = LRUCache[object, T](megabytes * 2**20, size), Lock()
+
+    def get(
+        self,
+        key: object,
+        make: Callable[[], T],
+        is_current: Callable[[T], bool] = lambda _: True,
+        *,
+        keep: bool = True,
+    ) -> T:
         with self._lock:
             value = self._values.get(key)
-        if value is None:
+        if value is None or not is_current(value):
             value = make()
-            with self._lock:
-                if self._values.getsizeof(value) <= self._values.maxsize:
+            if keep and self._values.getsizeof(value) <= self._values.maxsize:
+                with self._lock:
                     self._values[key] = value
         return value

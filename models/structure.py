@@ -5,7 +5,6 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
-from time import time_ns
 from typing import Annotated, NamedTuple, Self
 from unicodedata import normalize
 from zoneinfo import ZoneInfo
@@ -23,6 +22,7 @@ from models.description.sensors import Calibration, Sensor, SensorEvent
 from models.errors import ModelError
 from models.mechanics.geometry import Superstructure
 from models.mechanics.kinds import AnyKind
+from models.times import now
 
 MAX_CHANNELS = 300
 MAX_EVENTS = 200
@@ -277,7 +277,7 @@ class Structure(Description):
 
     def calibrations(self, time: int | None) -> dict[str, Calibration]:
         """Those in force at a time, or now."""
-        time = time_ns() // 1000 if time is None else time
+        time = now() if time is None else time
         return {
             name: next(c for c in reversed(each) if c.since is None or c.since <= time)
             for name, each in self._calibrations.items()

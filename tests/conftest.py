@@ -13,7 +13,7 @@ from app.database import Database
 from app.demo.damage import as_body
 from app.settings import Settings
 from app.storage import retention, structures
-from app.times import SECOND
+from models.times import SECOND
 from tests import servers
 from tests.references import CASES, slab
 

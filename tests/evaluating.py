@@ -6,7 +6,7 @@ from app.cli.local import local_service
 from app.features.alarms.evaluator import Evaluator
 from app.settings import Settings
 from app.tables import arrivals, promotions, structures, versions
-from app.times import SECOND, now, to_text
+from models.times import SECOND, now, to_text
 from tests import streams
 from tests.conftest import Bridge, database_of
 from tests.streams import START

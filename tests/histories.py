@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from app.times import SECOND, to_text
 from models.description.loads import Load, Patch
 from models.inference.instants import Instants
 from models.mechanics.dynamics import Instruments
@@ -15,6 +14,7 @@ from models.mechanics.plate.dynamics import dynamic_elements
 from models.mechanics.plate.elements import Solution
 from models.sparse import factorise
 from models.structure import Structure
+from models.times import SECOND, to_text
 from models.traffic.vehicles import random_traffic
 from tests.references import CONCRETE, FIELDS, grid
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from app.demo.tour import BRIDGE
 from app.spreadsheets import csv_header, csv_rows
-from app.times import SECOND, to_text
 from models.simulation.readings import InfluenceLines
 from models.structure import Structure
+from models.times import SECOND, to_text
 from models.traffic.vehicles import LORRIES, Lorry, random_lorries
 
 START = 1_767_225_600 * SECOND

@@ -13,7 +13,7 @@ from app.cli.local import local_service
 from app.cli.serving import COMMANDS
 from app.features.alarms.duties import live_evaluators
 from app.storage.alarms import excursions
-from app.times import SECOND, to_micros
+from models.times import SECOND, to_micros
 from tests import streams
 from tests.conftest import database_of
 from tests.evaluating import Watched

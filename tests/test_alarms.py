@@ -11,10 +11,10 @@ from standardwebhooks import Webhook
 
 from app.cli.client import ServiceError
 from app.cli.local import free_port, local_service
-from app.times import HOUR, SECOND, to_text
 from models.alarms.episodes import Fold, State
 from models.alarms.traces import Trace
 from models.description.limits import Limit
+from models.times import HOUR, SECOND, to_text
 from tests import streams
 from tests.conftest import Bridge
 from tests.references import slab

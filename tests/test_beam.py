@@ -12,7 +12,7 @@ from models.inference.batch import Batch
 from models.inference.estimator import Estimator
 from models.inference.instants import Instants
 from models.placement.description import Placement
-from models.training.field import train_field
+from models.training.field import as_drawn, train_field
 from models.training.placement import place
 from models.updating.deformations import Deformations
 from models.updating.history import History
@@ -61,7 +61,7 @@ def axle(place):
 
 @pytest.fixture(scope="module")
 def model():
-    return train_field(BEAM, quiet)[0]
+    return as_drawn(BEAM, quiet)[0]
 
 
 def test_fields_under_a_known_load(model):

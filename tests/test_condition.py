@@ -6,7 +6,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from app import times
 from app.database import Database
 from app.features.condition.faults import faults
 from app.features.condition.routes import read_condition
@@ -14,12 +13,12 @@ from app.settings import Settings
 from app.storage import loads, structures, versions
 from app.storage.readings import blocks
 from app.storage.readings.values import Values
-from app.times import DAY
-from models import archive
+from models import archive, times
 from models.alarms.disagreement import DISAGREES
 from models.alarms.faults import DEAD, FROZEN, STUCK
 from models.inference.estimator import Estimator
 from models.inference.instants import Instants
+from models.times import DAY
 from models.training.field import train_field
 from models.updating.history import History
 from tests import histories

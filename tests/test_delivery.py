@@ -12,7 +12,6 @@ import pytest
 from aiosmtpd.controller import Controller
 from sqlalchemy import update
 
-from app import times
 from app.cli.local import free_port
 from app.database import Database
 from app.features.alarms import dispatcher, recipients, sending
@@ -21,6 +20,7 @@ from app.settings import Settings
 from app.storage.alarms import store
 from app.storage.alarms.schemas import Notice
 from app.tables import deliveries
+from models import times
 from tests.conftest import BACKENDS, fresh_database
 
 

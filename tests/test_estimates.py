@@ -26,7 +26,7 @@ from models.simulation.readings import InfluenceLines, simulate_readings
 from models.structure import Structure
 from models.traffic.vehicles import LORRIES, random_lorries, random_traffic
 from models.training.calibration import calibrate
-from models.training.field import train_field
+from models.training.field import as_drawn
 from models.updating.history import History
 from tests.references import CONCRETE, FIELDS, grid, relative_error, slab
 
@@ -35,7 +35,7 @@ PRESSURE = Load(pressure=9000)
 
 def trained(description):
     structure = Structure(**description)
-    return structure, train_field(structure, lambda *_: None)[0]
+    return structure, as_drawn(structure, lambda *_: None)[0]
 
 
 @pytest.fixture(scope="module")

@@ -9,10 +9,10 @@ from influxdb_client import InfluxDBClient, Point, WritePrecision
 from influxdb_client.client.write_api import SYNCHRONOUS
 from influxdb_client.rest import ApiException
 
-from app import times
 from app.access.bodies import MAX_BODY
 from app.storage.readings import blocks
 from app.storage.readings.values import Values
+from models import times
 from models.structure import Structure
 from tests.conftest import Bridge, database_of
 from tests.references import slab

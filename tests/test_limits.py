@@ -13,11 +13,11 @@ import pytest
 
 from app.access import documents
 from app.access.bodies import MAX_BODY, Body, BodyLimit
-from app.times import SECOND, to_text
 from models.description.loads import Load, Patch
 from models.errors import ModelError
 from models.mechanics.patches import patch_rule, require_on_deck
 from models.mechanics.plate.description import Plate
+from models.times import SECOND, to_text
 from tests.conftest import Bridge
 from tests.references import plate, slab
 from tests.servers import limit_of

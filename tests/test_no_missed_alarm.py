@@ -10,8 +10,8 @@ from app.features.alarms.triage import Triage
 from app.storage import retention
 from app.storage.diagnoses import Answer
 from app.tables import deliveries, recipients
-from app.times import DAY, HOUR, SECOND, now, to_text
 from models.structure import Structure
+from models.times import DAY, HOUR, SECOND, now, to_text
 from tests import streams
 from tests.evaluating import copy_model
 from tests.references import slab

@@ -10,10 +10,10 @@ from models.inference.estimator import Estimator
 from models.inference.instants import Instants
 from models.inference.validation import Validation
 from models.structure import Structure
+from models.times import DAY
 from models.training.calibration import calibrate
-from models.training.field import train_field
+from models.training.field import as_drawn
 from models.updating.history import History
-from models.updating.unloaded import DAY
 from tests.references import FIELDS, slab
 
 STRUCTURE = Structure(**slab())
@@ -61,7 +61,7 @@ ODDITIES = {
 
 @pytest.fixture(scope="module")
 def drawn():
-    return train_field(STRUCTURE, lambda *_: None)[0]
+    return as_drawn(STRUCTURE, lambda *_: None)[0]
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from app.cli.local import local_service
-from app.times import SECOND, now
+from models.times import SECOND, now
 from tests import streams
 from tests.browsing import browser, chromium
 from tests.conftest import Bridge, require

@@ -19,7 +19,6 @@ from app.features.periods.replay import Replay
 from app.features.periods.standard import Standard
 from app.storage.readings import chunks
 from app.tables import digests
-from app.times import DAY, SECOND, now, to_text
 from models import archive
 from models.assessment import utilisation
 from models.assessment.crossings import Events
@@ -30,6 +29,7 @@ from models.description.checks import Check, Detail
 from models.inference import batch
 from models.inference.influence import Influence
 from models.inference.instants import Instants
+from models.times import DAY, SECOND, now, to_text
 from tests import streams
 from tests.conftest import Bridge, database_of
 from tests.references import case

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+from models.times import DAY
 from models.updating.series import Series
-from models.updating.unloaded import DAY, learn_gauges
+from models.updating.unloaded import learn_gauges
 
 GAUGES, COUNT = 12, 3000
 PLACES = np.linspace(0, 1, GAUGES + 2)[1:-1]

@@ -1,6 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
-from app.times import SECOND, to_text
+from models.times import SECOND, to_text
 
 START = 1_780_000_000 * SECOND
 

@@ -5,7 +5,7 @@ import io
 import numpy as np
 import pytest
 
-from app import times
+from models import times
 from tests.conftest import Bridge
 from tests.references import slab
 from tests.sending import NOON, Site, sensor

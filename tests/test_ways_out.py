@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from pyarrow.parquet import read_table
 
-from app import times
 from app.cli.client import Client
 from app.cli.local import local_service
 from app.database import Database
 from app.operations.backup import BackupError, back_up, restore
 from app.settings import Settings
+from models import times
 from tests.conftest import Bridge, fresh_database
 from tests.references import slab
 

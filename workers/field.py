@@ -1,13 +1,12 @@
 """The `field` job."""
 
-from app import times
 from app.features.movement import survey
 from app.features.movement.schemas import Finding
 from app.storage import versions
 from app.storage.readings import sampling
 from app.storage.recordings import store as recordings
 from app.storage.versions import Trained
-from models import archive
+from models import archive, times
 from models.inference.model import FieldModel
 from models.progress import within
 from models.strong_form.description import Recipe
@@ -48,11 +47,4 @@ def train(attempt: Attempt, structure: Structure) -> Trained:
     movement = movement_of(model, structure, history.levels)
     report["movement"] = Finding.of(movement).model_dump(mode="json")
     report["gauges"] = without_movement(report["gauges"], model, movement)
-    moments = [*history.traffic.times.tolist(), *history.tests.times.tolist()]
-    report["data"] |= {
-        "first": times.to_text(min(moments)) if moments else None,
-        "last": times.to_text(max(moments)) if moments else None,
-    }
-    for change in report["changes"]:
-        change["time"] = times.to_text(change["time"])
     return Trained(archive.dump(model), report)

@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app import problems, times
+from app import problems
 from app.access import documents
 from app.access.bodies import Body
 from app.access.keys import Key, Keyring, digest
@@ -20,6 +20,7 @@ from app.access.tenure import KeyLostError, Tenure
 from app.database import Database
 from app.problems import Problem, Unauthorized, Unavailable, document
 from app.tables import audit
+from models import times
 
 BURST_SECONDS = 2
 

@@ -8,10 +8,10 @@ from typing import Literal
 
 from sqlalchemy import Connection, insert, select
 
-from app import times
 from app.database import Database
 from app.settings import Settings
 from app.tables import keys
+from models import times
 
 Role = Literal["gateway", "viewer", "operator", "admin"]
 FIRST = "first"

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from app import times
 from app.cli.client import Client
 from app.cli.display import console, progress_bar, run_with_bar, show_table
+from models import times
 from models.damage.recording import HEALTHY, Recording
 from models.simulation.campaign import HEALTHY_REGION, simulate
 from models.simulation.study import Study

@@ -7,8 +7,8 @@ from threading import Event, Thread
 
 import numpy as np
 
-from app import times
 from app.cli.client import Client, ServiceError
+from models import times
 from models.description.loads import TrafficLoad
 from models.simulation.readings import InfluenceLines
 from models.structure import Structure

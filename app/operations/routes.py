@@ -10,8 +10,8 @@ from app.features.jobs.schemas import Status
 from app.metrics import EVALUATORS, JOBS, UNCHECKED
 from app.storage import arrivals
 from app.tables import jobs, structures
-from app.times import SECOND, now
 from app.web import Db
+from models.times import SECOND, now
 
 router = APIRouter(tags=["service"])
 

@@ -8,9 +8,9 @@ from typing import Literal
 import numpy as np
 from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
-from app import times
 from app.storage.readings.values import Values
 from app.tables import Record, arrivals
+from models import times
 from models.structure import Structure
 
 Kind = Literal["readings", "deletion", "review", "recordings", "change", "examination"]

@@ -6,9 +6,9 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, insert, select, update
 
-from app import times
 from app.problems import Conflict, NotFound
 from app.tables import Record, jobs
+from models import times
 
 
 def _jobs(among: list[str] | None) -> Select[*tuple[Any, ...]]:

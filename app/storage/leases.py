@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 from sqlalchemy import ColumnElement, Connection, func, select, update
 
-from app import times
 from app.storage.alarms import store as alarms
 from app.tables import Record, jobs
+from models import times
 
 MAX_ATTEMPTS = 5
 

@@ -22,10 +22,10 @@ from sqlalchemy import (
 
 from app.problems import Conflict
 from app.tables import loads
-from app.times import DAY, Time, to_datetime, to_micros, to_text
 from models.arrays import Array
 from models.description.loads import Load
 from models.inference.instants import evenly
+from models.times import DAY, Time, to_datetime, to_micros, to_text
 
 CAMPAIGN = 7 * DAY
 """Known loads within this time of the last one are one load test."""

@@ -2,15 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from threading import Lock
 from typing import Any
 
-from cachetools import LRUCache
 from sqlalchemy import Connection
 
 from app.problems import Invalid
 from app.settings import Settings
 from app.storage import structures, versions
+from models.cache import Cache
 from models.structure import Structure
 
 
@@ -23,11 +22,9 @@ class Ready[T]:
     size: int
 
 
-_ready: LRUCache[str, Ready[Any]] = LRUCache(
-    Settings().model_memory * 2**20, lambda entry: entry.size
-)
-"""The least recently used are read again when next asked for."""
-_lock = Lock()
+_MEGABYTES = Settings().model_memory
+_ready = Cache[Ready[Any]](_MEGABYTES, lambda entry: min(entry.size, _MEGABYTES * 2**20))
+"""A model that is larger than all of it takes the place of the others."""
 
 
 def ready[T](
@@ -53,13 +50,10 @@ def ready[T](
             raise Invalid(f"model {number} is a {version.task} model, not a {task} model")
         if version.fingerprint != structure.fingerprint(task):
             structure = structures.parse(version.description)
-    with _lock:
-        entry = _ready.get(version.job)
-    if entry is None or entry.structure is not structure:
+
+    def make() -> Ready[T]:
         data = versions.data(connection, version.job)
-        size = min(2 * len(data), int(_ready.maxsize))  # with the working arrays that it builds
-        entry = Ready(version.number, structure, prepare(data, structure), size)
-        if keep:
-            with _lock:
-                _ready[version.job] = entry
-    return entry
+        # Twice its size, with the working arrays that it builds.
+        return Ready(version.number, structure, prepare(data, structure), 2 * len(data))
+
+    return _ready.get(version.job, make, lambda entry: entry.structure is structure, keep=keep)

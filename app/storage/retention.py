@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
-from app import times
 from app.storage import arrivals
 from app.storage.alarms import limits
 from app.storage.readings import computed, rollups
 from app.storage.readings.values import Values
 from app.tables import blocks, retired
+from models import times
 from models.arrays import Array
 from models.structure import Structure
 

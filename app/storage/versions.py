@@ -3,15 +3,15 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
-from app import times
 from app.problems import Conflict, NotFound
 from app.storage import arrivals
 from app.storage.alarms.store import set_condition
 from app.tables import Record, promotions, structures, versions
+from models import times
+from models.reports import DamageReport, FieldReport
 from models.structure import Structure
 from models.updating.gate import OBJECTIONS
 
@@ -41,7 +41,7 @@ _HELD = (
 @dataclass(frozen=True)
 class Trained:
     data: bytes
-    report: dict[str, Any]
+    report: FieldReport | DamageReport
 
 
 def live(connection: Connection, structure_id: str, task: str) -> Record | None:
@@ -108,7 +108,7 @@ def undo(connection: Connection, promoted: Sequence[Record]) -> None:
 
 
 def _objections(
-    connection: Connection, job: Record, fingerprint: str, report: dict[str, Any]
+    connection: Connection, job: Record, fingerprint: str, report: FieldReport | DamageReport
 ) -> list[str]:
     """None where no version could answer in its place."""
     current = live(connection, job.structure, job.task)

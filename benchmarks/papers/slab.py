@@ -19,7 +19,7 @@ from models.mechanics.plate.probes import probes
 from models.strong_form.description import Recipe
 from models.strong_form.losses import Readings
 from models.structure import Structure
-from models.training.field import train_field
+from models.training.field import as_drawn
 from models.training.strong_form import scales_of, train_deep
 from tests.references import CASES, navier
 
@@ -66,7 +66,7 @@ def default(sensors):
         for k, (x, y) in enumerate(SENSORS[:sensors], 1)
     ]
     structure = Structure(model=MODEL, load={"kind": "uniform"}, sensors=described)
-    return Estimator(train_field(structure, quiet)[0], structure)
+    return Estimator(as_drawn(structure, quiet)[0], structure)
 
 
 def measured(case, seed, published):

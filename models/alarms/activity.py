@@ -10,9 +10,9 @@ import numpy as np
 
 from models.arrays import Array
 from models.structure import Structure
+from models.times import MINUTE
 
 type Spans = list[tuple[int, int]]
-MINUTE = 60_000_000
 LEAST_PATIENCE = 60 * MINUTE
 PAUSES = 3
 """Silence is this many usual pauses; and a pause is usual once it has come this often."""

@@ -12,13 +12,13 @@ import numpy as np
 from models.arrays import Array
 from models.description.sensors import Sensor
 from models.structure import Structure
+from models.times import HOUR, MINUTE
 
 LOGGER = ""
 FROZEN = "repeats one row of readings: a logger fault"
 STUCK = "is stuck: a sensor fault"
 DEAD = "shows only noise while the load moves the others: a sensor fault"
 
-MINUTE, HOUR = 60_000_000, 3_600_000_000
 READINGS = 10
 """So many must be the same, and so many spells show how a sensor used to behave."""
 LOUD = 10

@@ -1,12 +1,11 @@
 """Compare a new classifier with the live one, on labelled recordings that neither has seen."""
 
-from typing import Any
-
 import numpy as np
 
 from models.damage.diagnosis import diagnose, weather_doubt
 from models.damage.model import DamageModel
 from models.damage.recording import HEALTHY, Recording
+from models.reports import Tally
 from models.structure import Structure
 
 HELD_OUT = 5
@@ -16,7 +15,7 @@ ENOUGH = 6
 
 def tally(
     one: DamageModel, other: DamageModel, structure: Structure, recordings: list[Recording]
-) -> dict[str, Any]:
+) -> Tally:
     """`worse` is beyond what chance would give, by a sign test."""
     ids = [sensor.id for sensor in structure.channels]
     right, by_other = (

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from time import time_ns
 
 import numpy as np
 
@@ -20,6 +19,7 @@ from models.inference.observations import Observations
 from models.inference.temperature import Temperature
 from models.inference.unknown_load import UnknownLoad
 from models.structure import Structure
+from models.times import now
 
 _ONLY = np.zeros(1, int)
 
@@ -101,17 +101,16 @@ class Estimator(UnknownLoad):
         known = batch.model if isinstance(batch.model, KnownLoad) else None
         effects = (known or self._model).effects
         owner = (self._identity, known and (load, known.heat))
-        kept, fields = cache_for(len(points) * len(quantities)), {}
-        for quantity in dict.fromkeys(quantities):
-            influences = (
-                influence_of(effects, quantity, piece, depth, owner, kept)
-                for piece in in_pieces(points)
-            )
-            value, std = np.hstack(
-                [batch.estimates(each, slice(None), _ONLY) for each in influences]
-            )
-            fields[quantity] = value, std
-        return fields
+        kept = cache_for(len(points) * len(quantities))
+
+        def field(quantity: Quantity, piece: Array) -> tuple[Array, Array]:
+            influence = influence_of(effects, quantity, piece, depth, owner, kept)
+            return batch.estimates(influence, slice(None), _ONLY)
+
+        pieces = [
+            {q: field(q, piece) for q in dict.fromkeys(quantities)} for piece in in_pieces(points)
+        ]
+        return {q: tuple(np.hstack([piece[q] for piece in pieces])) for q in pieces[0]}
 
     def estimate(
         self,
@@ -124,7 +123,7 @@ class Estimator(UnknownLoad):
     ) -> Estimate:
         """`readings` are by sensor id, in each sensor's own unit. No `time` means now."""
         gauges = self.gauges
-        instant = Instants.one(gauges.inputs, time_ns() // 1000 if time is None else time, readings)
+        instant = Instants.one(gauges.inputs, now() if time is None else time, readings)
         observed = gauges.observe(instant)
         unused, usable = gauges.unused(instant, observed), np.isfinite(observed.values[:, 0])
         if load is None and not usable.any():
@@ -178,4 +177,11 @@ class Estimator(UnknownLoad):
 
     def influence(self, quantity: Quantity, points: Array, depth: float | None = None) -> Influence:
         """Under an unknown load."""
-        return influence_of(self._model.effects, quantity, points, depth, (self._identity, None))
+        return influence_of(
+            self._model.effects,
+            quantity,
+            points,
+            depth,
+            (self._identity, None),
+            cache_for(len(points)),
+        )

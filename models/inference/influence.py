@@ -68,7 +68,7 @@ def influence_of(
     points: Array,
     depth: float | None,
     owner: object,
-    kept: Cache[tuple[Array, Array]] = _kept,
+    kept: Cache[tuple[Array, Array]],
 ) -> Influence:
     """`owner` stands for the shapes in the cache."""
 

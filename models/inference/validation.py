@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from models.arrays import Array
 from models.inference.estimator import Estimator
 from models.inference.instants import Instants
+from models.reports import FieldComparison
 
 TAIL = 4
 """Degrees of freedom of the Student score, so that a few wild readings do not decide it."""
@@ -47,7 +48,7 @@ class Validation:
         errors, stds, signals, dropped = np.concatenate(tables, axis=2).swapaxes(1, 2)
         return cls(sensors, errors, stds, signals, dropped, np.concatenate(scales))
 
-    def by_sensor(self) -> dict[str, dict[str, Any]]:
+    def by_sensor(self) -> dict[str, dict[str, float]]:
         figures = {}
         for column, sensor in enumerate(self.sensors):
             rows = np.isfinite(self.errors[:, column])
@@ -76,7 +77,7 @@ class Validation:
         errors, stds = self.errors[:, columns], self.stds[:, columns]
         return np.asarray(-np.log(stds) - (TAIL + 1) / 2 * np.log1p((errors / stds) ** 2 / TAIL))
 
-    def against(self, other: Validation) -> dict[str, Any] | None:
+    def against(self, other: Validation) -> FieldComparison | None:
         """How much better than another model it predicts the same readings, if there are any."""
         shared = [sensor for sensor in self.sensors if sensor in other.sensors]
         gains = (

@@ -1,7 +1,6 @@
 """From a model of the structure as drawn to one of the structure and its gauges as they are."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from models.inference.model import FieldModel, SensorCalibration
 from models.inference.observations import GAIN_ERROR
 from models.mechanics.statics import GRADIENT
 from models.progress import Progress
+from models.reports import CalibrationReport
 from models.structure import Structure
 from models.training.parameters import Measurements, Update, update
 from models.updating.changes import find_changes, unchecked
@@ -27,13 +27,6 @@ SHAPE_ERROR = 0.015
 """Of each reading in a load test, as a fraction of it."""
 LASTING_SHARE = 0.2
 """Of the prior: what no calibration removes, as structures and their supports go on changing."""
-
-
-@dataclass(frozen=True)
-class Calibrated:
-    model: FieldModel
-    """Its `shapes` are still those of the structure as drawn."""
-    report: dict[str, Any]
 
 
 def _measurements(
@@ -113,7 +106,8 @@ def _learnt(
 
 def calibrate(
     model: FieldModel, structure: Structure, history: History, progress: Progress
-) -> Calibrated:
+) -> tuple[FieldModel, CalibrationReport]:
+    """The model's `shapes` are still those of the structure as drawn."""
     progress(0, "learning the gauges from the quiet moments")
     gauges, series, drawn = structure.gauges, Series.of(structure, history.traffic), model.coarse
     responses = model.coarse.read(gauges, model.shapes).astype(float)
@@ -140,20 +134,14 @@ def calibrate(
     periods = Series.of(structure, history.tests).periods
     tested = periods[-1] if len(periods) else np.full(len(gauges), -1)
     model = replace(model, learnt=_learnt(structure, fits, thermal, built, found, tested))
-    report = structure_findings(drawn, model, len(data.loads) > 0 or data.frequencies is not None)
-    return Calibrated(
-        model,
-        report
-        | {
-            "gauges": gauge_findings(structure, model),
-            "quiet_instants": int(quiet.instants.sum()) if isinstance(quiet, Quiet) else 0,
-            "gauges_not_learnt": None if isinstance(quiet, Quiet) else quiet,
-            "zeros_in_doubt": isinstance(quiet, str) and quiet != TOO_LITTLE,
-            "frequencies": data.frequencies.measured.frequencies.tolist()
-            if data.frequencies
-            else [],
-            "changes": [change.reported() for change in changes],
-            "unchecked": unchecked(series),
-            "loss": found.loss if found else {},
-        },
-    )
+    return model, {
+        **structure_findings(drawn, model, len(data.loads) > 0 or data.frequencies is not None),
+        "gauges": gauge_findings(structure, model),
+        "quiet_instants": int(quiet.instants.sum()) if isinstance(quiet, Quiet) else 0,
+        "gauges_not_learnt": None if isinstance(quiet, Quiet) else quiet,
+        "zeros_in_doubt": isinstance(quiet, str) and quiet != TOO_LITTLE,
+        "frequencies": data.frequencies.measured.frequencies.tolist() if data.frequencies else [],
+        "changes": [change.reported() for change in changes],
+        "unchecked": unchecked(series),
+        "loss": found.loss if found else {},
+    }

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any
+from typing import cast
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from models.damage.recording import HEALTHY, UNKNOWN, Recording, loudness_shares
 from models.damage.reference import Reference, Signatures
 from models.errors import ModelError
 from models.progress import Progress, within
+from models.reports import Confusion, DamageReport, SimulationReport
 from models.simulation.campaign import Campaign, Run
 from models.simulation.planning import plan
 from models.structure import Structure
@@ -67,7 +68,7 @@ def _convolutional(
     return train_convolutional(recordings, np.array(labels), model.shares, progress)
 
 
-def _confusion(model: DamageModel, structure: Structure, checks: list[Run]) -> dict[str, Any]:
+def _confusion(model: DamageModel, structure: Structure, checks: list[Run]) -> Confusion:
     names, ids = [HEALTHY, *model.signatures.classes, UNKNOWN], [s.id for s in structure.channels]
     counts = np.zeros((len(names) - 1, len(names)), int)
     for run in checks:
@@ -113,7 +114,7 @@ def _from_recordings(baseline: Baseline, progress: Progress) -> DamageModel:
 
 def _from_simulation(
     structure: Structure, baseline: Baseline, method: Method, fan_out: FanOut, progress: Progress
-) -> tuple[DamageModel, dict[str, Any], tuple[Reference, Signatures]]:
+) -> tuple[DamageModel, SimulationReport, tuple[Reference, Signatures]]:
     """The model, its report, and what was simulated."""
     modal = within(progress, 0, 1 if method == "modal" else 0.2)
     planned = plan(structure, baseline, method, within(modal, 0, 0.2))
@@ -155,7 +156,7 @@ def _from_simulation(
     if method == "convolutional":
         network = _convolutional(runs["signals"], baseline, model, within(progress, 0.2, 0.99))
         model = replace(model, convolutional=network)
-    report = {
+    report: SimulationReport = {
         "drawn_frequencies": campaign.modes.frequencies.tolist(),
         "reduction": planned.reduction,
         "confusion": _confusion(model, structure, runs["full_order"]),
@@ -170,7 +171,7 @@ def train_damage(
     fan_out: FanOut,
     progress: Progress,
     live: DamageModel | None = None,
-) -> tuple[DamageModel, dict[str, Any]]:
+) -> tuple[DamageModel, DamageReport]:
     """The model, and a report of what it was made from and how well it does."""
     labelled = [each for each in recordings if each.label]
     new = [each for each in labelled if live and each.id not in live.trained_on]
@@ -187,16 +188,18 @@ def train_damage(
         model, report, simulated = _from_recordings(baseline, progress), {}, None
     else:
         raise ModelError(f"the {method} method needs a model and damage zones to simulate")
-    report["comparison"] = live and comparison.tally(model, live, structure, held_out) | {
-        "new_healthy_rejected": comparison.rejected_share(live, structure, new)
-    }
+    tally = None
+    if live is not None:
+        tally = comparison.tally(model, live, structure, held_out)
+        tally["new_healthy_rejected"] = comparison.rejected_share(live, structure, new)
     if held_out:
         baseline = replace(whole, excluded=baseline.excluded)
         tied = tie(baseline, model.reference.modes, model.duration, simulated)
         model = _real_model(baseline, tied, model)
     model = replace(model, trained_on=tuple(each.id for each in labelled if model.baseline))
     is_tied = model.baseline > 0
-    return model, report | {
+    found: DamageReport = {
+        "comparison": tally,
         "method": method,
         "tied": is_tied,
         "healthy_recordings": model.baseline,
@@ -206,3 +209,4 @@ def train_damage(
         "temperatures": model.temperatures,
         "excluded_sensors": {structure.channels[k].id: why for k, why in model.excluded.items()},
     }
+    return model, cast(DamageReport, found | report)

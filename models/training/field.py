@@ -1,7 +1,7 @@
 """The `field` job: from a structure's description to a model that is known to have converged."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -12,7 +12,9 @@ from models.inference.unknown_load import LOAD_SCALES
 from models.inference.validation import Validation
 from models.mechanics.discretise import converged
 from models.progress import Progress, within
+from models.reports import DataUsed, FieldReport
 from models.structure import Structure
+from models.times import to_text
 from models.training.calibration import calibrate
 from models.training.prior import with_prior
 from models.updating.history import History
@@ -39,28 +41,25 @@ def _with_load_odds(
     return replace(model, load_odds=odds / odds.sum()), found
 
 
-def train_field(
-    structure: Structure,
-    progress: Progress,
-    history: History | None = None,
-    live: FieldModel | None = None,
-) -> tuple[FieldModel, dict[str, Any]]:
-    """The model, and a report of what it learnt and how well it does beside the `live` one."""
-    fine, coarse, report = converged(structure.deck, within(progress, 0, 0.6))
+def as_drawn(structure: Structure, progress: Progress) -> tuple[FieldModel, dict[str, Any]]:
+    """With the figures of its discretisation."""
+    fine, coarse, figures = converged(structure.deck, within(progress, 0, 0.6))
     progress(0.45, "training on the expected loads")
     gauges = {sensor.id: gauge_of(sensor) for sensor in structure.gauges}
-    model = with_prior(FieldModel(fine, coarse, np.empty(0), gauges), structure)
-    if history is None:
-        return model, report
+    return with_prior(FieldModel(fine, coarse, np.empty(0), gauges), structure), figures
 
-    training, held_out = history.split()
-    calibrated = calibrate(model, structure, training, within(progress, 0.55, 0.7))
-    change = change_during(calibrated.model, structure, history.tests)
+
+def train_field(
+    structure: Structure, progress: Progress, history: History, live: FieldModel | None = None
+) -> tuple[FieldModel, FieldReport]:
+    """The model, and a report of what it learnt and how well it does beside the `live` one."""
+    (drawn, figures), (training, held_out) = as_drawn(structure, progress), history.split()
+    model, learnt = calibrate(drawn, structure, training, within(progress, 0.55, 0.7))
+    change = change_during(model, structure, history.tests)
     if len(tests := since_the_change(history.tests, change)) < len(history.tests):
         training, held_out = replace(history, tests=tests).split()
-        calibrated = calibrate(model, structure, training, within(progress, 0.7, 0.8))
-    calibrated.report["changes"] += [change.reported()] if change else []
-    model = calibrated.model
+        model, learnt = calibrate(drawn, structure, training, within(progress, 0.7, 0.8))
+    learnt["changes"] += [change.reported()] if change else []
     if model.calibrated_root is not None:
         progress(0.8, "training on the expected loads as built")
         model = with_prior(model, structure)
@@ -68,14 +67,18 @@ def train_field(
     model, load_scale = _with_load_odds(model, structure, training.traffic)
     validation = Validation.of(Estimator(model, structure), held_out)
     rival = None if live is None else Validation.of(Estimator(live, structure), held_out)
-    return model, report | calibrated.report | {
-        "data": {
-            "instants": len(training.traffic),
-            "known_loads": len(training.tests),
-            "recordings": len(history.recordings),
-            "held_out_instants": sum(map(len, held_out)),
-        },
+    moments = [*history.traffic.times.tolist(), *history.tests.times.tolist()]
+    report = {
+        "data": DataUsed(
+            instants=len(training.traffic),
+            known_loads=len(training.tests),
+            recordings=len(history.recordings),
+            held_out_instants=sum(map(len, held_out)),
+            first=to_text(min(moments)) if moments else None,
+            last=to_text(max(moments)) if moments else None,
+        ),
         "load_scale": load_scale,
         "validation": validation.by_sensor(),
-        "comparison": rival and validation.against(rival),
+        "comparison": validation.against(rival) if rival else None,
     }
+    return model, cast(FieldReport, figures | learnt | report)

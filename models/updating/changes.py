@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from models.arrays import Array
 from models.description.sensors import Sensor
+from models.reports import ReportedChange
+from models.times import DAY, to_text
 from models.updating.series import Series
 from models.updating.steps import Step, likeliest_step
-from models.updating.unloaded import DAY, Quiet
+from models.updating.unloaded import Quiet
 
 LEAST = {"traffic": 0.08, "gradient": 0.05}
 """Changes in a response count from these fractions of it."""
@@ -45,8 +47,11 @@ class Change:
         )
         return f"sensor {self.sensor}: {moved}: sensor fault or local damage"
 
-    def reported(self) -> dict[str, Any]:
-        return vars(self) | {"message": str(self)}
+    def reported(self) -> ReportedChange:
+        time = to_text(self.time)
+        return ReportedChange(
+            sensor=self.sensor, time=time, kind=self.kind, size=self.size, message=str(self)
+        )
 
 
 def _steps(
@@ -158,7 +163,7 @@ def find_changes(
     return sorted(changes, key=lambda change: change.time)
 
 
-def unchecked(series: Series) -> dict[Response, str]:
+def unchecked(series: Series) -> dict[str, str]:
     """The checks that the history allowed at first but not to its end, and why."""
     read = np.isfinite(series.values).sum(axis=1)
     possible: dict[Response, tuple[Array, str]] = {
@@ -168,7 +173,7 @@ def unchecked(series: Series) -> dict[Response, str]:
             "no thermometer on one of the faces has reported",
         ),
     }
-    found = {}
+    found: dict[str, str] = {}
     for kind, (rows, why) in possible.items():
         if rows.sum() >= LATELY:
             since = series.times[np.flatnonzero(rows)[-1] :]

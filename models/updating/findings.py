@@ -1,13 +1,12 @@
 """What a calibrated model says about the structure and its gauges, for the version's report."""
 
-from typing import Any
-
 import numpy as np
 
 from models.arrays import Array
 from models.inference.model import FieldModel
 from models.mechanics.parameters import modulus, stiffness_shapes
 from models.mechanics.statics import LinearStructure
+from models.reports import Finding, GaugeFinding, StructureFindings
 from models.structure import Structure
 from models.updating.movement import Movement
 
@@ -16,7 +15,7 @@ IDENTIFIED = 0.6
 STATIONS = 16
 
 
-def _finding(value: float, slopes: Array, root: Array) -> dict[str, Any]:
+def _finding(value: float, slopes: Array, root: Array) -> Finding:
     """`slopes` is how it moves with each parameter."""
     std = float(np.linalg.norm(slopes @ root))
     return {
@@ -28,7 +27,7 @@ def _finding(value: float, slopes: Array, root: Array) -> dict[str, Any]:
 
 def structure_findings(
     drawn: LinearStructure, model: FieldModel, has_known_forces: bool
-) -> dict[str, Any]:
+) -> StructureFindings:
     built, root, spans = model.fine, model.parameter_root, np.array(drawn.deck.spans)
     u = (
         built.deck.u_lines[:-1, None] + np.outer(spans, np.arange(STATIONS) + 0.5) / STATIONS
@@ -36,7 +35,7 @@ def structure_findings(
     factors, shapes = modulus(built.deck, built.profile, u), stiffness_shapes(built.deck, u)
     count = len(shapes)
 
-    def average(weights: Array) -> dict[str, Any]:
+    def average(weights: Array) -> Finding:
         weights = weights / weights.sum()
         return _finding(weights @ factors, shapes @ (weights * factors), root[:count])
 
@@ -65,9 +64,8 @@ def structure_findings(
     }
 
 
-def gauge_findings(structure: Structure, model: FieldModel) -> dict[str, Any]:
-    """In each sensor's own unit, for its latest calibration."""
-    findings = {}
+def gauge_findings(structure: Structure, model: FieldModel) -> dict[str, GaugeFinding]:
+    findings: dict[str, GaugeFinding] = {}
     for sensor in structure.gauges:
         for learnt in model.learnt.get(sensor.id, [])[-1:]:
             unit = learnt.declared.gain
@@ -82,11 +80,11 @@ def gauge_findings(structure: Structure, model: FieldModel) -> dict[str, Any]:
 
 
 def without_movement(
-    findings: dict[str, Any], model: FieldModel, movement: Movement
-) -> dict[str, Any]:
+    findings: dict[str, GaugeFinding], model: FieldModel, movement: Movement
+) -> dict[str, GaugeFinding]:
     """`gauge_findings` in which what the structure did is no part of the drift."""
 
-    def split(name: str, found: dict[str, float]) -> dict[str, float]:
+    def split(name: str, found: GaugeFinding) -> GaugeFinding:
         own = model.learnt[name][-1]
         grown = movement.at(own.knots[-1]) - movement.at(own.knots[0])
         moved = movement.readings.get(name, 0) * grown / own.declared.gain

@@ -1,15 +1,15 @@
 """Whether a new version may go live by itself. Retraining must never absorb damage."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from models.damage.diagnosis import WEATHER_MARGIN
+from models.reports import DamageReport, FieldReport, ReportedChange
 
-type Report = dict[str, Any]
-type Promotions = list[tuple[Report, bool]]
-"""The versions that went live, in order, and whether an admin put each there."""
+type Promotions[R] = Sequence[tuple[R, bool]]
+"""The reports of the versions that went live, in order, and whether an admin put each there."""
 
 SOFTER = {"overall": 0.025, "span": 0.04}
 """Fractions of the stiffness."""
@@ -23,17 +23,17 @@ REJECTED = 0.3
 """The share of new "healthy" recordings in which the live model may find a change."""
 
 
-def _yardsticks(promotions: Promotions, is_calibrated: str) -> list[Report]:
+def _yardsticks[R](promotions: Promotions[R], is_calibrated: Callable[[R], bool]) -> list[R]:
     """The calibrated versions since an admin last chose one, newest first.
 
     All of them count, or a slow loss could pass in steps that are each too small.
     """
-    calibrated = [(report, by_admin) for report, by_admin in promotions if report[is_calibrated]]
+    calibrated = [(report, by_admin) for report, by_admin in promotions if is_calibrated(report)]
     chosen = max((k for k, (_, by_admin) in enumerate(calibrated) if by_admin), default=0)
     return [report for report, _ in reversed(calibrated[chosen:])]
 
 
-def _softer(new: Report, before: Report) -> list[str]:
+def _softer(new: FieldReport, before: FieldReport) -> list[str]:
     pairs = {
         name: (before["stiffness"][name]["value"], now["value"])
         for name, now in new["stiffness"].items()
@@ -51,21 +51,23 @@ def _softer(new: Report, before: Report) -> list[str]:
         if fall > max(SOFTER_SPRING * old["value"], 3 * np.hypot(old["std"], now["std"])):
             reasons.append(f"the {name} fell by {fall / old['value']:.0%}")
     for name in sorted(new["gauges"].keys() & before["gauges"].keys()):
-        old, now = (each["gauges"][name]["gain"] for each in (before, new))
-        if 1 not in (old, now) and abs(now / old - 1) > OTHER_GAIN:  # 1 is that of an untested one.
+        was, gain = (each["gauges"][name]["gain"] for each in (before, new))
+        if (
+            1 not in (was, gain) and abs(gain / was - 1) > OTHER_GAIN
+        ):  # 1 is that of an untested one.
             reasons.append(
-                f"sensor {name}: its response to known loads changed by {now / old - 1:+.0%}: "
+                f"sensor {name}: its response to known loads changed by {gain / was - 1:+.0%}: "
                 "sensor fault or local damage"
             )
     return reasons
 
 
-def _response_changes(report: Report) -> list[Report]:
+def _response_changes(report: FieldReport) -> list[ReportedChange]:
     """A step in a zero is never learnt, so it cannot be absorbed."""
     return [change for change in report["changes"] if change["kind"] != "zero"]
 
 
-def _unchecked(new: Report, live: Report) -> list[str]:
+def _unchecked(new: FieldReport, live: FieldReport) -> list[str]:
     """A check that cannot be made is an objection, unless the live version lacked it too."""
     reasons = [
         why for kind, why in new["unchecked"].items() if kind not in live.get("unchecked", ())
@@ -79,15 +81,15 @@ def _unchecked(new: Report, live: Report) -> list[str]:
     return reasons
 
 
-def _field(new: Report, promotions: Promotions) -> list[str]:
-    yardsticks = _yardsticks(promotions, "calibrated")
+def _field(new: FieldReport, promotions: Promotions[FieldReport]) -> list[str]:
+    yardsticks = _yardsticks(promotions, lambda report: report["calibrated"])
     reasons = next(
         filter(None, (_softer(new, each) for each in yardsticks if new["calibrated"])), []
     )
     if yardsticks and not new["calibrated"]:
         reasons.append("it has lost the load test or the frequencies that calibrated the stiffness")
     accepted = [
-        r["data"]["last"] for r, by_admin in promotions if by_admin and _response_changes(r)
+        r["data"]["last"] or "" for r, by_admin in promotions if by_admin and _response_changes(r)
     ]
     reasons += [
         f"{change['message']}, at {change['time']}"
@@ -102,12 +104,12 @@ def _field(new: Report, promotions: Promotions) -> list[str]:
     return reasons
 
 
-def _frequency_change(new: Report, before: Report) -> float:
+def _frequency_change(new: DamageReport, before: DamageReport) -> float:
     ratios = np.log(np.divide.outer(new["frequencies"], before["frequencies"]))
     return float(np.median(ratios[range(len(ratios)), abs(ratios).argmin(axis=1)]))
 
 
-def _unjudged(new: Report, live: Report) -> list[str]:
+def _unjudged(new: DamageReport, live: DamageReport) -> list[str]:
     """What the new baseline holds, or leaves out, that the live version could not vouch for."""
     reasons = [
         f"sensor {name} is {why}, so a change at it could not be checked"
@@ -127,8 +129,12 @@ def _unjudged(new: Report, live: Report) -> list[str]:
     return reasons
 
 
-def _damage(new: Report, promotions: Promotions) -> list[str]:
-    reasons, comparison, yardsticks = [], new["comparison"], _yardsticks(promotions, "tied")
+def _damage(new: DamageReport, promotions: Promotions[DamageReport]) -> list[str]:
+    reasons, comparison, yardsticks = (
+        [],
+        new["comparison"],
+        _yardsticks(promotions, lambda report: report["tied"]),
+    )
     if yardsticks and not new["tied"]:
         reasons.append("it has lost the baseline that tied the live version to the structure")
     elif (
@@ -155,7 +161,7 @@ def _damage(new: Report, promotions: Promotions) -> list[str]:
     return reasons
 
 
-OBJECTIONS: dict[str, Callable[[Report, Promotions], list[str]]] = {
+OBJECTIONS: dict[str, Callable[[Any, Promotions[Any]], list[str]]] = {
     "field": _field,
     "damage": _damage,
 }

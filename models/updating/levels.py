@@ -4,7 +4,7 @@ import numpy as np
 
 from models.arrays import Array
 from models.inference.instants import Instants
-from models.updating.unloaded import DAY
+from models.times import DAY
 
 PARTS = 8
 """Of a day. Within one, traffic changes the readings far more than the weather does."""

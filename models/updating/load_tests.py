@@ -9,8 +9,8 @@ from models.inference.model import FieldModel
 from models.inference.observations import Gauges
 from models.mechanics.statics import GRADIENT
 from models.structure import Structure
+from models.times import DAY
 from models.updating.changes import Change
-from models.updating.unloaded import DAY
 
 PAUSE = DAY / 24
 """Known loads further apart than this are separate visits."""

@@ -11,11 +11,11 @@ from models.arrays import Array
 from models.inference.instants import Instants
 from models.inference.model import FieldModel, SensorCalibration
 from models.structure import Structure
+from models.times import DAY
 from models.updating.attribution import Attribution, Shift, attribute
 from models.updating.deformations import LINES, Deformation, Deformations
 from models.updating.levels import medians
 from models.updating.series import Series
-from models.updating.unloaded import DAY
 
 MONTH, YEAR = 30 * DAY, 365.25 * DAY
 WINDOW = 5

@@ -10,10 +10,10 @@ import numpy as np
 from scipy.special import logsumexp
 
 from models.arrays import Array
+from models.times import DAY
 from models.updating.series import Series
 from models.updating.steps import likeliest_step
 
-DAY = 86_400e6
 MIN_INSTANTS = 150
 MIN_SPAN = DAY / 2
 MIN_QUIET = 30

@@ -8,8 +8,8 @@ import numpy as np
 from nptdms import ChannelObject, TdmsWriter
 
 from app.demo.damage import as_body
-from app.times import DAY, SECOND, to_micros, to_text
 from models.structure import Structure
+from models.times import DAY, SECOND, to_micros, to_text
 from tests import as_built, references
 from tests.references import navier
 from tests.servers import eventually

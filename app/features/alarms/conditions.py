@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from app import times
 from app.features.alarms.hearing import listed
 from app.features.alarms.memory import Memory
 from app.storage.alarms.schemas import Kind
+from models import times
 from models.alarms.watch import field_of
 from models.structure import Structure
 

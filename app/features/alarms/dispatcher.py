@@ -7,13 +7,13 @@ from threading import Thread
 
 from sqlalchemy import BigInteger, Connection, bindparam, delete, exists, func, select, update
 
-from app import times
 from app.database import Database
 from app.features.alarms import sending
 from app.problems import UNAVAILABLE
 from app.settings import Settings
 from app.storage.alarms import store
 from app.tables import Record, deliveries, recipients
+from models import times
 
 LEASE = (sending.TIMEOUT + 10) * times.SECOND
 """If its process dies, a delivery under way falls due again after this."""

@@ -8,7 +8,6 @@ from threading import Event, Thread
 
 from sqlalchemy import Connection, select
 
-from app import times
 from app.database import Database
 from app.features.alarms.conditions import FAILED
 from app.features.alarms.dispatcher import Dispatcher
@@ -17,6 +16,7 @@ from app.settings import Settings
 from app.storage import arrivals, structures
 from app.storage.alarms import store
 from app.tables import evaluators
+from models import times
 
 ALIVE = 5 * times.SECOND
 """An evaluator that has not been seen for longer has lost its bridges."""

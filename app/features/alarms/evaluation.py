@@ -11,7 +11,6 @@ from functools import partial
 import numpy as np
 from sqlalchemy import Connection
 
-from app import times
 from app.database import Database
 from app.features.alarms import conditions, memory, windows
 from app.features.alarms.conditions import Condition, Key
@@ -25,11 +24,12 @@ from app.storage.readings import queries
 from app.storage.readings.values import Values
 from app.storage.recordings import store as recordings
 from app.tables import Record
-from app.times import Period
+from models import times
 from models.alarms.episodes import NEVER
 from models.alarms.faults import LOGGER
 from models.alarms.traces import Trace, is_near
 from models.alarms.watch import Watch
+from models.times import Period
 
 LIVE_VALUES, BACKLOG_VALUES = 3 * SMALL, 20 * SMALL
 RECORDINGS = 20

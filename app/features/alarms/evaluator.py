@@ -13,10 +13,8 @@ from contextlib import contextmanager
 from functools import lru_cache, partial
 from threading import Event, Lock, Thread
 
-from cachetools import LRUCache
 from sqlalchemy import Connection, delete, insert, select
 
-from app import times
 from app.database import Database
 from app.features.alarms import memory
 from app.features.alarms.conditions import FAILED
@@ -28,8 +26,9 @@ from app.settings import Settings
 from app.storage import arrivals, structures, versions
 from app.storage.alarms import store
 from app.tables import Record, evaluators, watches
-from models import archive
+from models import archive, times
 from models.alarms.watch import Watch
+from models.cache import Cache
 from models.errors import ModelError
 from models.inference.model import FieldModel
 
@@ -50,35 +49,25 @@ def _owner(structure_id: str, among: tuple[str, ...]) -> str:
     return max(among, key=partial(memory.digest, structure_id))
 
 
-class _Models:
-    def __init__(self, megabytes: int) -> None:
-        self._kept: LRUCache[str, tuple[str, Watch | str]] = LRUCache(
-            megabytes * 2**20, lambda kept: min(getattr(kept[1], "size", 1000), megabytes * 2**20)
-        )
-        self._lock = Lock()
-
-    def get(self, connection: Connection, standing: Record) -> Watch | str:
-        """Or why there is none."""
-        with self._lock:
-            stamp, model = self._kept.get(standing.id, ("", ""))
-        if stamp != memory.stamp(standing):
-            structure = structures.parse(standing.description)
-            try:
-                structure.require_trainable("field")
-                job = versions.answering(connection, standing.id, structure, "field").job
-                model = Watch(archive.load(FieldModel, versions.data(connection, job)), structure)
-            except (Conflict, ModelError) as error:
-                model = reason(error)
-            with self._lock:
-                self._kept[standing.id] = memory.stamp(standing), model
-        return model
+def _watch(connection: Connection, standing: Record) -> Watch | str:
+    """Or why there is none."""
+    structure = structures.parse(standing.description)
+    try:
+        structure.require_trainable("field")
+        job = versions.answering(connection, standing.id, structure, "field").job
+        return Watch(archive.load(FieldModel, versions.data(connection, job)), structure)
+    except (Conflict, ModelError) as error:
+        return reason(error)
 
 
 class Evaluator:
     """One thread has the gateways' live data, and another the imports and all that can wait."""
 
     def __init__(self, database: Database, settings: Settings) -> None:
-        self._database, self._models = database, _Models(settings.model_memory)
+        self._database, budget = database, settings.model_memory
+        self._watches = Cache[tuple[str, Watch | str]](
+            budget, lambda kept: min(getattr(kept[1], "size", 1000), budget * 2**20)
+        )
         self._id, self._started = uuid.uuid4().hex, times.now()
         self._peers: tuple[str, ...] = (self._id,)
         self._beaten, self._triage = 0, Triage()
@@ -88,6 +77,14 @@ class Evaluator:
         """The busy ones for which live data are waiting."""
         self._overtaken: set[str] = set()
         self._lock = Lock()
+
+    def _model(self, connection: Connection, standing: Record) -> Watch | str:
+        stamp = memory.stamp(standing)
+        return self._watches.get(
+            standing.id,
+            lambda: (stamp, _watch(connection, standing)),
+            lambda kept: kept[0] == stamp,
+        )[1]
 
     def _mine(self, names: Iterable[str]) -> list[str]:
         now = time.monotonic()
@@ -149,7 +146,7 @@ class Evaluator:
                 for standing in sorted(standings, key=lambda each: free.index(each.id)):
                     with self._alone(standing.id):
                         own = [alarm for alarm in raised if alarm.structure == standing.id]
-                        model = partial(self._models.get, connection, standing)
+                        model = partial(self._model, connection, standing)
                         look = Evaluation(self._database, connection, standing, own, model)
                         look.run(rows := waiting.get(standing.id, []), backlog=backlog)
                         self._learn(look, rows)

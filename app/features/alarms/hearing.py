@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 from pydantic import BaseModel
 
-from app import times
 from app.features.alarms.judging import Table
-from app.times import Period
+from models import times
 from models.alarms import activity
 from models.alarms.activity import Spans, patience_of
 from models.structure import Structure
+from models.times import Period
 
 LIVE = 2 * times.DAY
 """Older readings are an archive: nobody waits for more of them."""

@@ -9,7 +9,6 @@ from typing import Self
 import numpy as np
 from sqlalchemy import Connection
 
-from app import times
 from app.database import Database
 from app.problems import Conflict, reason
 from app.storage import diagnoses
@@ -18,6 +17,7 @@ from app.storage.readings import chunks, computed, queries
 from app.storage.readings.values import Values
 from app.storage.recordings import store as recordings
 from app.tables import Record
+from models import times
 from models.alarms import watch
 from models.alarms.traces import Sample, Trace
 from models.alarms.watch import Watch

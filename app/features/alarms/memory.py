@@ -7,13 +7,13 @@ from functools import lru_cache
 from pydantic import BaseModel
 from sqlalchemy import Connection, bindparam, func, insert, select, update
 
-from app import times
 from app.features.alarms.hearing import Hearing
 from app.tables import Record, promotions, structures, watches
-from app.times import Period
+from models import times
 from models.alarms import activity
 from models.alarms.activity import Spans
 from models.description.limits import Limit
+from models.times import Period
 
 MOST_UNJUDGED = 100
 _PROMOTED = select(func.max(promotions.c.time)).where(promotions.c.structure == structures.c.id)

@@ -10,7 +10,6 @@ from fastapi import APIRouter, Path, Request
 from pydantic import BaseModel, Field, model_validator
 from sqlalchemy import Connection, delete, func, insert, select, update
 
-from app import times
 from app.access.bodies import LISTS
 from app.access.policy import Access
 from app.features.alarms import sending
@@ -19,6 +18,7 @@ from app.storage.alarms import store
 from app.storage.alarms.schemas import Level, Notice
 from app.tables import Record, deliveries, recipients
 from app.web import ID_PATTERN, Db
+from models import times
 from models.description.base import Description
 
 router = APIRouter(prefix="/recipients", tags=["alarms"])

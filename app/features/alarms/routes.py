@@ -6,7 +6,6 @@ from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from pydantic import Field
 from sqlalchemy import Connection, Select, select
 
-from app import times
 from app.access.policy import Access
 from app.features.alarms import memory
 from app.problems import Conflict
@@ -14,9 +13,10 @@ from app.storage import structures
 from app.storage.alarms import store
 from app.storage.alarms.schemas import Alarm, Event
 from app.tables import Record, alarm_events, alarms
-from app.times import Time
-from app.web import MAX_NUMBER, Caller, Db, Limit, StructureId
+from app.web import MAX_NUMBER, Caller, Db, Limit, StructureId, period_of
+from models import times
 from models.description.base import Description
+from models.times import Time
 
 router = APIRouter(tags=["alarms"])
 
@@ -68,7 +68,7 @@ Paging = Annotated[_Paging, Depends()]
 @Access("viewer", reach="filtered")
 def list_alarms(database: Db, key: Caller, paging: Paging, state: State = "all") -> list[Alarm]:
     """Of all the key's structures, newest first. A `Link` header leads to the older ones."""
-    query = store.in_period(key.structures, *times.period(None, None)).where(_STATES[state])
+    query = store.in_period(key.structures, *period_of(None, None)).where(_STATES[state])
     with database.read() as connection:
         return [*map(Alarm.of, paging.page(connection, query))]
 
@@ -84,7 +84,7 @@ def list_structure_alarms(
     end: Time | None = None,
 ) -> list[Alarm]:
     """Those that were open at some time in the period, in pages likewise."""
-    query = store.in_period([structure_id], *times.period(start, end)).where(_STATES[state])
+    query = store.in_period([structure_id], *period_of(start, end)).where(_STATES[state])
     with database.read() as connection:
         structures.get(connection, structure_id)
         return [*map(Alarm.of, paging.page(connection, query))]

@@ -12,7 +12,6 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse, format_sse_event
 from sqlalchemy import func, select
 
-from app import times
 from app.access.policy import Access
 from app.database import Database
 from app.features.jobs.schemas import Job
@@ -23,6 +22,7 @@ from app.storage.readings import queries
 from app.storage.recordings import store as recordings
 from app.tables import alarm_events
 from app.web import MAX_NUMBER, Caller, Db, StructureId
+from models import times
 
 router = APIRouter(tags=["alarms"])
 

@@ -4,13 +4,13 @@ from collections.abc import Collection, Sequence
 
 from sqlalchemy import Connection
 
-from app import times
 from app.features.alarms.hearing import Hearing
 from app.storage.readings import chunks, queries
 from app.storage.readings.values import Values
 from app.tables import Record
-from app.times import Period
+from models import times
 from models.structure import Structure
+from models.times import Period
 
 NEAR = 60 * times.SECOND
 

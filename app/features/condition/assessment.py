@@ -8,13 +8,13 @@ from sqlalchemy import Connection
 
 from app.features.condition.faults import faults
 from app.storage.readings import queries, sampling
-from app.times import DAY
 from models.alarms.disagreement import DISAGREES, without
 from models.alarms.faults import LOGGER, VOTES
 from models.inference.conversion import possible_readings
 from models.inference.estimator import Estimator
 from models.inference.validation import Validation
 from models.structure import Structure
+from models.times import DAY
 
 LASTING: Final = "sensor fault or local damage"
 WEEK = 7 * DAY

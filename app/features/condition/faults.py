@@ -8,12 +8,12 @@ from sqlalchemy import Connection
 
 from app.features.condition.recent import Recent, affordable, hours
 from app.storage.readings import queries, sampling
-from app.times import HOUR
 from models.alarms.disagreement import fault, is_decided, votes, without
-from models.alarms.faults import LOGGER, MINUTE, STEADY, Stillness
+from models.alarms.faults import LOGGER, STEADY, Stillness
 from models.arrays import Array
 from models.inference.unknown_load import UnknownLoad
 from models.structure import Structure
+from models.times import HOUR, MINUTE
 
 STALE = 10 * MINUTE
 """A thermometer that was read further from an instant leaves its weather in doubt."""

@@ -11,12 +11,12 @@ from app.storage.readings import chunks, queries, series
 from app.storage.readings.blocks import OF_STRUCTURE
 from app.storage.readings.values import Values
 from app.tables import blocks
-from app.times import HOUR
-from models.alarms.faults import MINUTE, Spells
+from models.alarms.faults import Spells
 from models.arrays import Array
 from models.inference.conversion import possible_readings
 from models.inference.instants import Instants
 from models.structure import Structure
+from models.times import HOUR, MINUTE
 
 MINUTES, VALUES = 64, 4096
 """So many minutes that have readings are looked at, and of each its last so many values."""

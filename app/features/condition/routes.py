@@ -11,8 +11,8 @@ from app.features.movement.schemas import Finding
 from app.storage import structures, versions
 from app.storage.estimators import estimator_of
 from app.storage.readings.queries import measured_time
-from app.times import FUTURE, HOUR, now, to_datetime, to_text
 from app.web import Db, StructureId
+from models.times import FUTURE, HOUR, now, to_datetime, to_text
 
 router = APIRouter(prefix="/structures/{id}/condition", tags=["fields"])
 

@@ -5,10 +5,10 @@ from sqlalchemy import Connection
 
 from app.features.condition.recent import Recent, hours
 from app.storage.readings import queries
-from app.times import HOUR, to_text
 from models.alarms import activity
 from models.arrays import Array
 from models.structure import Structure
+from models.times import HOUR, to_text
 
 
 def _spans(starts: Array, counts: Array) -> activity.Spans:

@@ -13,9 +13,9 @@ from app.storage import diagnoses, structures
 from app.storage.diagnoses import Answer
 from app.storage.recordings import store as recordings
 from app.storage.recordings.schemas import OPENAPI, Posted
-from app.times import to_datetime
 from app.web import Content, Db, ModelNumber, StructureId, fast_json
 from models.damage.state import RECENT, State, current_state
+from models.times import to_datetime
 
 router = APIRouter(prefix="/structures/{id}", tags=["damage"])
 

@@ -1,17 +1,17 @@
 """What the service knows of a structure's history that bears on one answer."""
 
 from datetime import datetime
-from typing import Any
 
 from sqlalchemy import Connection
 
-from app import times
 from app.features.fields.schemas import MovedField
 from app.features.movement import survey
 from app.problems import Conflict
 from app.storage import versions
 from app.storage.ready import Ready
+from models import times
 from models.inference.estimator import Estimator
+from models.reports import FieldReport
 from models.structure import Structure
 
 
@@ -40,7 +40,7 @@ def movement_at(
     return moved.model_copy(update={"in_fields": found.outside_zeros(learnt, time)})
 
 
-def _steps(report: dict[str, Any], structure: Structure, used: list[str], time: int) -> list[str]:
+def _steps(report: FieldReport, structure: Structure, used: list[str], time: int) -> list[str]:
     """A gauge that has changed, and that too few others could overrule."""
     warnings, in_force = [], structure.calibrations(time)
     for change in report.get("changes", []):

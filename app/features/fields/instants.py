@@ -9,9 +9,9 @@ from app.features.fields.schemas import Question
 from app.problems import Invalid
 from app.storage import loads
 from app.storage.readings.queries import fresh, measured_time
-from app.times import to_micros
 from models.description.loads import Load
 from models.structure import Structure
+from models.times import to_micros
 
 
 @dataclass(frozen=True)

@@ -15,11 +15,11 @@ from app.problems import TooLarge
 from app.spreadsheets import csv_header, csv_rows
 from app.storage import structures
 from app.storage.estimators import estimator_of
-from app.times import Time, now, to_text
 from app.web import Db, ModelNumber, StructureId, comma_separated, fast_json
 from models.description.checks import Depth
 from models.description.loads import Load
 from models.description.quantities import Quantity, unit_of
+from models.times import Time, now, to_text
 
 router = APIRouter(prefix="/structures/{id}", tags=["fields"])
 

@@ -7,12 +7,12 @@ from pydantic import BaseModel, Field
 
 from app.features.movement.schemas import Moved
 from app.problems import Invalid
-from app.times import Time
 from app.web import MAX_NUMBER
 from models.description.base import Description
 from models.description.checks import Depth
 from models.description.loads import Load
 from models.description.quantities import Quantity
+from models.times import Time
 
 MAX_POINTS = 50_000
 

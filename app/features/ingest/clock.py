@@ -11,11 +11,11 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
-from app import times
 from app.features.ingest import dates, summer_time
 from app.features.ingest.dates import DateOrder, Zone
-from app.times import DAY, EARLIEST, LATEST, SECOND, to_micros
+from models import times
 from models.arrays import Array
+from models.times import DAY, EARLIEST, LATEST, SECOND, to_micros
 
 Faults = dict[int, str]
 """What is wrong with some of a column's cells, by their index."""

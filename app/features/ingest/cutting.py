@@ -10,11 +10,11 @@ from app.features.ingest.formats.traces import Trace
 from app.features.ingest.upload import PART_VALUES, Context, Upload
 from app.storage.readings.marks import blank_marks
 from app.storage.recordings.schemas import Posted
-from app.times import EARLIEST, LATEST, SECOND, Period
 from models.arrays import Array
 from models.description import units
 from models.description.labels import Label
 from models.structure import Structure
+from models.times import EARLIEST, LATEST, SECOND, Period
 
 DURATION = 60
 """Of a recording, s, where the description gives none."""

@@ -8,7 +8,6 @@ from itertools import compress
 import numpy as np
 from sqlalchemy import Connection
 
-from app import times
 from app.database import Transactions
 from app.features.ingest import files, names, streams
 from app.features.ingest.cutting import Cut
@@ -24,11 +23,12 @@ from app.storage.readings.values import Values
 from app.storage.recordings import overlaps
 from app.storage.recordings import store as recordings
 from app.storage.recordings.schemas import Posted
-from app.times import Period
+from models import times
 from models.arrays import Array
 from models.description.labels import Label
 from models.errors import ModelError
 from models.structure import Structure
+from models.times import Period
 
 
 def _periods(upload: Upload) -> dict[Label, Period]:

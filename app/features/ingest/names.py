@@ -16,9 +16,9 @@ from app.features.ingest.receipt import Tally, some
 from app.features.ingest.upload import MAX_NAME
 from app.storage.readings import queries
 from app.tables import names as table
-from app.times import EARLIEST, HOUR, LATEST, SECOND, Period
 from models.description.labels import Label, split_unit
 from models.structure import Structure
+from models.times import EARLIEST, HOUR, LATEST, SECOND, Period
 
 MAX_UNDECLARED = 10_000
 _RELAYS = {"", "host"}

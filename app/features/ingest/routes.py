@@ -10,7 +10,6 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 from starlette.datastructures import UploadFile
 
-from app import times
 from app.access.bodies import DATA, BodyLimit
 from app.access.policy import Access
 from app.database import Transactions
@@ -23,8 +22,9 @@ from app.features.ingest.intake import Intake
 from app.features.ingest.receipt import Receipt
 from app.features.ingest.upload import Context, DecimalMark, Hints
 from app.problems import UNAVAILABLE, Invalid, Problem, Unsupported, document, unavailable
-from app.times import Time
 from app.web import ID_PATTERN, Db, StructureId
+from models import times
+from models.times import Time
 
 router = APIRouter(prefix="/structures/{id}", tags=["readings"])
 influx = APIRouter(tags=["readings"])

@@ -11,8 +11,8 @@ from app.storage.readings import queries
 from app.storage.readings.values import Values
 from app.storage.recordings import store as recordings
 from app.storage.recordings.schemas import Posted
-from app.times import LATEST, SECOND
 from models.structure import Structure
+from models.times import LATEST, SECOND
 
 COMPLETE = 0.98
 """The share of a stream's samples that a recording needs. The rest are interpolated."""

@@ -4,8 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from app.times import HOUR
 from models.arrays import Array
+from models.times import HOUR
 
 
 def _directions(times: Array) -> list[int]:

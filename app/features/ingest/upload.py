@@ -14,10 +14,10 @@ from app.features.ingest.dates import DateOrder, Zone
 from app.features.ingest.receipt import Tally
 from app.problems import Invalid, TooLarge
 from app.storage.readings.marks import NO_VALUE
-from app.times import Period
 from models.arrays import Array
 from models.description.labels import Label
 from models.structure import Structure
+from models.times import Period
 
 MAX_NAMES = 2000
 MAX_NAME = 100

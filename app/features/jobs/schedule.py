@@ -2,8 +2,8 @@
 
 from sqlalchemy import Connection
 
-from app import times
 from app.storage import jobs, structures, versions
+from models import times
 from models.structure import Structure
 
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel
 
 from app.tables import Record
-from app.times import to_datetime
+from models.times import to_datetime
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 

@@ -6,7 +6,6 @@ from fastapi import APIRouter, Path, Query, Request
 from pydantic import BaseModel, Field, model_validator
 from sqlalchemy import select, update
 
-from app import times
 from app.access import keys
 from app.access.bodies import LISTS
 from app.access.keys import Key, Role
@@ -15,6 +14,7 @@ from app.problems import NotFound
 from app.tables import Record, audit
 from app.tables import keys as table
 from app.web import ID_PATTERN, MAX_NUMBER, Caller, Db
+from models import times
 from models.description.base import Description, Name
 
 router = APIRouter(tags=["access"])

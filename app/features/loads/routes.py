@@ -3,17 +3,16 @@ from typing import Annotated
 from fastapi import APIRouter, Body
 from pydantic import FailFast
 
-from app import times
 from app.access.bodies import MIB, BodyLimit
 from app.access.policy import Access
 from app.problems import Invalid
 from app.storage import loads, structures
 from app.storage.loads import Entry, TimedLoad
-from app.times import Time
-from app.web import Db, StructureId
+from app.web import Db, StructureId, period_of
 from models.errors import ModelError
 from models.mechanics.geometry import Superstructure
 from models.mechanics.patches import require_on_deck
+from models.times import Time
 
 router = APIRouter(prefix="/structures/{id}/loads", tags=["loads"])
 
@@ -47,7 +46,7 @@ def list_loads(
 ) -> list[TimedLoad]:
     with database.read() as connection:
         structures.get(connection, structure_id)
-        return loads.in_period(connection, structure_id, *times.period(start, end))
+        return loads.in_period(connection, structure_id, *period_of(start, end))
 
 
 @router.delete("")
@@ -56,4 +55,4 @@ def delete_loads(database: Db, structure_id: StructureId, start: Time, end: Time
     """Every load that acts at some time from `start` to `end`."""
     with database.write() as connection:
         structures.get(connection, structure_id, lock=True)
-        return {"deleted": loads.remove(connection, structure_id, *times.period(start, end))}
+        return {"deleted": loads.remove(connection, structure_id, *period_of(start, end))}

@@ -7,8 +7,8 @@ from app.access.policy import Access
 from app.features.movement import survey
 from app.features.movement.schemas import Finding
 from app.storage import structures
-from app.times import to_datetime
 from app.web import Db, StructureId
+from models.times import to_datetime
 
 router = APIRouter(prefix="/structures/{id}/movement", tags=["fields"])
 

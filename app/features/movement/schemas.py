@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from app.times import to_datetime
+from models.times import to_datetime
 from models.updating.movement import Movement, State
 
 

@@ -11,17 +11,16 @@ from itertools import groupby
 import numpy as np
 from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
-from app import times
 from app.storage import retention, versions
 from app.storage.readings import chunks, queries, sampling
 from app.tables import Record, blocks, digests
-from app.times import DAY, EARLIEST, HOUR
-from models import archive
+from models import archive, times
 from models.arrays import Array
 from models.cache import Cache
 from models.inference.instants import Instants
 from models.inference.model import FieldModel
 from models.structure import Structure
+from models.times import DAY, EARLIEST, HOUR
 from models.updating.deformations import Deformations
 from models.updating.levels import daily_levels
 from models.updating.movement import MIN_DAYS, TOO_SHORT, Movement, find_movement

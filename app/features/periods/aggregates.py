@@ -15,9 +15,9 @@ from app.features.periods.replay import Replay
 from app.storage import retention, structures
 from app.storage.readings import chunks, queries
 from app.tables import digests
-from app.times import Period
 from models import archive
 from models.assessment.summary import Summary
+from models.times import Period
 
 _BASIS = {"sensors", "sensor_history", "freshness", "sheltered"}
 _REVISION = 2

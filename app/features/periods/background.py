@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from datetime import UTC, timedelta
 from threading import Event
 
-from app import times
 from app.database import Database
 from app.features.periods.aggregates import Aggregates
 from app.features.periods.replay import Replay
@@ -14,9 +13,10 @@ from app.features.periods.standard import Standard
 from app.problems import Problem
 from app.storage import structures, versions
 from app.storage.readings import chunks
-from app.times import DAY, HOUR, Period, to_datetime, to_micros
+from models import times
 from models.errors import ModelError
 from models.structure import Structure
+from models.times import DAY, HOUR, Period, to_datetime, to_micros
 
 DAYS = 400
 """Older readings are replayed when they are asked for."""

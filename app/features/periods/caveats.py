@@ -2,9 +2,9 @@
 
 from sqlalchemy import exists, select
 
-from app import times
 from app.features.periods.replay import Replay
 from app.tables import loads
+from models import times
 from models.assessment.coverage import Coverage, missed
 
 MANY_MISFITS = 0.01

@@ -12,11 +12,11 @@ from app.storage import loads, structures
 from app.storage.estimators import estimator_of
 from app.storage.readings import chunks, queries
 from app.storage.ready import Ready
-from app.times import Period, to_micros
 from models.arrays import Array
 from models.description.checks import VirtualSensor
 from models.inference.batch import Batch, batches
 from models.inference.estimator import Estimator
+from models.times import Period, to_micros
 
 KNOWN_INSTANTS = 10
 """A stored load that covers more is replayed as unknown: each instant would need its own solve."""

@@ -9,7 +9,6 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel
 from sqlalchemy import func, select
 
-from app import times
 from app.access.policy import Access
 from app.database import Database
 from app.features.periods.caveats import warnings_of, why_missed
@@ -23,6 +22,7 @@ from app.storage.alarms import store as alarms
 from app.storage.alarms.schemas import Alarm
 from app.storage.recordings import store as recordings
 from app.web import Db, StructureId
+from models import times
 from models.assessment.envelope import Envelope
 from models.assessment.rainflow import Rainflow
 from models.damage.state import RECENT, State, current_state

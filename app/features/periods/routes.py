@@ -6,7 +6,6 @@ import numpy as np
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
-from app import times
 from app.access.bodies import POINTS
 from app.access.policy import Access
 from app.features.fields.schemas import require_strain
@@ -19,8 +18,17 @@ from app.features.periods.standard import Standard
 from app.problems import Conflict, Invalid, NotFound, TooLarge
 from app.storage.readings import series
 from app.storage.readings.queries import measured_time
-from app.times import Time
-from app.web import MAX_NUMBER, Db, ModelNumber, Points, StructureId, comma_separated, fast_json
+from app.web import (
+    MAX_NUMBER,
+    Db,
+    ModelNumber,
+    Points,
+    StructureId,
+    comma_separated,
+    fast_json,
+    period_of,
+)
+from models import times
 from models.assessment.crossings import Crossings
 from models.assessment.envelope import Envelope
 from models.assessment.rainflow import Rainflow
@@ -28,6 +36,7 @@ from models.assessment.summary import Summary
 from models.description.base import Description
 from models.description.checks import Curve, Depth, Detail, VirtualSensor
 from models.description.quantities import Quantity, unit_of
+from models.times import Time
 
 router = APIRouter(prefix="/structures/{id}", tags=["periods"])
 
@@ -120,7 +129,7 @@ def envelope_at_points(
 
     `start` and `end` may be in the query or in the body.
     """
-    period = times.period(_either("start", start, question), _either("end", end, question))
+    period = period_of(_either("start", start, question), _either("end", end, question))
     require_strain(question.depth, question.quantities)
     if len(question.points or ()) * len(question.quantities) > MAX_ENVELOPE_VALUES:
         raise TooLarge(f"points × quantities is over {MAX_ENVELOPE_VALUES}")
@@ -191,7 +200,7 @@ def history_at_point(
 ) -> Response:
     """As `/series` gives it for a virtual sensor, but at any point."""
     require_strain(depth, [quantity])
-    replay, (first, last) = Replay.of(database, structure_id, model), times.period(start, end)
+    replay, (first, last) = Replay.of(database, structure_id, model), period_of(start, end)
     sensor = VirtualSensor(quantity=quantity, x=x, y=y, depth=depth)
     replay.version.model.deck.require_quantity(sensor.quantity, sensor.point, sensor.depth)
     interval = series.interval_for((last - first) / points)
@@ -211,7 +220,7 @@ def list_crossings(
 ) -> CrossingList:
     """Lorries that are on the deck together are one crossing."""
     replay = Replay.of(database, structure_id)
-    crossings, period = Crossings(replay.version.model), times.period(start, end)
+    crossings, period = Crossings(replay.version.model), period_of(start, end)
     [events] = summarised(replay, [crossings], *period)
     loads = events.peaks[:, 0, 0]
     ranked = np.argsort(-(events.start if order == "newest" else loads))
@@ -236,7 +245,7 @@ def read_utilisation(
             "there is no utilisation until capacities, permanent effects and partial factors are "
             "entered as checks: the model knows nothing of surfacing, prestress or construction"
         )
-    first, last = times.period(start, end)
+    first, last = period_of(start, end)
     if start is None and end is None:
         with database.read() as connection:
             first = last = measured_time(connection, structure_id, structure, None)
@@ -264,7 +273,7 @@ def read_fatigue(
     stress_factor: Annotated[float | None, Query(gt=0, le=1e13)] = None,
 ) -> Fatigue:
     """Rainflow counts and Miner's sum. What is not given here comes from the sensor's `fatigue`."""
-    replay, period = Replay.of(database, structure_id), times.period(start, end)
+    replay, period = Replay.of(database, structure_id), period_of(start, end)
     structure = replay.version.structure
     if (name := structure.virtual_named(sensor)) is None:
         raise NotFound(f"the structure has no virtual sensor {sensor!r}")

@@ -7,7 +7,6 @@ import numpy as np
 from pydantic import BaseModel
 
 from app.features.periods.virtual import BAND
-from app.times import SECOND, to_datetime
 from models.assessment import utilisation
 from models.assessment.coverage import too_slow
 from models.assessment.crossings import Crossings, Events
@@ -16,6 +15,7 @@ from models.assessment.fatigue import miner_sum, stress_factor
 from models.assessment.rainflow import Cycles, Rainflow
 from models.description.checks import Check, Detail
 from models.description.quantities import Quantity, unit_of
+from models.times import SECOND, to_datetime
 
 LISTED_GAPS = 100
 TELLING = 0.05

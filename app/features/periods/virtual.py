@@ -7,11 +7,11 @@ import numpy as np
 
 from app.features.periods.replay import Replay
 from app.storage.readings.values import Values
-from app.times import to_text
 from models.arrays import Array
 from models.description.checks import VirtualSensor
 from models.description.quantities import unit_of
 from models.inference.batch import Batch
+from models.times import to_text
 
 BAND = 1.96
 

@@ -8,7 +8,6 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
-from app import times
 from app.access.policy import Access
 from app.database import Database
 from app.features.ingest import names
@@ -20,8 +19,9 @@ from app.problems import Invalid, Unsupported
 from app.storage import arrivals, structures
 from app.storage.alarms import limits
 from app.storage.readings import blocks, queries, series
-from app.times import Time
-from app.web import Db, Points, StructureId, comma_separated, fast_json
+from app.web import Db, Points, StructureId, comma_separated, fast_json, period_of
+from models import times
+from models.times import Time
 
 router = APIRouter(prefix="/structures/{id}", tags=["readings"])
 
@@ -58,7 +58,7 @@ def read_readings(
 
     A virtual sensor is in SI, with its standard deviation as `NAME_std`.
     """
-    period = times.period(start, end)
+    period = period_of(start, end)
     if sensors is None:
         with database.read() as connection:
             structure = structures.get(connection, structure_id)
@@ -92,12 +92,12 @@ def delete_readings(
     """Every value from `start` to `end`, both included."""
     with database.write() as connection:
         structures.get(connection, structure_id, lock=True)
-        connection.execute(aggregates.forgetting(structure_id, *times.period(start, end)))
-        deleted = blocks.remove(connection, structure_id, *times.period(start, end))
-        names.forget(connection, structure_id, *times.period(start, end))
+        connection.execute(aggregates.forgetting(structure_id, *period_of(start, end)))
+        deleted = blocks.remove(connection, structure_id, *period_of(start, end))
+        names.forget(connection, structure_id, *period_of(start, end))
         if deleted:
-            limits.keep_on_record(connection, structure_id, *times.period(start, end))
-            arrivals.note(connection, structure_id, "deletion", times.period(start, end))
+            limits.keep_on_record(connection, structure_id, *period_of(start, end))
+            arrivals.note(connection, structure_id, "deletion", period_of(start, end))
     return {"deleted": deleted}
 
 
@@ -141,7 +141,7 @@ def read_series(
     points: Points = 1000,
 ) -> Response:
     """Minimum, mean and maximum over round intervals, as flat rows. Times may be epoch ms."""
-    first, last = times.period(start, end)
+    first, last = period_of(start, end)
     interval = series.interval_for((last - first) / points)
     selection = sensors and Selection(
         database, structure_id, sensors, (times.EARLIEST, times.LATEST)
@@ -170,7 +170,7 @@ def export_readings(
     """Every reading of a period, streamed, with a column for each sensor."""
     if form == "parquet" and find_spec("pyarrow") is None:
         raise Unsupported("Parquet needs pyarrow; install spansense's files extra")
-    selection = Selection(database, structure_id, sensors, times.period(start, end))
+    selection = Selection(database, structure_id, sensors, period_of(start, end))
     content, kind = (
         (export.as_csv(selection), "text/csv")
         if form == "csv"

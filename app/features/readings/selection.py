@@ -10,7 +10,7 @@ from app.storage import structures
 from app.storage.readings import chunks, computed, queries
 from app.storage.readings.chunks import CHUNK_VALUES
 from app.storage.readings.values import Values, require_indexable
-from app.times import Period
+from models.times import Period
 
 
 class Selection:

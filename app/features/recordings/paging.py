@@ -7,11 +7,12 @@ from typing import Annotated
 from fastapi import Depends, Query, Request
 from sqlalchemy import Connection
 
-from app import times
 from app.storage.recordings import store
 from app.storage.recordings.store import AFTER_EVERY_ID
 from app.tables import Record
-from app.times import Time
+from app.web import period_of
+from models import times
+from models.times import Time
 
 
 @dataclass
@@ -26,7 +27,7 @@ class _Paging:
         self, connection: Connection, structure_id: str
     ) -> tuple[Sequence[Record], str | None]:
         """The rows, and the address of the older ones."""
-        start, end = times.period(self.start, self.end)
+        start, end = period_of(self.start, self.end)
         rows = store.newest(connection, structure_id, start, (end, self.before), self.limit + 1)
         if len(rows) <= self.limit:
             return rows, None

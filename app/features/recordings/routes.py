@@ -13,10 +13,10 @@ from app.storage import diagnoses, structures
 from app.storage.diagnoses import Answer
 from app.storage.recordings import store
 from app.storage.recordings.schemas import OPENAPI, Body, Posted, checked_label, resolved
-from app.times import to_datetime, to_text
 from app.web import Caller, Content, Db, StructureId, fast_json
 from models.description.base import Description, Name
 from models.errors import ModelError
+from models.times import to_datetime, to_text
 
 router = APIRouter(prefix="/structures/{id}/recordings", tags=["recordings"])
 

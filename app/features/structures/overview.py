@@ -13,8 +13,8 @@ from app.storage.alarms.store import NEEDS_ATTENTION
 from app.storage.readings.queries import latest_time
 from app.storage.recordings import store as recordings
 from app.tables import alarms
-from app.times import SECOND, now, to_datetime
 from models.structure import Structure
+from models.times import SECOND, now, to_datetime
 
 
 class Summary(BaseModel):

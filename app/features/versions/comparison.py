@@ -13,6 +13,7 @@ from app.storage.readings import sampling
 from app.storage.recordings import store as recordings
 from models.damage.comparison import tally
 from models.inference.validation import Validation
+from models.reports import FieldComparison, Tally
 from models.updating.history import History
 
 _FINDINGS = {"field": ("stiffness", "springs", "changes"), "damage": ("tied", "frequencies")}
@@ -20,7 +21,7 @@ _FINDINGS = {"field": ("stiffness", "springs", "changes"), "damage": ("tied", "f
 
 class Comparison(BaseModel):
     models: tuple[int, int]
-    held_out: dict[str, Any] | None
+    held_out: FieldComparison | Tally | None
     """How the first does against the second. Absent without data that neither has seen."""
     findings: dict[str, tuple[Any, Any]]
     """From each one's report."""
@@ -35,6 +36,7 @@ def compare(connection: Connection, structure_id: str, number: int, other: int) 
     }:
         raise Conflict("only versions of one task for the structure as it is now can be compared")
     where = connection, structure_id, structure
+    result: FieldComparison | Tally | None
     if task == "field":
         held_out = History(sampling.sample(*where, 3000), sampling.load_test(*where)).split()[1]
         one, two = (Validation.of(estimator_of(*where, n).model, held_out) for n in (number, other))

@@ -10,9 +10,9 @@ from app.features.versions.comparison import Comparison, compare
 from app.problems import Conflict
 from app.storage import structures, versions
 from app.tables import Record
-from app.times import to_datetime
 from app.web import MAX_NUMBER, Db, StructureId
 from models.description.base import Description
+from models.times import to_datetime
 
 router = APIRouter(prefix="/structures/{id}/models", tags=["models"])
 

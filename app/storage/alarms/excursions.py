@@ -12,12 +12,12 @@ from dataclasses import dataclass, field
 from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, select
 
-from app import times
 from app.tables import excursions
-from app.times import Period
+from models import times
 from models.alarms.episodes import NEVER, Episode, Fold, State
 from models.alarms.traces import Sample, Trace
 from models.description.limits import Limit
+from models.times import Period
 
 CHUNK = 128
 Following = Callable[[int, int], list[Sample]]

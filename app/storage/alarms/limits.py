@@ -8,11 +8,11 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, select, update
 
-from app import times
 from app.storage.alarms import excursions, store, wording
 from app.storage.alarms.excursions import Splice
 from app.storage.alarms.schemas import LEVELS, Happening
 from app.tables import Record, alarms
+from models import times
 from models.alarms.episodes import NEVER, Episode
 from models.alarms.traces import Sample, severity
 from models.structure import Structure

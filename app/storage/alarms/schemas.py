@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict
 
 from app.tables import Record
-from app.times import to_datetime
+from models.times import to_datetime
 
 Level = Literal["warning", "critical"]
 LEVELS: tuple[Level, ...] = ("warning", "critical")

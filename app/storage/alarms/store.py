@@ -6,10 +6,10 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, bindparam, insert, select, update
 
-from app import times
 from app.problems import NotFound
 from app.storage.alarms.schemas import LEVELS, Alarm, Event, Finding, Happening, Kind, Notice
 from app.tables import Record, alarm_events, alarms, deliveries, recipients
+from models import times
 
 IS_OPEN = alarms.c.cleared.is_(None)
 STANDS = alarms.c.withdrawn.is_(None)

@@ -3,13 +3,13 @@
 from typing import Any
 
 from app.storage.alarms.schemas import LEVELS
-from app.times import SECOND, to_text
 from models.alarms.episodes import STUCK, Episode
 from models.alarms.traces import OVERRULED, Sample
 from models.damage.recording import UNKNOWN
 from models.description.limits import ANY, Limit
 from models.description.quantities import unit_of
 from models.structure import Structure
+from models.times import SECOND, to_text
 
 
 def _unit(structure: Structure, limit: Limit) -> str:

@@ -14,8 +14,8 @@ from sqlalchemy import Connection, bindparam, delete, func, insert, select
 from app.storage.readings.rollups import hourly
 from app.storage.readings.values import Values
 from app.tables import Record, blocks
-from app.times import LATEST
 from models.structure import Structure
+from models.times import LATEST
 
 BLOCK_SIZE = 16_384
 MERGE_RUN = 16

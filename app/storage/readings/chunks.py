@@ -13,10 +13,10 @@ from app.storage.readings import queries
 from app.storage.readings.blocks import TOUCHED
 from app.storage.readings.values import Values
 from app.tables import blocks
-from app.times import Period
 from models.arrays import Array
 from models.inference.instants import Instants
 from models.structure import Structure
+from models.times import Period
 
 CHUNK_VALUES = 1_500_000
 THREADS = min(os.cpu_count() or 1, 4)

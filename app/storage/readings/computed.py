@@ -7,13 +7,13 @@ from sqlalchemy import Connection
 
 from app.storage.readings import chunks
 from app.storage.readings.values import Values
-from app.times import SECOND
 from models.arrays import Array
 from models.description.labels import COMPUTED, Label
 from models.description.sensors import Sensor
 from models.description.units import FREEZING, symbol
 from models.inference.conversion import over_time
 from models.structure import Structure
+from models.times import SECOND
 
 
 def labels(sensors: Sequence[Sensor]) -> list[str]:

@@ -11,10 +11,10 @@ from app.problems import Conflict
 from app.storage.readings.blocks import OF_STRUCTURE, TOUCHED, contents
 from app.storage.readings.values import Values
 from app.tables import Record, blocks
-from app.times import EARLIEST, FUTURE, LATEST, SECOND, now, to_text
 from models.description.labels import Label
 from models.description.units import is_raw
 from models.structure import Structure
+from models.times import EARLIEST, FUTURE, LATEST, SECOND, now, to_text
 
 _HEADERS = select(blocks.c.first, blocks.c.last, blocks.c.size, blocks.c.sensors).limit(
     bindparam("limit")

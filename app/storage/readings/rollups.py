@@ -3,8 +3,8 @@
 import numpy as np
 
 from app.storage.readings.values import Values
-from app.times import HOUR
 from models.arrays import Array
+from models.times import HOUR
 
 RECORD = np.dtype(
     [

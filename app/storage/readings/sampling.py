@@ -7,9 +7,9 @@ from sqlalchemy import Connection
 
 from app.storage import loads
 from app.storage.readings import chunks, queries
-from app.times import EARLIEST, LATEST
 from models.inference.instants import Instants, evenly
 from models.structure import Structure
+from models.times import EARLIEST, LATEST
 
 MAX_BLOCKS = 1500
 MAX_VALUES = 2_000_000

@@ -12,10 +12,10 @@ from app.storage.readings import chunks, computed, queries, rollups
 from app.storage.readings.blocks import TOUCHED
 from app.storage.readings.values import Values, require_indexable
 from app.tables import blocks, retired
-from app.times import HOUR, SECOND, Period
 from models.arrays import Array
 from models.description.sensors import Sensor
 from models.structure import Structure
+from models.times import HOUR, SECOND, Period
 
 _SECONDS = (0.001, 0.01, 0.1, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800)
 INTERVALS = [round(s * SECOND) for s in _SECONDS] + [h * HOUR for h in (1, 2, 3, 6, 12, 24)]

@@ -11,13 +11,13 @@ from pydantic import FailFast, Field, ValidationError
 from app.problems import Invalid
 from app.storage.readings.marks import blank_marks, is_mark
 from app.storage.recordings import samples
-from app.times import Time, to_micros
 from models.arrays import Array, Tensor
 from models.damage.diagnosis import CHANGED
 from models.damage.recording import HEALTHY, UNKNOWN, Recording
 from models.description.base import Description, Name
 from models.description.labels import Label
 from models.structure import Structure
+from models.times import Time, to_micros
 
 Sample = Annotated[float, Field(allow_inf_nan=True)] | None
 

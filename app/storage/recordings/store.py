@@ -14,10 +14,10 @@ from app.problems import Invalid, NotFound
 from app.storage import arrivals
 from app.storage.recordings.schemas import Posted
 from app.tables import Record, recordings
-from app.times import EARLIEST, FUTURE, now
 from models.damage.recording import HEALTHY
 from models.inference.instants import evenly
 from models.structure import Structure
+from models.times import EARLIEST, FUTURE, now
 
 AFTER_EVERY_ID = "g"
 MAX_HEALTHY = 400

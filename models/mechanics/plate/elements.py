@@ -1,7 +1,7 @@
 """Finite elements for the plate: quintic B-splines on a mesh graded towards every support.
 
-This is the reference that the network is checked against and the truth of the demo,
-so it takes neither its basis nor its equations from the network.
+They give the modes, the demo's truth and a check on the network, with which they share only the
+energy. The tests check that against closed forms and scikit-fem.
 """
 
 from dataclasses import dataclass
@@ -16,15 +16,14 @@ from scipy.interpolate import BSpline
 from models.arrays import Array, Tensor
 from models.description.loads import Load
 from models.mechanics.patches import gauss_rule, patch_rule
+from models.mechanics.plate.probes import derivatives
+from models.mechanics.plate.terms import Term, bending_terms, quadratic, spring_terms, thermal
 from models.sparse import Sparse, factorise
 
 if TYPE_CHECKING:
     from models.mechanics.plate.description import Plate
 
 DEGREE = 5
-
-Form = list[tuple[float, int, int]]
-"""A derivative in `x` and `y` as terms of (factor, order in u, order in y)."""
 
 
 class _Splines:
@@ -50,8 +49,14 @@ class _Splines:
         points, weights = rule
         return sparse.csr_array(self.at(points, a).T * weights @ self.at(points, b))
 
-    def integrals(self, rule: tuple[Array, Array], order: int) -> Array:
-        return np.asarray(rule[1] @ self.at(rule[0], order))
+    def rule_at(self, line: float | None) -> tuple[Array, Array]:
+        """For the whole length, or for one line."""
+        return self.rule if line is None else (np.array([line]), np.ones(1))
+
+    def integrals(self, line: float | None) -> Array:
+        """[derivative, spline], by `rule_at`."""
+        points, weights = self.rule_at(line)
+        return np.array([weights @ self.at(points, order) for order in range(3)])
 
 
 @dataclass(frozen=True)
@@ -64,15 +69,16 @@ class Solution:
         """∂w by `name`, such as "" or "xy", at points."""
         model = self.model
         u, y = model.plate.to_uy(points)
-        terms = [
-            factor * (model.u.at(u, a) @ self.coefficients * model.y.at(y, b)).sum(axis=1)
-            for factor, a, b in model.forms[name]
+        weights = model.derivatives[name]
+        parts = [
+            weights[a, c] * (model.u.at(u, a) @ self.coefficients * model.y.at(y, c)).sum(axis=1)
+            for a, c in np.argwhere(weights)
         ]
-        return np.asarray(sum(terms))
+        return np.asarray(sum(parts))
 
     def fields(self, points: Array) -> dict[str, Array]:
         plate = self.model.plate
-        w = {name: self.derivative(name, points) for name in self.model.forms}
+        w = {name: self.derivative(name, points) for name in self.model.derivatives}
         nu = plate.material.poisson_ratio
         xx = w["xx"] - self.curvature
         yy = w["yy"] - self.curvature
@@ -98,63 +104,46 @@ class FiniteElements:
         self.plate, self.size = plate, size
         self.u = _Splines(plate.u_lines, plate.u_supports, size, grading)
         self.y = _Splines(plate.y_lines, plate.y_supports, size, grading)
-        t = plate.tan_skew
-        self.forms: dict[str, Form] = {
-            "": [(1, 0, 0)],
-            "x": [(1, 1, 0)],
-            "y": [(1, 0, 1), (-t, 1, 0)],
-            "xx": [(1, 2, 0)],
-            "xy": [(1, 1, 1), (-t, 2, 0)],
-            "yy": [(1, 0, 2), (-2 * t, 1, 1), (t * t, 2, 0)],
-        }
+        self.derivatives = derivatives(plate)
 
-    def _form(
-        self, left: Form, right: Form, u: float | None = None, y: float | None = None
-    ) -> Sparse:
-        """∫ left·right over the plate, or along the line at `u` or at `y`."""
-        along = self.u.rule if u is None else (np.array([u]), np.ones(1))
-        across = self.y.rule if y is None else (np.array([y]), np.ones(1))
+    def _matrix(self, own: list[Term], u: float | None = None, y: float | None = None) -> Sparse:
+        """Of these terms over the plate, or along the line at `u` or at `y`."""
+        factors, along, across = quadratic(own), self.u.rule_at(u), self.y.rule_at(y)
         return sum(
-            f * g * sparse.kron(self.u.products(along, a, c), self.y.products(across, b, d), "csr")
-            for f, a, b in left
-            for g, c, d in right
+            factors[a, b, c, d]
+            * sparse.kron(self.u.products(along, a, b), self.y.products(across, c, d), "csr")
+            for a, b, c, d in np.argwhere(factors)
         )
 
     def springs(self, u_supports: Array, y_supports: Array) -> Sparse:
-        plate, form, w, slope = self.plate, self._form, self.forms[""], self.forms["y"]
-        cos, sin = float(np.cos(np.radians(plate.skew))), np.sin(np.radians(plate.skew))
-        normal = [(cos, 1, 0), *((-sin * f, a, b) for f, a, b in slope)]
-        total = 0 * form(w, w, u=0)
-        for u, (k, c) in zip(plate.u_lines, np.nan_to_num(u_supports, posinf=0), strict=True):
-            if k or c:
-                total += (k * form(w, w, u=u) + c * form(normal, normal, u=u)) / cos
-        for y, (k, c) in zip(plate.y_lines, np.nan_to_num(y_supports, posinf=0), strict=True):
-            if k or c:
-                total += k * form(w, w, y=y) + c * form(slope, slope, y=y)
+        total = sparse.csr_array((len(self.u.at.c.T) * len(self.y.at.c.T),) * 2)
+        lines = {"u": (self.plate.u_lines, u_supports), "y": (self.plate.y_lines, y_supports)}
+        for unit, (axis, (places, supports)) in zip(
+            spring_terms(self.plate), lines.items(), strict=True
+        ):
+            for line, motion in np.argwhere(np.nan_to_num(supports, posinf=0)):
+                total += supports[line, motion] * self._matrix(
+                    [unit[motion]], **{axis: places[line]}
+                )
         return total
 
     @cached_property
     def _solve(self) -> Tensor:
-        plate, form, nu = self.plate, self._form, self.plate.material.poisson_ratio
-        xx, yy, xy = (self.forms[name] for name in ("xx", "yy", "xy"))
-        direct = form(xx, xx) + form(yy, yy) + nu * (form(xx, yy) + form(yy, xx))
-        total = plate.rigidity * (direct + 2 * (1 - nu) * form(xy, xy))
-        total += self.springs(plate.u_supports, plate.y_supports)
-        for girder in plate.girders:
-            total += girder.bending_stiffness * form(xx, xx, y=girder.y)
-            total += girder.torsional_stiffness * form(xy, xy, y=girder.y)
-        return factorise(total)
+        bending = sum(self._matrix(own, y=y) for y, own in bending_terms(self.plate))
+        return factorise(bending + self.springs(self.plate.u_supports, self.plate.y_supports))
+
+    @cached_property
+    def _thermal_forces(self) -> Array:
+        """Of a unit κ."""
+        along = self.u.integrals(None).T
+        parts = (along @ thermal(own) @ self.y.integrals(y) for y, own in bending_terms(self.plate))
+        return np.asarray(sum(parts))
 
     def forces(self, load: Load) -> Array:
         plate, u, y = self.plate, self.u, self.y
-        curvature = plate.thermal_curvature(load.temperature_difference or 0)
-        forces = load.pressure * np.outer(u.integrals(u.rule, 0), y.integrals(y.rule, 0))
-        moment = plate.rigidity * (1 + plate.material.poisson_ratio) * curvature
-        for factor, a, b in self.forms["xx"] + self.forms["yy"]:
-            forces += moment * factor * np.outer(u.integrals(u.rule, a), y.integrals(y.rule, b))
-        for girder in plate.girders:
-            line = np.outer(u.integrals(u.rule, 2), y.at(girder.y))
-            forces += girder.bending_stiffness * curvature * line
+        forces = plate.thermal_curvature(load.temperature_difference or 0) * self._thermal_forces
+        if load.pressure:
+            forces += load.pressure * np.outer(u.integrals(None)[0], y.integrals(None)[0])
         for patch in load.patches:
             strips, points, force = patch_rule(plate, patch, self.size)
             forces += np.einsum("sp,spi->is", force, u.at(points)) @ y.at(strips)

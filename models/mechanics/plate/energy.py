@@ -10,9 +10,9 @@ from typing import Self
 import numpy as np
 
 from models.arrays import Array, Namespace, Tensor
+from models.mechanics.plate import terms
 from models.mechanics.plate.description import Plate
 from models.mechanics.plate.features import Axis, Table
-from models.mechanics.plate.probes import derivatives
 
 
 @dataclass(frozen=True)
@@ -28,20 +28,17 @@ class Section:
 
     @classmethod
     def of(cls, plate: Plate, across: Axis, table: Table, xp: Namespace = np) -> Self:
-        w, nu = derivatives(plate), plate.material.poisson_ratio
-        curvatures = np.stack([w["xx"], w["yy"], w["xy"]])
-        hooke = plate.rigidity * np.array([[1, nu, 0], [nu, 1, 0], [0, 0, 2 * (1 - nu)]])
-        slab = np.einsum("pac,pq,qbd->abcd", curvatures, hooke, curvatures)
-        heating = plate.rigidity * (1 + nu) * (w["xx"] + w["yy"])
-        stiffness = xp.tensordot(xp.asarray(slab), table.products, 2)
-        thermal = xp.asarray(heating) @ xp.sum(table.features * table.weights[:, None], axis=1)
-        for girder in plate.girders:
-            line = across.line_features[np.searchsorted(across.lines, girder.y)]
-            motion = np.eye(across.size)[line]
-            bend, twist = w["xx"][:, :2] @ motion, w["xy"][:, :2] @ motion
-            stiffness += girder.bending_stiffness * np.einsum("ai,bj->abij", bend, bend)
-            stiffness += girder.torsional_stiffness * np.einsum("ai,bj->abij", twist, twist)
-            thermal += girder.bending_stiffness * bend
+        (_, slab), *girders = terms.bending_terms(plate)
+        stiffness = xp.tensordot(xp.asarray(terms.quadratic(slab)), table.products, 2)
+        integrals = xp.sum(table.features * table.weights[:, None], axis=1)
+        thermal = xp.asarray(terms.thermal(slab)) @ integrals
+        for y, own in girders:
+            # The value and the slope on its line. No girder feels the curvature across it.
+            motion = np.eye(across.size)[
+                across.line_features[np.searchsorted(across.lines, y or 0)]
+            ]
+            stiffness += motion.T @ terms.quadratic(own)[..., :2, :2] @ motion
+            thermal += terms.thermal(own)[:, :2] @ motion
         return cls(stiffness, thermal)
 
     def thermal_forces(self, along: Table, xp: Namespace = np) -> Tensor:
@@ -91,18 +88,15 @@ def springs(
     xp: Namespace = np,
 ) -> Stiffness:
     """Line springs with the given [line, (vertical, rotational)] stiffness along `u` and `y`."""
-    w, angle = derivatives(plate), np.radians(plate.skew)
-    normal = np.cos(angle) * w["x"] - np.sin(angle) * w["y"]
-    on_ends, on_sides = (np.nan_to_num(stiffness, posinf=0).T for stiffness in supports)
-    along, across = [], []
-    for motion, stiffness in zip((w[""], normal), on_ends / np.cos(angle), strict=True):
-        for a, c, b, d in np.argwhere(np.multiply.outer(motion, motion) * stiffness.any()).tolist():
-            along.append(xp.asarray(axes[0].on_lines(stiffness, a, b)))
-            across.append(tables[1].products[c, d] * (motion[a, c] * motion[b, d]))
-    for motion, stiffness in zip((w[""], w["y"]), on_sides, strict=True):
-        for a, c, b, d in np.argwhere(np.multiply.outer(motion, motion) * stiffness.any()).tolist():
-            along.append(tables[0].products[a, b] * (motion[a, c] * motion[b, d]))
-            across.append(xp.asarray(axes[1].on_lines(stiffness, c, d)))
+    sides: tuple[list[Tensor], list[Tensor]] = [], []
+    for side, unit in enumerate(terms.spring_terms(plate)):
+        for term, stiffness in zip(unit, np.nan_to_num(supports[side], posinf=0).T, strict=True):
+            factors = terms.quadratic([term]) * stiffness.any()
+            for a, b, c, d in np.argwhere(factors).tolist():
+                on, off = ((a, b), (c, d))[:: -1 if side else 1]
+                sides[side].append(xp.asarray(axes[side].on_lines(stiffness, *on)))
+                sides[1 - side].append(tables[1 - side].products[off] * factors[a, b, c, d])
+    along, across = sides
     if not along:
         return Stiffness(*(xp.asarray(np.empty((0, axis.size, axis.size))) for axis in axes))
     return Stiffness(xp.stack(along), xp.stack(across))

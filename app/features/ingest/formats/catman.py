@@ -17,8 +17,8 @@ from app.features.ingest.formats.tables import Row, Series, Table
 from app.features.ingest.numerals import Numerals
 from app.features.ingest.upload import Context, Upload, require_few
 from app.problems import Invalid
-from app.times import SECOND
 from models.description.labels import Label
+from models.times import SECOND
 
 _MARK = "HBM_CATMAN"
 _STEP = re.compile(r"dt\s*=\s*([\d.,]+(?:e[+-]?\d)?)\s*(ms|s|[µμu]s)?", re.I)

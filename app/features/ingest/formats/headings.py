@@ -11,8 +11,8 @@ from app.features.ingest import dates
 from app.features.ingest.clock import Clock
 from app.features.ingest.dates import DateOrder, Zone
 from app.features.ingest.upload import Context
-from app.times import DAY, HOUR, SECOND
 from models.description import units
+from models.times import DAY, HOUR, SECOND
 
 _UNITS = {
     "s|secs?|seconds?|sek": SECOND,

@@ -6,7 +6,6 @@ from functools import lru_cache, partial
 from itertools import chain, islice
 from typing import IO, Any, NamedTuple
 
-from app import times
 from app.features.ingest import tags
 from app.features.ingest.clock import Clock
 from app.features.ingest.formats import headings, json_items, senml
@@ -16,6 +15,7 @@ from app.features.ingest.formats.rows import Rows
 from app.features.ingest.receipt import Tally
 from app.features.ingest.tags import Tags
 from app.features.ingest.upload import Context, Upload, require_few
+from models import times
 from models.structure import Structure
 
 _STAMPED = re.compile(r"((?<!up)time|stamp|date|_at)$", re.I)

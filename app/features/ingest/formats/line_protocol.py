@@ -9,12 +9,12 @@ from typing import IO, Any, Literal
 import numpy as np
 from line_protocol_parser import LineFormatError, parse_line
 
-from app import times
 from app.features.ingest.clock import Faults
 from app.features.ingest.formats import text
 from app.features.ingest.formats.json_items import Repeated
 from app.features.ingest.formats.rows import Rows
 from app.features.ingest.upload import MAX_NAMES, Context, Upload
+from models import times
 
 Precision = Literal["ns", "us", "ms", "s"]
 _NANOSECONDS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}

@@ -9,7 +9,7 @@ import numpy as np
 from app.features.ingest.formats import layouts, tables, workbook
 from app.features.ingest.upload import PART_VALUES, Context, Upload, require_few
 from app.problems import TooLarge
-from app.times import EARLIEST, LATEST
+from models.times import EARLIEST, LATEST
 
 _MAX_CHUNK = 64 * 2**20
 """Bytes of one column in one row group, once unpacked."""

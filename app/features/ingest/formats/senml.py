@@ -5,12 +5,12 @@ from typing import IO, Any
 
 import numpy as np
 
-from app import times
 from app.features.ingest.formats import json_items
 from app.features.ingest.formats.rows import with_numbers
 from app.features.ingest.upload import Context, Upload, of_device, require_few
 from app.problems import Invalid
 from app.storage.readings.marks import NO_VALUE
+from models import times
 from models.description.labels import Label
 
 RELATIVE = 2**28

@@ -17,8 +17,8 @@ from app.features.ingest.formats.headings import Timing
 from app.features.ingest.formats.traces import Lazy, Trace, require_small
 from app.features.ingest.upload import PART_VALUES, Context, require_few, sourced
 from app.problems import TooLarge
-from app.times import SECOND
 from models.arrays import Array
+from models.times import SECOND
 
 _MAX_ENTRIES = 400_000
 """Segments, and descriptions of a channel in them. npTDMS keeps them all in memory."""

@@ -11,8 +11,8 @@ from typing import Any
 from app.features.ingest.formats.traces import Trace, require_small
 from app.features.ingest.upload import Context, require_few
 from app.problems import Invalid
-from app.times import SECOND
 from models.description.labels import Label
+from models.times import SECOND
 
 _MAX_SET = 16 * 2**20
 """Bytes of one dataset. pyuff makes a Python object of each of its numbers."""

@@ -6,10 +6,9 @@ from typing import Annotated
 
 from pydantic import AwareDatetime, Field
 
-from app.problems import Invalid
-
 SECOND = 1_000_000
-HOUR = 3600 * SECOND
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 FUTURE = 600 * SECOND
 """Times further ahead than this come from a wrong clock."""
@@ -39,10 +38,3 @@ def now() -> int:
 
 
 EARLIEST, LATEST = map(to_micros, _LIMITS)
-
-
-def period(start: datetime | None, end: datetime | None) -> tuple[int, int]:
-    """A query's period, open where a bound is absent."""
-    if start and end and start > end:
-        raise Invalid("start is after end")
-    return to_micros(start) if start else EARLIEST, to_micros(end) if end else LATEST

@@ -1,0 +1,111 @@
+"""The reports of model versions. They are stored as JSON, so the keys' names must hold."""
+
+from typing import Any, NotRequired, TypedDict
+
+
+class Finding(TypedDict):
+    value: float
+    std: float
+    identified: bool
+
+
+class GaugeFinding(TypedDict):
+    """In the sensor's own unit, for its latest calibration."""
+
+    zero: float
+    drift: float
+    per_kelvin: float
+    noise: float
+    gain: float
+    movement: NotRequired[float]
+
+
+class ReportedChange(TypedDict):
+    sensor: str | None
+    time: str
+    kind: str
+    size: float
+    message: str
+
+
+class FieldComparison(TypedDict):
+    instants: int
+    log_score_gain: float
+    standard_error: float
+    worse: bool
+
+
+class StructureFindings(TypedDict):
+    calibrated: bool
+    stiffness: dict[str, Finding]
+    stiffness_profile: dict[str, list[float]]
+    springs: dict[str, Finding]
+    thermal_expansion: float
+    not_identified: list[str]
+
+
+class CalibrationReport(StructureFindings):
+    gauges: dict[str, GaugeFinding]
+    quiet_instants: int
+    gauges_not_learnt: str | None
+    zeros_in_doubt: NotRequired[bool]
+    frequencies: list[float]
+    changes: list[ReportedChange]
+    unchecked: NotRequired[dict[str, str]]
+    loss: dict[str, float]
+
+
+class DataUsed(TypedDict):
+    instants: int
+    known_loads: int
+    recordings: int
+    held_out_instants: int
+    first: str | None
+    last: str | None
+
+
+class FieldReport(CalibrationReport):
+    """It also holds the figures of the discretisation, which differ with the kind of structure."""
+
+    data: DataUsed
+    load_scale: dict[str, float] | None
+    validation: dict[str, dict[str, float]]
+    comparison: FieldComparison | None
+    movement: NotRequired[dict[str, Any]]
+    strong_form: NotRequired[dict[str, Any]]
+    device: NotRequired[str]
+
+
+class Tally(TypedDict):
+    recordings: int
+    right: int
+    right_by_other: int
+    worse: bool
+    new_healthy_rejected: NotRequired[float]
+
+
+class Confusion(TypedDict):
+    true: list[str]
+    answered: list[str]
+    counts: list[list[int]]
+    accuracy: float
+
+
+class SimulationReport(TypedDict, total=False):
+    drawn_frequencies: list[float]
+    reduction: dict[str, Any]
+    confusion: Confusion
+
+
+class DamageReport(SimulationReport):
+    method: str
+    tied: bool
+    healthy_recordings: int
+    damaged_recordings: int
+    skipped_recordings: int
+    frequencies: list[float]
+    temperatures: tuple[float, float] | None
+    excluded_sensors: dict[str, str]
+    comparison: Tally | None
+    parts_from_other_workers: NotRequired[int]
+    device: NotRequired[str]
