@@ -22,11 +22,16 @@ slab-paper frame-paper: install
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
-check: install
+node_modules: package-lock.json
+	npm ci --silent
+	touch $@
+
+check: install node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent check
 
 # Needs uv.
 COMPILE := uv pip compile --quiet --universal --upgrade --python-version $(VERSION) --no-annotate --no-header --extra files

@@ -10,7 +10,9 @@ export function signOut() {
   location.reload();
 }
 
-export async function request(method, path, { query = {}, body, headers, signal, key } = {}) {
+/** @param {{query?: object, body?: any, headers?: object, signal?: AbortSignal, key?: string}} options */
+export async function request(method, path, options = {}) {
+  const { query = {}, body, headers, signal, key } = options;
   const isJson = body !== undefined && !(body instanceof FormData);
   const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
   const response = await fetch(`v1${path}?${new URLSearchParams(given)}`, {
@@ -46,7 +48,7 @@ export async function* lines(response) {
   let rest = "";
   for (let part; !(part = await reader.read()).done; ) {
     const whole = (rest + part.value).split("\n");
-    rest = whole.pop();
+    rest = whole.pop() ?? "";
     yield* whole;
   }
 }

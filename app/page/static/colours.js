@@ -19,7 +19,7 @@ function scale(stops, low, high) {
 
 function roundedUp(size) {
   const power = 10 ** Math.floor(Math.log10(size || 1));
-  return power * [1, 1.2, 1.6, 2, 3, 4, 6, 8, 10].find((step) => step * power >= size);
+  return power * ([1, 1.2, 1.6, 2, 3, 4, 6, 8].find((step) => step * power >= size) ?? 10);
 }
 export const signed = (largest) => scale(DIVERGING, -roundedUp(largest), roundedUp(largest));
 export const rising = (largest) => scale(RISING, 0, roundedUp(largest));

@@ -40,6 +40,7 @@ export const percent = (share) => `${number(Number((100 * share).toFixed(1)))}%`
 export function banded({ value, std, unit = "" }) {
   const [factor] = shown(unit), band = 1.96 * std * factor;
   const digits = Math.min(Math.max(1 - Math.floor(Math.log10(band)), 0), 6);
+  /** @type {Intl.NumberFormatOptions} */
   const options = { minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay: "negative" };
   const [centre, half] = [value * factor, band].map((x) => x.toLocaleString("en", options));
   return `${centre.replace("-", "−")} ± ${half}`;
@@ -49,15 +50,14 @@ export const measured = (each) => `${banded(each)} ${shown(each.unit ?? "")[1]}`
 export const place = ({ x, y }) => `x ${x.toFixed(1)}, y ${y.toFixed(1)} m`;
 export const iso = (ms) => new Date(ms).toISOString();
 
-const [DATE, CLOCK] = [{ dateStyle: "medium" }, { timeStyle: "medium" }].map(
-  (options) => new Intl.DateTimeFormat("en-GB", options),
-);
+const DATE = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium" });
+const CLOCK = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
 export const clock = (time) => CLOCK.format(new Date(time));
 export const date = (time) => DATE.format(new Date(time));
 export const moment = (time) => `${date(time)} ${clock(time)}`;
 
 export function duration(seconds) {
-  const [size, name] = [[86400, "d"], [3600, "h"], [60, "min"]].find(([s]) => seconds >= 2 * s) ?? [1, "s"];
+  const [name, size] = Object.entries({ d: 86400, h: 3600, min: 60 }).find(([, s]) => seconds >= 2 * s) ?? ["s", 1];
   return `${Math.round(seconds / size)} ${name}`;
 }
-export const ago = (time) => `${duration(Math.max(Date.now() - new Date(time), 0) / 1000)} ago`;
+export const ago = (time) => `${duration(Math.max(Date.now() - new Date(time).getTime(), 0) / 1000)} ago`;

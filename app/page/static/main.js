@@ -26,7 +26,7 @@ function signIn() {
 async function start() {
   const me = await get("/me"), main = h("main");
   const lost = h("span.chip.critical", { hidden: true }, "No connection: what is shown may be old");
-  addEventListener("connected", ({ detail }) => (lost.hidden = detail));
+  addEventListener("connected", (event) => (lost.hidden = /** @type {CustomEvent} */ (event).detail));
   put(document.body,
     h("header", brand(), h(".spacer"), lost, h("span.muted.small", `${me.name} (${me.role})`),
       h("button", { onclick: signOut }, "Sign out")),

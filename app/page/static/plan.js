@@ -82,7 +82,9 @@ export function plan(structure, first = {}, onpick) {
     const values = shapes.flat().map((corner) => corner[k]);
     return [Math.min(...values), Math.max(...values)];
   });
-  let state = { sensors: true, zones: true, ...first }, picture, layers, toPixels, scales;
+  /** @type {Record<string, any>} */
+  let state = { sensors: true, zones: true, ...first };
+  let picture, layers, toPixels, scales;
 
   // The frame stays while its layers change, so that a click is never lost to a redraw.
   function frame(width) {
@@ -126,7 +128,7 @@ export function plan(structure, first = {}, onpick) {
 
   function draw() {
     if (!layers) return;
-    const { length, xy } = isPlate ? geometry(model) : {}, along = (y) => [xy(0, y), xy(length, y)];
+    const along = (y) => [0, geometry(model).length].map((u) => geometry(model).xy(u, y));
     const zones = Object.entries((state.zones && structure.damage?.zones) || {}).map(([name, { x, y }]) => {
       const points = [[x[0], y[0]], [x[1], y[0]], [x[1], y[1]], [x[0], y[1]]].map(toPixels);
       const share = state.damage?.[name] ?? 0;

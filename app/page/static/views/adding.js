@@ -5,6 +5,7 @@ import { card, empty, failure, field, form, h, put, select } from "../dom.js";
 import { plan, symbols } from "../plan.js";
 
 const SUPPORTS = { simple: "Simply supported", clamped: "Clamped", free: "Free" };
+const { free, ...HELD } = SUPPORTS;
 const EXAMPLE = "E1, strain, 6, 2, microstrain\nD1, deflection, 6, 5, mm\nT1, temperature, 6, 5, degC, top";
 
 function toNumber(text, name) {
@@ -36,7 +37,7 @@ export async function adding() {
     "Modulus (GPa)": input("33"),
     "Lane centres, y (m)": input("3 7"),
     Ends: select("Ends", SUPPORTS),
-    Sides: select("Sides", { free: "Free", ...SUPPORTS }),
+    Sides: select("Sides", { free, ...HELD }),
     Weather: select("Weather", { exposed: "In the open", sheltered: "Sheltered from sun and frost" }),
   };
   const sensors = h("textarea", { rows: 7, placeholder: EXAMPLE });

@@ -50,7 +50,7 @@ export function activeAlarms({ path, role, on }) {
   const list = paged(`${path}/alarms`, { state: "active" }, async (alarms) => {
     const typing = document.activeElement, isMany = alarms.filter((each) => each.cleared).length > 5;
     const shown = [isMany && role !== "viewer" && (await forAll()), alarms.map(entry)];
-    requestAnimationFrame(() => list.contains(typing) && typing.focus());
+    requestAnimationFrame(() => list.contains(typing) && typing instanceof HTMLElement && typing.focus());
     return alarms.length ? shown : empty("No alarm needs attention.");
   });
   on("alarm", list.refresh);

@@ -15,7 +15,7 @@ const TABS = { live, damage, alarms, report, sensors, models, upload };
 export async function bridge({ me, signal }, id, tab = "live", ...rest) {
   const path = `/structures/${id}`, events = new EventTarget(), state = h("span");
   const [structure, overview] = await Promise.all([get(path), get(`${path}/state`)]);
-  const on = (name, handle) => events.addEventListener(name, (event) => handle(event.detail));
+  const on = (name, handle) => events.addEventListener(name, (event) => handle(/** @type {CustomEvent} */ (event).detail));
   const showState = coalesced(async () => put(state, chip((await get(`${path}/state`).catch(() => overview)).state)));
   const context = { id, path, structure, overview, signal, on, role: me.role, isAdmin: me.role === "admin" };
   const content = await (TABS[tab] ?? live)(context, ...rest);

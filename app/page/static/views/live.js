@@ -45,8 +45,8 @@ export async function live(bridge) {
     shows: "value",
     period: 120_000,
     latest: Date.parse(overview.last_reading),
-    end: null, // With `time`, absent while the view follows the latest readings.
-    time: null,
+    end: /** @type {number | null} */ (null), // With `time`, absent while the view follows the latest readings.
+    time: /** @type {number | null} */ (null),
     point: xy(lines[longest] + model.spans[longest] / 2, structure.load?.lanes?.[0] ?? width / 2),
     onGirders: () => view.quantity.startsWith("girder"),
     range: () => [(view.end ?? view.latest) - view.period, view.end ?? view.latest],
@@ -55,7 +55,8 @@ export async function live(bridge) {
   const drawing = plan(structure, { picked: view.point }, pick);
   let reach = {}; // The colour scale only grows, so that a quiet deck looks quiet.
 
-  function pick([x, y]) {
+  function pick(point) {
+    const [x, y] = point;
     const girder = (model.girders ?? []).map((each) => each.y).sort((a, b) => Math.abs(a - y) - Math.abs(b - y))[0];
     view.point = view.onGirders() ? xy(x - xy(0, y)[0], girder) : [x, y];
     drawing.show({ picked: view.point });
@@ -88,7 +89,7 @@ export async function live(bridge) {
     try {
       const found = await (isEnvelope() ? envelope(quantity, shows) : instant(quantity));
       const values = shows === "std" ? found.std.map((std) => 1.96 * std) : found.value, name = `${quantity} ${shows}`;
-      reach[name] = Math.max(reach[name] ?? 0, largest(values), 3 * largest(found.std) * (shows === "value"));
+      reach[name] = Math.max(reach[name] ?? 0, largest(values), 3 * largest(found.std) * Number(shows === "value"));
       const scale = (shows === "std" ? rising : signed)(reach[name]), [factor, unit] = shown(found.unit);
       drawing.show({ field: { points: found.points, values, scale, onGirders }, unused: found.unused });
       put(key, legend(scale, factor, `${named(quantity)}${shows === "std" ? ": half of the 95% band" : ""} (${unit})`));
