@@ -191,7 +191,7 @@ promotions = Table(
     Index("promotions_by_structure", "structure", "id"),
 )
 
-digests = Table(
+aggregates = Table(
     "digests",
     metadata,
     _structure(),

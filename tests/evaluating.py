@@ -32,7 +32,7 @@ class Bench:
                     arrivals.update().where(waiting).values(due=now())
                 ).rowcount:
                     return
-            assert self.evaluator.look_at_live_data() | self.evaluator.look_at_the_rest()
+            assert self.evaluator.evaluate_live_data() | self.evaluator.evaluate_backlog()
 
     def bridge(self, description):
         return Watched(self, description)

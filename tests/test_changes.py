@@ -5,7 +5,7 @@ import pytest
 
 from models.updating.changes import find_changes, unchecked
 from models.updating.series import Series
-from models.updating.unloaded import Quiet, learn_gauges
+from models.updating.unloaded import UnloadedPeriods, learn_gauges
 from tests.histories import DAY, START, SimpleSpan, mill
 
 DAYS = np.arange(28 * 144) / 144
@@ -25,7 +25,9 @@ def examine(thermometers, gains=(), spoil=None, seed=3, days=DAYS):
     responses = (span.lorries(np.random.default_rng(0), 30) * units).T
     noise, thermal = np.array([sensor.si_noise for sensor in gauges]), span.bowed * units
     quiet = learn_gauges(series, noise, thermal, responses)
-    changes = find_changes(gauges, series, quiet if isinstance(quiet, Quiet) else None, thermal)
+    changes = find_changes(
+        gauges, series, quiet if isinstance(quiet, UnloadedPeriods) else None, thermal
+    )
     found = {(c.sensor, round((c.time - START) / DAY)) for c in changes}
     return found, list(unchecked(series))
 

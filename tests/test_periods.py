@@ -18,7 +18,7 @@ from app.features.periods.caveats import why_missed
 from app.features.periods.replay import Replay
 from app.features.periods.standard import Standard
 from app.storage.readings import chunks
-from app.tables import digests
+from app.tables import aggregates
 from models import archive
 from models.assessment import utilisation
 from models.assessment.crossings import Events
@@ -365,7 +365,7 @@ def test_stored_summaries_equal_a_replay_and_follow_late_readings(deck, monkeypa
     deck.call("DELETE", "/readings", params=asked | {"end": to_text(today)})
     with replay.database.read() as connection:
         assert not connection.scalar(
-            select(digests.c.first).filter_by(structure=deck.id, first=midnight)
+            select(aggregates.c.first).filter_by(structure=deck.id, first=midnight)
         )
 
 

@@ -1,4 +1,4 @@
-"""When the other gauges have overruled one for so long that it is no spike."""
+"""When a gauge has been rejected as an outlier for so long that it is no spike."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -24,15 +24,15 @@ def without(instants: Instants, sensors: Collection[str], when: Array | bool = T
     return replace(instants, readings=np.where(is_lost, np.nan, instants.readings))
 
 
-def _overruled(model: UnknownLoad, instants: Instants) -> Array:
-    overruled = np.zeros((len(model.gauges.sensors), len(instants)), bool)
+def _rejected(model: UnknownLoad, instants: Instants) -> Array:
+    rejected = np.zeros((len(model.gauges.sensors), len(instants)), bool)
     if isinstance(model, Estimator):
         found = model.batches(instants)
     else:
         found = batches(model, instants[np.array([load is None for load in instants.loads], bool)])
     for batch in found:
-        overruled[:, instants.times.searchsorted(batch.times)] = batch.rejected
-    return overruled
+        rejected[:, instants.times.searchsorted(batch.times)] = batch.rejected
+    return rejected
 
 
 def votes(model: UnknownLoad, instants: Instants, is_weather_sure: Array) -> Array:
@@ -42,14 +42,14 @@ def votes(model: UnknownLoad, instants: Instants, is_weather_sure: Array) -> Arr
     Where a thermometer is in doubt, a gauge must also be overruled with the weather unknown.
     """
     names = [sensor.id for sensor in model.gauges.sensors]
-    overruled = _overruled(model, instants)
-    again = ~is_weather_sure & overruled.any(axis=0)
+    rejected = _rejected(model, instants)
+    again = ~is_weather_sure & rejected.any(axis=0)
     thermometers = model.gauges.inputs[len(names) :]
-    overruled[:, again] &= _overruled(model, without(instants[again], thermometers))
+    rejected[:, again] &= _rejected(model, without(instants[again], thermometers))
     readings = instants.columns(names)
     changes = abs(np.diff(readings, prepend=np.nan))
     is_lively = 2 * np.sum(changes > 0, axis=0) > np.isfinite(changes).sum(axis=0)
-    return np.where(np.isfinite(readings), overruled * (1 + (changes == 0) * is_lively), np.nan)
+    return np.where(np.isfinite(readings), rejected * (1 + (changes == 0) * is_lively), np.nan)
 
 
 def is_decided(table: Array) -> bool:

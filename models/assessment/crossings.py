@@ -22,7 +22,7 @@ CLEAR = 5
 """Standard deviations by which it must stand out: noise alone can look like 30 kN."""
 LONGEST = 300_000_000
 """µs. Even at a walking pace a lorry is over sooner."""
-QUIET = 20
+MIN_UNLOADED = 20
 """Unloaded instants that are enough to judge the gauges' real noise by."""
 AT_ONCE = 1024
 
@@ -89,9 +89,9 @@ def _stand_out(batch: Batch, loaded: Array, first: Array, peak: Array, last: Arr
     sensors = batch.model.gauges.sensors
     readings = batch.instants.columns([sensor.id for sensor in sensors])
     noise = np.array([2**0.5 * sensor.si_noise / abs(sensor.gain) for sensor in sensors])
-    quiet = np.setdiff1d(evenly(len(batch), 50 * QUIET), loaded, assume_unique=True)
-    if len(quiet) > QUIET:
-        steps = abs(readings[:, quiet[1:]] - readings[:, quiet[1:] - 1])
+    unloaded = np.setdiff1d(evenly(len(batch), 50 * MIN_UNLOADED), loaded, assume_unique=True)
+    if len(unloaded) > MIN_UNLOADED:
+        steps = abs(readings[:, unloaded[1:]] - readings[:, unloaded[1:] - 1])
         read = np.isfinite(steps).any(axis=1)
         noise[read] = np.maximum(noise[read], 1.48 * np.nanmedian(steps[read], axis=1))
     before, after = batch.times[first] - PAUSE // 2, batch.times[last] + PAUSE // 2

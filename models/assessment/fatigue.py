@@ -1,4 +1,7 @@
-"""S–N curves and Miner's sum."""
+"""Miner's sum, `D = Σ nᵢ/Nᵢ`, on the S–N curves of EN 1993-1-9 and EN 1992-1-1.
+
+N = knee·(Δσ at the knee / Δσ)^m, with one slope `m` before the knee and another after it
+"""
 
 import math
 from dataclasses import dataclass

@@ -1,4 +1,7 @@
-"""A check's utilisation at its worst point: over a period, and at each instant."""
+"""A check's utilisation at its worst point: over a period, and at each instant.
+
+(γG·permanent + γQ·measured) / (capacity / γM)
+"""
 
 import numpy as np
 from scipy.special import ndtr

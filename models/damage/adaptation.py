@@ -1,4 +1,4 @@
-"""Tie what is known of damage to the real structure, through its labelled recordings."""
+"""Baseline adaptation: fit what is known of damage to the real structure's labelled recordings."""
 
 from dataclasses import dataclass, replace
 
@@ -11,7 +11,7 @@ from models.errors import ModelError
 
 
 @dataclass(frozen=True)
-class Tie:
+class Adaptation:
     reference: Reference
     signatures: Signatures
     healthy: list[Observation]
@@ -19,12 +19,12 @@ class Tie:
     """The real recordings, for the classifier to train on."""
 
 
-def tie(
+def adapt(
     baseline: Baseline,
     modes: ModeSet,
     duration: float,
     simulated: tuple[Reference, Signatures] | None = None,
-) -> Tie:
+) -> Adaptation:
     healthy, labelled = baseline.observe(modes, duration)
     if len(healthy) < MIN_HEALTHY:
         raise ModelError(
@@ -41,4 +41,4 @@ def tie(
     cases = [(o, replace(fold, spread=reference.spread), -1) for o, fold in unseen]
     cases += [(o, reference, classes.index(label)) for label, o in labelled if label in classes]
     examples = [example(o, fitted, signatures, region, REAL_WEIGHT) for o, fitted, region in cases]
-    return Tie(reference, signatures, healthy, examples)
+    return Adaptation(reference, signatures, healthy, examples)

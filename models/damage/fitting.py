@@ -14,7 +14,7 @@ from models.damage.reference import Reference, Signatures, Spread
 
 PRECISION = 1e-4
 """Of a unit mode shape. No model, and no real sensor, is steadier than this."""
-SLOPE_DOUBT = 4
+SLOPE_PRIOR = 4
 """K. A baseline with this spread of temperatures counts as much as one simulated slope."""
 FOLDS = 8
 LABELLED_PRIOR = 4
@@ -76,7 +76,7 @@ def _shifted(prior: Reference, healthy: Sequence[Observation]) -> tuple[Referenc
     )
     warmer = np.array([probe.expected(o.temperatures)[0] for o in healthy])
     varied = warmer - warmer.mean()
-    doubt = SLOPE_DOUBT**2 * (len(healthy) / 4 if prior.slopes.any() else 1)
+    doubt = SLOPE_PRIOR**2 * (len(healthy) / 4 if prior.slopes.any() else 1)
     tilt = varied @ departures / (varied @ varied + doubt)
     shift = departures.mean(axis=0) - warmer.mean() * tilt
     moved = replace(prior, mean=prior.mean + shift, slopes=prior.slopes + probe.slopes * tilt)

@@ -86,7 +86,7 @@ def near(model: ModeSet, spectra: Sequence[Spectrum], sound: Array) -> tuple[Mod
     return modes, indices[kept]
 
 
-def picked(spectra: Sequence[Spectrum], sound: Array) -> ModeSet:
+def frequency_domain_decomposition(spectra: Sequence[Spectrum], sound: Array) -> ModeSet:
     """The peaks of the cross-spectral matrix's first two singular values, with their vectors."""
     frequencies, matrices = _cross_spectra(spectra)
     powers, vectors = np.linalg.eigh(matrices * np.outer(sound, sound))

@@ -1,4 +1,8 @@
-"""The quantities that are not linear: principal moments, and Wood–Armer design moments."""
+"""The quantities that are not linear: principal moments, and Wood–Armer design moments.
+
+principal = (mx + my)/2 ± √((mx − my)²/4 + mxy²)
+bottom bars along x = mx + mxy² / max(|mxy|, −my), and not below 0
+"""
 
 import numpy as np
 

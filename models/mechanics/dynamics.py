@@ -1,4 +1,7 @@
-"""A structure as a linear dynamic system, at full order or reduced, and its modes."""
+"""A structure as a linear dynamic system, at full order or reduced.
+
+Its modes solve `K·φ = ω²·M·φ`, by shift-and-invert Lanczos iteration.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,7 @@
-"""Sensor signals through the modes and an FFT, exact for a band-limited excitation."""
+"""Sensor signals by modal superposition in the frequency domain, exact for a band-limited input.
+
+Y(ω) = [Σ φₖ·pₖ / (ωₖ² − ω² + 2i·ζ·ωₖ·ω) + residual]·F(ω)
+"""
 
 import numpy as np
 from scipy import fft

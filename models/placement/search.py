@@ -1,4 +1,4 @@
-"""Choose among candidate sensors: add the best one at a time, then swap while that helps."""
+"""Choose among candidate sensors by greedy forward selection, then by exchange while that helps."""
 
 from typing import Any, Protocol
 

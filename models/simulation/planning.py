@@ -39,7 +39,7 @@ class Plan:
     """Healthy, with the declared noise."""
     reduction: dict[str, Any]
 
-    def mesh_doubt(self) -> Array:
+    def mesh_covariance(self) -> Array:
         """How the features move on a mesh half as fine: the model as drawn is no surer."""
         campaign, study = self.campaign, self.campaign.study
         coarse = replace(study.mesh(0.5), count=study.full.count)

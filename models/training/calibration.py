@@ -19,7 +19,7 @@ from models.updating.frequencies import Frequencies
 from models.updating.history import History
 from models.updating.movement import movement_of
 from models.updating.series import Series
-from models.updating.unloaded import TOO_LITTLE, Fit, Quiet, learn_gauges
+from models.updating.unloaded import TOO_LITTLE, Fit, UnloadedPeriods, learn_gauges
 
 GAIN_PRIOR = 2
 """Times `GAIN_ERROR`: a gauge's gain also takes up the local stiffness that the profile misses."""
@@ -114,11 +114,13 @@ def calibrate(
     thermal = responses[:, 0]
     has_moved = movement_of(model, structure, history.levels).state == "moved"
     noise = np.array([sensor.si_noise for sensor in gauges])
-    quiet = learn_gauges(series, noise, thermal, responses[:, 1:], has_moved)
-    changes = find_changes(gauges, series, quiet if isinstance(quiet, Quiet) else None, thermal)
+    unloaded = learn_gauges(series, noise, thermal, responses[:, 1:], has_moved)
+    changes = find_changes(
+        gauges, series, unloaded if isinstance(unloaded, UnloadedPeriods) else None, thermal
+    )
     fits, varied = {}, False
-    if isinstance(quiet, Quiet):
-        fits, varied = quiet.fits, bool(series.difference[quiet.instants].std() > 1)
+    if isinstance(unloaded, UnloadedPeriods):
+        fits, varied = unloaded.fits, bool(series.difference[unloaded.instants].std() > 1)
     data, found, built = _measurements(structure, history, fits, thermal, varied), None, thermal
     if not data.is_empty:
         found = update(model.coarse, data, progress)
@@ -137,9 +139,11 @@ def calibrate(
     return model, {
         **structure_findings(drawn, model, len(data.loads) > 0 or data.frequencies is not None),
         "gauges": gauge_findings(structure, model),
-        "quiet_instants": int(quiet.instants.sum()) if isinstance(quiet, Quiet) else 0,
-        "gauges_not_learnt": None if isinstance(quiet, Quiet) else quiet,
-        "zeros_in_doubt": isinstance(quiet, str) and quiet != TOO_LITTLE,
+        "quiet_instants": int(unloaded.instants.sum())
+        if isinstance(unloaded, UnloadedPeriods)
+        else 0,
+        "gauges_not_learnt": None if isinstance(unloaded, UnloadedPeriods) else unloaded,
+        "zeros_in_doubt": isinstance(unloaded, str) and unloaded != TOO_LITTLE,
         "frequencies": data.frequencies.measured.frequencies.tolist() if data.frequencies else [],
         "changes": [change.reported() for change in changes],
         "unchecked": unchecked(series),

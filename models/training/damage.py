@@ -1,4 +1,4 @@
-"""The `damage` job: simulate, tie the simulation to stored recordings, and train a classifier."""
+"""The `damage` job: simulate, adapt the simulation to stored recordings, and train a classifier."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -9,7 +9,7 @@ import numpy as np
 
 from models.arrays import Array
 from models.damage import comparison, examples, fitting, identification
-from models.damage.adaptation import Tie, tie
+from models.damage.adaptation import Adaptation, adapt
 from models.damage.baseline import MIN_HEALTHY, Baseline
 from models.damage.diagnosis import diagnose
 from models.damage.examples import Example
@@ -78,14 +78,14 @@ def _confusion(model: DamageModel, structure: Structure, checks: list[Run]) -> C
     return {"true": names[:-1], "answered": names, "counts": counts.tolist(), "accuracy": accuracy}
 
 
-def _real_model(baseline: Baseline, tied: Tie, model: DamageModel) -> DamageModel:
+def _real_model(baseline: Baseline, adapted: Adaptation, model: DamageModel) -> DamageModel:
     return replace(
         model,
         shares=loudness_shares(baseline.healthy),
-        reference=tied.reference,
-        signatures=tied.signatures,
+        reference=adapted.reference,
+        signatures=adapted.signatures,
         temperatures=baseline.temperatures,
-        baseline=len(tied.healthy),
+        baseline=len(adapted.healthy),
         excluded=baseline.excluded,
     )
 
@@ -98,18 +98,26 @@ def _from_recordings(baseline: Baseline, progress: Progress) -> DamageModel:
         )
     progress(0.1, "finding the modes")
     duration, scorer = baseline.duration, None
-    tied = tie(
-        baseline, identification.picked(baseline.spectra(duration), baseline.sound), duration
+    adapted = adapt(
+        baseline,
+        identification.frequency_domain_decomposition(baseline.spectra(duration), baseline.sound),
+        duration,
     )
-    if tied.signatures.classes:
-        known = tied.reference, tied.signatures
-        cases = examples.drawn(*known, tied.healthy, np.random.default_rng(1))
-        noises = [observation.noise for observation in tied.healthy]
-        scorer = _scorer(cases, *known, noises, tied.examples, within(progress, 0.3, 1))
-    untied = DamageModel(
-        baseline.sample_rate, duration, np.empty(0), tied.reference, tied.signatures, scorer, None
+    if adapted.signatures.classes:
+        known = adapted.reference, adapted.signatures
+        cases = examples.drawn(*known, adapted.healthy, np.random.default_rng(1))
+        noises = [observation.noise for observation in adapted.healthy]
+        scorer = _scorer(cases, *known, noises, adapted.examples, within(progress, 0.3, 1))
+    unadapted = DamageModel(
+        baseline.sample_rate,
+        duration,
+        np.empty(0),
+        adapted.reference,
+        adapted.signatures,
+        scorer,
+        None,
     )
-    return _real_model(baseline, tied, untied)
+    return _real_model(baseline, adapted, unadapted)
 
 
 def _from_simulation(
@@ -136,13 +144,13 @@ def _from_simulation(
     pilots = [examples.at_any_noise(each, structure, rng) for each in planned.pilots]
     noises = [campaign.observe(each).noise for each in pilots]
     simulated = fitting.simulated_reference(campaign.modes, healthy[HELD_OUT:])
-    drawn = replace(simulated, covariance=simulated.covariance + planned.mesh_doubt())
+    drawn = replace(simulated, covariance=simulated.covariance + planned.mesh_covariance())
     unseen = [(examples.imprecise(o, rng.choice(noises), rng), drawn) for o in healthy[:HELD_OUT]]
     drawn = fitting.calibrated(drawn, signatures, unseen)
-    tied, real = None, []
+    adapted, real = None, []
     if planned.real_modes is not None:
-        tied = tie(baseline, planned.real_modes, study.duration, (simulated, signatures))
-        noises, real = [observation.noise for observation in tied.healthy], tied.examples
+        adapted = adapt(baseline, planned.real_modes, study.duration, (simulated, signatures))
+        noises, real = [observation.noise for observation in adapted.healthy], adapted.examples
 
     model = DamageModel(
         sample_rate=study.sample_rate,
@@ -161,7 +169,11 @@ def _from_simulation(
         "reduction": planned.reduction,
         "confusion": _confusion(model, structure, runs["full_order"]),
     }
-    return _real_model(baseline, tied, model) if tied else model, report, (simulated, signatures)
+    return (
+        _real_model(baseline, adapted, model) if adapted else model,
+        report,
+        (simulated, signatures),
+    )
 
 
 def train_damage(
@@ -194,16 +206,16 @@ def train_damage(
         tally["new_healthy_rejected"] = comparison.rejected_share(live, structure, new)
     if held_out:
         baseline = replace(whole, excluded=baseline.excluded)
-        tied = tie(baseline, model.reference.modes, model.duration, simulated)
-        model = _real_model(baseline, tied, model)
+        adapted = adapt(baseline, model.reference.modes, model.duration, simulated)
+        model = _real_model(baseline, adapted, model)
     model = replace(model, trained_on=tuple(each.id for each in labelled if model.baseline))
-    is_tied = model.baseline > 0
+    is_adapted = model.baseline > 0
     found: DamageReport = {
         "comparison": tally,
         "method": method,
-        "tied": is_tied,
+        "tied": is_adapted,
         "healthy_recordings": model.baseline,
-        "damaged_recordings": len(baseline.damaged) if is_tied else 0,
+        "damaged_recordings": len(baseline.damaged) if is_adapted else 0,
         "skipped_recordings": baseline.skipped,
         "frequencies": model.reference.frequencies_at(15).tolist(),
         "temperatures": model.temperatures,

@@ -12,7 +12,7 @@ from models.reports import ReportedChange
 from models.times import DAY, to_text
 from models.updating.series import Series
 from models.updating.steps import Step, likeliest_step
-from models.updating.unloaded import Quiet
+from models.updating.unloaded import UnloadedPeriods
 
 LEAST = {"traffic": 0.08, "gradient": 0.05}
 """Changes in a response count from these fractions of it."""
@@ -20,7 +20,7 @@ MOST, ECHO = 3, 14 * DAY
 """Of each kind within this time. A change at one gauge echoes in the others."""
 LATELY = 40
 """Instants."""
-WITNESSES = 3
+MIN_GAUGES = 3
 
 Response = Literal["traffic", "gradient"]
 Found = Iterator[tuple[int, int, Step]]
@@ -87,7 +87,7 @@ def _in_traffic(signals: Array, rows: Array, periods: Array) -> Found:
     groups += [([*steady, g], [g]) for g in range(signals.shape[1]) if g not in steady]
     for group, judged in groups:
         own = np.flatnonzero(np.isfinite(signals[:, group]).all(axis=1))
-        if len(group) < WITNESSES or len(own) <= 3 * len(group):
+        if len(group) < MIN_GAUGES or len(own) <= 3 * len(group):
             continue
         sizes = abs(signals[own][:, group])  # One spike would swamp the regression.
         own = own[(sizes <= 4 * np.quantile(sizes, 0.97, axis=0)).all(axis=1)]
@@ -116,14 +116,14 @@ def _passing(series: Series, declared: Array) -> tuple[Array, Array]:
     return changes[loud], rows[loud]
 
 
-def _in_gradient(series: Series, quiet: Quiet, thermal: Array) -> Found:
-    for (gauge, period), fit in quiet.fits.items():
-        own = quiet.instants & (series.periods[:, gauge] == period)
-        rows = np.flatnonzero(own & (abs(quiet.residuals[:, gauge]) < 30 * fit.noise))
+def _in_gradient(series: Series, unloaded: UnloadedPeriods, thermal: Array) -> Found:
+    for (gauge, period), fit in unloaded.fits.items():
+        own = unloaded.instants & (series.periods[:, gauge] == period)
+        rows = np.flatnonzero(own & (abs(unloaded.residuals[:, gauge]) < 30 * fit.noise))
         response, difference = thermal[gauge] + fit.gradient, series.difference[rows]
         if len(rows) > 100 and abs(response) * difference.std() > 5 * fit.noise:
             design = np.column_stack([np.ones(len(rows)), difference, series.warmer[rows]])
-            shares = quiet.residuals[rows, gauge] / response
+            shares = unloaded.residuals[rows, gauge] / response
             for step in _steps(shares, design, difference, 50, LEAST["gradient"]):
                 yield gauge, int(rows[step.first]), step
 
@@ -139,22 +139,22 @@ def _strongest(kind: Response, found: Found, gauges: list[Sensor], series: Serie
 
 
 def find_changes(
-    gauges: list[Sensor], series: Series, quiet: Quiet | None, thermal: Array
+    gauges: list[Sensor], series: Series, unloaded: UnloadedPeriods | None, thermal: Array
 ) -> list[Change]:
     changes, traffic, is_blind = [], list[tuple[int, int, Step]](), True
-    if quiet is not None:
+    if unloaded is not None:
         changes += [
             Change(gauges[gauge].id, time, "zero", size / series.calibrations[gauge][period].gain)
-            for (gauge, period), fit in quiet.fits.items()
+            for (gauge, period), fit in unloaded.fits.items()
             for time, size in fit.steps
         ]
-        changes += _strongest("gradient", _in_gradient(series, quiet, thermal), gauges, series)
-    if quiet is not None and not quiet.has_weather:
-        learnt = np.isin(range(len(gauges)), [gauge for gauge, _ in quiet.fits])
-        residuals = np.where(learnt, quiet.residuals, np.nan)
-        loaded = np.flatnonzero(~quiet.instants & np.isfinite(residuals).any(axis=1))
+        changes += _strongest("gradient", _in_gradient(series, unloaded, thermal), gauges, series)
+    if unloaded is not None and not unloaded.has_weather:
+        learnt = np.isin(range(len(gauges)), [gauge for gauge, _ in unloaded.fits])
+        residuals = np.where(learnt, unloaded.residuals, np.nan)
+        loaded = np.flatnonzero(~unloaded.instants & np.isfinite(residuals).any(axis=1))
         traffic += _in_traffic(residuals[loaded], loaded, series.periods)
-        unexplained = np.isfinite(series.values) & np.isnan(quiet.residuals)
+        unexplained = np.isfinite(series.values) & np.isnan(unloaded.residuals)
         is_blind = bool(unexplained.sum(axis=0).max() >= LATELY)
     if is_blind:
         declared = np.array([sensor.si_noise for sensor in gauges])
@@ -167,7 +167,7 @@ def unchecked(series: Series) -> dict[str, str]:
     """The checks that the history allowed at first but not to its end, and why."""
     read = np.isfinite(series.values).sum(axis=1)
     possible: dict[Response, tuple[Array, str]] = {
-        "traffic": (read >= WITNESSES, f"fewer than {WITNESSES} gauges have reported"),
+        "traffic": (read >= MIN_GAUGES, f"fewer than {MIN_GAUGES} gauges have reported"),
         "gradient": (
             np.isfinite(series.difference) & series.difference.any(),
             "no thermometer on one of the faces has reported",

@@ -1,4 +1,7 @@
-"""Natural frequencies from stored recordings, and what a calibrated model predicts for them."""
+"""Natural frequencies from stored recordings, and what a calibrated model predicts for them.
+
+Their slopes are Rayleigh's: `∂ω²/∂θ = φᵀ·∂K/∂θ·φ` for a mode of unit mass.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

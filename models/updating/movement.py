@@ -21,7 +21,7 @@ MONTH, YEAR = 30 * DAY, 365.25 * DAY
 WINDOW = 5
 """Days whose median is the level at either end, so that a parked vehicle is no movement."""
 MIN_DAYS = 6
-WITNESSES = 3
+MIN_GAUGES = 3
 """Gauges that must show a movement beyond their own drift."""
 CONVINCING = 3.5
 """Log odds of a deformation against drift and weather alone."""
@@ -142,7 +142,7 @@ class _Days:
             np.transpose(weather),
         )
 
-    def weather_doubts(self, before: slice, after: slice) -> Array:
+    def weather_priors(self, before: slice, after: slice) -> Array:
         """[gauge, cause]. A thermometer may be stuck, so what it shows is believed only in part."""
         apart = np.median(self.times[after]) - np.median(self.times[before])
         unmeasured = np.hypot(UNMEASURED[:, 0], UNMEASURED[:, 1] * np.sin(np.pi * apart / YEAR))
@@ -178,7 +178,7 @@ def _course(days: _Days, weights: Array, readings: Array) -> tuple[Array, float,
     start = smooth[0] - early * (middles[0] - times[0])
     end = smooth[-1] + late * (times[-1] - middles[-1])
     sizes = np.interp(times, [times[0], *middles, times[-1]], [start, *smooth, end]) - start
-    weather = weights @ days.weather_doubts(slice(-month, first.stop - month), last)
+    weather = weights @ days.weather_priors(slice(-month, first.stop - month), last)
     doubt = np.hypot(scatter, np.linalg.norm(weather) / (times[-1] - times[-month]))
     return sizes, late * MONTH, float(doubt * MONTH)
 
@@ -219,17 +219,17 @@ class _Rival:
     def state(self, least: float) -> State:
         if abs(self.deflections[self.place]) < max(least, SIGNIFICANT * self.stds[self.place]):
             return "still"
-        is_shown = np.sum(abs(self.signal) > 2 * self.fit.drift) >= WITNESSES
+        is_shown = np.sum(abs(self.signal) > 2 * self.fit.drift) >= MIN_GAUGES
         return "moved" if is_shown and self.log_odds > CONVINCING else "unclear"
 
 
 def _since_the_first(days: _Days) -> Movement:
-    if len(days.gauges) < WITNESSES:
-        why = f"{WITNESSES} gauges, read both then and now, are needed to tell movement from drift"
+    if len(days.gauges) < MIN_GAUGES:
+        why = f"{MIN_GAUGES} gauges, read both then and now, are needed to tell movement from drift"
         return Movement("unknown", why)
     (first, last), least = _ends(len(days.times)), days.deformations.least
     change = medians(days.levels[last]) - medians(days.levels[first])
-    shift = Shift(change, days.noise, days.kinds == "strain", days.weather_doubts(first, last))
+    shift = Shift(change, days.noise, days.kinds == "strain", days.weather_priors(first, last))
     against = attribute(shift, np.empty((len(change), 0)), least).log_evidence
     rivals = [_Rival.of(each, days, shift, against) for each in days.deformations.families]
     best = max(rivals, key=lambda each: each.log_odds + CONVINCING * (each.state(least) == "moved"))

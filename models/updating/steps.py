@@ -1,4 +1,7 @@
-"""Find the time at which something changed abruptly."""
+"""Find the time at which something changed abruptly: a single change point, by least squares.
+
+values = design·β + size·carrier·[t ≥ first] + noise
+"""
 
 from dataclasses import dataclass
 

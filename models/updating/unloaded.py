@@ -1,4 +1,4 @@
-"""Learn each gauge's zero, drift, noise and response to the weather from the quiet moments.
+"""Learn each gauge's zero, drift, noise and response to the weather from the unloaded periods.
 
 Nobody says when the bridge was empty. But an empty bridge always reads the same, apart from the
 weather, so its instants are the tightest cluster in the history.
@@ -16,7 +16,7 @@ from models.updating.steps import likeliest_step
 
 MIN_INSTANTS = 150
 MIN_SPAN = DAY / 2
-MIN_QUIET = 30
+MIN_UNLOADED = 30
 KNOT_SPACING = 4 * DAY
 MAX_KNOTS = 100
 DRIFT = 2
@@ -82,7 +82,7 @@ def _spread(residuals: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class Quiet:
+class UnloadedPeriods:
     fits: dict[tuple[int, int], Fit]
     """By gauge and calibration period."""
     instants: Array
@@ -93,7 +93,7 @@ class Quiet:
     """The residuals hold weather too, which no thermometers measured."""
 
 
-def _refit(series: Series, values: Array, chosen: Array, noise: Array | None) -> Quiet:
+def _refit(series: Series, values: Array, chosen: Array, noise: Array | None) -> UnloadedPeriods:
     """`chosen` is [instant, gauge]."""
     fits, residuals = {}, np.full(values.shape, np.nan)
     weather = np.column_stack([series.warmer, series.difference])
@@ -101,7 +101,7 @@ def _refit(series: Series, values: Array, chosen: Array, noise: Array | None) ->
         for period in np.unique(series.periods[:, gauge]).tolist():
             within = (series.periods[:, gauge] == period) & np.isfinite(column)
             rows = np.flatnonzero(within & chosen[:, gauge])
-            if len(rows) >= MIN_QUIET / 2:
+            if len(rows) >= MIN_UNLOADED / 2:
                 own = None if noise is None else noise[gauge]
                 fits[gauge, period] = fit = _fit(
                     series.times[rows], weather[rows], column[rows], own
@@ -109,7 +109,7 @@ def _refit(series: Series, values: Array, chosen: Array, noise: Array | None) ->
                 residuals[within, gauge] = column[within] - fit(
                     series.times[within], *weather[within].T
                 )
-    return Quiet(fits, chosen.sum(axis=1) > 0, residuals)
+    return UnloadedPeriods(fits, chosen.sum(axis=1) > 0, residuals)
 
 
 def _unrest(residuals: Array, scale: Array) -> Array:
@@ -125,7 +125,9 @@ def _loading(residuals: Array, scale: Array) -> Array:
     return np.asarray(scaled @ (np.linalg.norm(scaled, axis=1) @ scaled))
 
 
-def _cluster(series: Series, values: Array, declared: Array, weather: Array) -> tuple[Quiet, Array]:
+def _cluster(
+    series: Series, values: Array, declared: Array, weather: Array
+) -> tuple[UnloadedPeriods, Array]:
     """Fit, keep the instants that fit best in each stretch of time, and fit again.
 
     `weather` is how far each gauge may be moved by what was not measured, which is no step.
@@ -134,27 +136,29 @@ def _cluster(series: Series, values: Array, declared: Array, weather: Array) -> 
     chosen, noise = np.ones(len(values), bool), declared
     for round_, share in enumerate((0.6, 0.4, 0.25, 0.15, 0.12, 0.1, 0.1, 0.1, 0.1)):
         everyone = np.broadcast_to(chosen[:, None], values.shape)
-        quiet = _refit(series, values, everyone, np.hypot(noise, weather) if round_ > 2 else None)
-        noise = np.maximum(_spread(quiet.residuals[chosen]), declared / 10)
+        unloaded = _refit(
+            series, values, everyone, np.hypot(noise, weather) if round_ > 2 else None
+        )
+        noise = np.maximum(_spread(unloaded.residuals[chosen]), declared / 10)
         # Loads only push down, so at first the lightest instants lead towards the cluster.
-        unrest = (_loading if round_ < 3 else _unrest)(quiet.residuals, noise)
+        unrest = (_loading if round_ < 3 else _unrest)(unloaded.residuals, noise)
         chosen = np.zeros(len(values), bool)
         for rows in stretches:
-            chosen[rows[np.argsort(unrest[rows])[: max(round(share * len(rows)), MIN_QUIET)]]] = (
-                True
-            )
+            chosen[
+                rows[np.argsort(unrest[rows])[: max(round(share * len(rows)), MIN_UNLOADED)]]
+            ] = True
     # The core is tighter than the noise, so let it grow to the cluster's natural edge.
     for _ in range(5):
-        unrest = _unrest(quiet.residuals, noise)
+        unrest = _unrest(unloaded.residuals, noise)
         chosen = unrest < 0.19 + 0.7 / np.sqrt(values.shape[1])
-        noise = np.maximum(_spread(quiet.residuals[chosen]), declared / 10)
-        sane = chosen[:, None] & (abs(quiet.residuals) < 6 * noise)
+        noise = np.maximum(_spread(unloaded.residuals[chosen]), declared / 10)
+        sane = chosen[:, None] & (abs(unloaded.residuals) < 6 * noise)
         # A long run of wild readings may be a step that is yet to be found; a short one is a spike.
-        wild = np.ma.masked_invalid(abs(quiet.residuals[chosen]) >= 6 * noise).filled(False)
+        wild = np.ma.masked_invalid(abs(unloaded.residuals[chosen]) >= 6 * noise).filled(False)
         runs = wild & np.roll(wild, 1, axis=0) & np.roll(wild, -1, axis=0)
         sane[chosen] |= runs
-        quiet = _refit(series, values, sane, np.hypot(noise, weather))
-    return replace(quiet, instants=chosen), noise
+        unloaded = _refit(series, values, sane, np.hypot(noise, weather))
+    return replace(unloaded, instants=chosen), noise
 
 
 def _looks_like_a_load(zeros: Array, responses: Array, noise: Array) -> bool:
@@ -176,7 +180,7 @@ def _looks_like_a_load(zeros: Array, responses: Array, noise: Array) -> bool:
 
 def learn_gauges(
     series: Series, declared: Array, thermal: Array, responses: Array, has_moved: bool = False
-) -> Quiet | str:
+) -> UnloadedPeriods | str:
     """The fits, or why the declared values must stand.
 
     `declared` is each gauge's noise, `thermal` its reading under a gradient of 1 K as drawn, and
@@ -186,16 +190,16 @@ def learn_gauges(
     if len(series.times) < MIN_INSTANTS or np.ptp(series.times) < MIN_SPAN:
         return TOO_LITTLE
     values = series.values - np.outer(series.difference, thermal) + 0 * series.warmer[:, None]
-    quiet, noise = _cluster(series, values, declared, 0 * thermal)
+    unloaded, noise = _cluster(series, values, declared, 0 * thermal)
     if not series.difference.any() and np.median(noise / declared) > 1.5:
-        quiet, noise = _cluster(series, values, declared, SUN * thermal)
-        quiet = replace(quiet, has_weather=True)
+        unloaded, noise = _cluster(series, values, declared, SUN * thermal)
+        unloaded = replace(unloaded, has_weather=True)
     known = np.isfinite(noise)
     never_empty = "no quiet moments were found: the structure seems never to be empty"
-    if quiet.instants.sum() < MIN_QUIET or not known.any():
+    if unloaded.instants.sum() < MIN_UNLOADED or not known.any():
         return never_empty
     # A mistake in the measured gradient moves all the gauges together, and is not their noise.
-    scaled = np.nan_to_num(quiet.residuals[quiet.instants] / noise).clip(-5, 5)
+    scaled = np.nan_to_num(unloaded.residuals[unloaded.instants] / noise).clip(-5, 5)
     together = thermal / noise
     if series.difference.any() and known.sum() > 3:
         share = together**2 / (together @ together)
@@ -208,13 +212,13 @@ def learn_gauges(
     in_general = np.mean(scaled[:, known] ** 2)
     if along_loads > 3 * in_general or np.median((noise / declared)[known]) > 5:
         return never_empty
-    latest = {gauge: fit.zeros[-1] for (gauge, _), fit in quiet.fits.items()}
+    latest = {gauge: fit.zeros[-1] for (gauge, _), fit in unloaded.fits.items()}
     gauges = list(latest)
     if not has_moved and _looks_like_a_load(
         np.array([*latest.values()]), responses[gauges], noise[gauges]
     ):
         return "the quietest readings look like a standing load, not like the gauges' zeros"
-    present = np.isfinite(quiet.residuals[quiet.instants])
+    present = np.isfinite(unloaded.residuals[unloaded.instants])
     own = np.where(known, noise, 0) * np.sqrt(
         (scaled**2 * present).sum(axis=0) / present.sum(axis=0).clip(1)
     )
@@ -222,7 +226,7 @@ def learn_gauges(
     moves = np.ma.masked_invalid(series.values).ptp(axis=0).filled(0) > 0
     fits = {
         (gauge, period): replace(fit, noise=float(max(own[gauge], declared[gauge] / 10)))
-        for (gauge, period), fit in quiet.fits.items()
+        for (gauge, period), fit in unloaded.fits.items()
         if moves[gauge]
     }
-    return replace(quiet, fits=fits)
+    return replace(unloaded, fits=fits)

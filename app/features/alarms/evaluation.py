@@ -1,4 +1,4 @@
-"""One look at some of what has arrived for a structure.
+"""One evaluation of some of what has arrived for a structure.
 
 It reads one snapshot and works out what must change. That is written, and the arrivals are taken,
 in one transaction, provided that nobody else has looked at the structure meanwhile.
@@ -34,7 +34,7 @@ from models.times import Period
 LIVE_VALUES, BACKLOG_VALUES = 3 * SMALL, 20 * SMALL
 RECORDINGS = 20
 EXCURSIONS = 500
-"""What one look takes on at most, so that no other bridge or writer waits long for it."""
+"""What one evaluation takes on at most, so that no other bridge or writer waits long for it."""
 EXAMINE_EVERY = 300 * times.SECOND
 WITHDRAWN = "the readings were only late"
 
@@ -60,7 +60,7 @@ class Evaluation:
         self.taken: list[Record] = []
 
     @property
-    def is_quiet(self) -> bool:
+    def changes_no_alarm(self) -> bool:
         """It changes no alarm, and so needs no lock."""
         return not (self._writes or self._notes) and self._standing.revision is not None
 
@@ -257,7 +257,7 @@ class Evaluation:
                 )
 
     def run(self, rows: Sequence[Record], *, backlog: bool) -> None:
-        """At as many of the arrivals as one look should take on, beginning with the first."""
+        """At as many of the arrivals as one evaluation should take on, beginning with the first."""
         own, structure, standing = self._memory, self._structure, self._standing
         said: dict[Key, Condition] = {conditions.FAILED: Condition()}
         data = [row for row in rows if row.kind not in ("change", "examination")]
@@ -293,7 +293,7 @@ class Evaluation:
 
     def commit(self, connection: Connection) -> bool:
         """Whether it could. If so, the caller takes the arrivals in the same transaction."""
-        if not self.is_quiet:
+        if not self.changes_no_alarm:
             structures.get(connection, self.id, lock=True)
             if not memory.is_current(connection, self._standing):
                 return False

@@ -2,7 +2,7 @@
 
 Each bridge belongs to one of the live evaluators by rendezvous hashing, so that its model is in one
 process's memory, and only its share moves when one is added or lost. That is for speed alone: if
-two look at the same bridge, the later look is dropped and done again.
+two look at the same bridge, the later evaluation is dropped and done again.
 """
 
 import logging
@@ -104,10 +104,16 @@ class Evaluator:
             with self._lock:
                 self._busy.difference_update(free)
 
-    def _commit(self, looks: Sequence[Evaluation]) -> None:
+    def _commit(self, evaluations: Sequence[Evaluation]) -> None:
         with self._database.write() as connection:
             arrivals.take(
-                connection, [r for look in looks if look.commit(connection) for r in look.taken]
+                connection,
+                [
+                    r
+                    for evaluation in evaluations
+                    if evaluation.commit(connection)
+                    for r in evaluation.taken
+                ],
             )
 
     @contextmanager
@@ -127,18 +133,18 @@ class Evaluator:
                 structures.get(connection, structure_id, lock=True)
                 store.set_condition(connection, structure_id, *FAILED, message)
 
-    def _learn(self, look: Evaluation, rows: Sequence[Record]) -> None:
-        self._triage.learn(look.taken)
-        taken, overdue = {row.id for row in look.taken}, times.now() - OVERDUE
+    def _learn(self, evaluation: Evaluation, rows: Sequence[Record]) -> None:
+        self._triage.learn(evaluation.taken)
+        taken, overdue = {row.id for row in evaluation.taken}, times.now() - OVERDUE
         if any(row.due < overdue and row.id not in taken for row in rows):
-            self._overtaken.add(look.id)
+            self._overtaken.add(evaluation.id)
 
-    def _look(self, names: Sequence[str], *, backlog: bool) -> int:
+    def _evaluate(self, names: Sequence[str], *, backlog: bool) -> int:
         """Gives how many of them were free."""
         with self._holding(names, backlog=backlog) as free:
             if not free:
                 return 0
-            quiet = []
+            unchanged = []
             with self._database.read() as connection:
                 waiting = arrivals.of(connection, free, backlog=backlog)
                 raised = store.still_open(connection, free)
@@ -147,15 +153,17 @@ class Evaluator:
                     with self._alone(standing.id):
                         own = [alarm for alarm in raised if alarm.structure == standing.id]
                         model = partial(self._model, connection, standing)
-                        look = Evaluation(self._database, connection, standing, own, model)
-                        look.run(rows := waiting.get(standing.id, []), backlog=backlog)
-                        self._learn(look, rows)
-                        if look.is_quiet:
-                            quiet.append(look)
+                        evaluation = Evaluation(self._database, connection, standing, own, model)
+                        evaluation.run(rows := waiting.get(standing.id, []), backlog=backlog)
+                        self._learn(evaluation, rows)
+                        if evaluation.changes_no_alarm:
+                            unchanged.append(evaluation)
                         else:
-                            self._commit([look])
-            if quiet:
-                self._commit(sorted(quiet, key=lambda look: look.id))  # So that none deadlock.
+                            self._commit([evaluation])
+            if unchanged:
+                self._commit(
+                    sorted(unchanged, key=lambda evaluation: evaluation.id)
+                )  # So that none deadlock.
         return len(free)
 
     def _beat(self) -> None:
@@ -167,16 +175,16 @@ class Evaluator:
                 connection.execute(insert(evaluators), {"id": self._id, "seen": now})
                 self._peers, self._beaten = tuple(live_evaluators(connection)), now
 
-    def look_at_live_data(self) -> int:
+    def evaluate_live_data(self) -> int:
         """Of the most pressing bridges. Gives how many those were."""
         self._beat()
         with self._database.read() as connection:
             rows = {row.structure: row for row in arrivals.with_live_data(connection)}
         waiting = self._triage.in_order([rows[name] for name in self._mine(rows)])
         self._wanted.clear()
-        return self._look(waiting[:GROUP], backlog=False)
+        return self._evaluate(waiting[:GROUP], backlog=False)
 
-    def look_at_the_rest(self) -> bool:
+    def evaluate_backlog(self) -> bool:
         """Imports, examinations and silent gateways. Whether there were any."""
         now, lapsed = times.now(), watches.c.silent_at
         overtaken = [self._overtaken.pop() for _ in range(len(self._overtaken))]
@@ -187,11 +195,11 @@ class Evaluator:
                 if now - self._started >= min(watch.silent_at - heard, GRACE):
                     waiting.append(watch.structure)
         mine = self._mine(dict.fromkeys(waiting))
-        return sum(self._look([name], backlog=True) for name in mine) > 0
+        return sum(self._evaluate([name], backlog=True) for name in mine) > 0
 
     def run(self, stop: Event) -> None:
-        Thread(target=repeat, args=(self.look_at_the_rest, 4 * PERIOD, stop), daemon=True).start()
-        repeat(lambda: self.look_at_live_data() > GROUP // 2, PERIOD, stop)
+        Thread(target=repeat, args=(self.evaluate_backlog, 4 * PERIOD, stop), daemon=True).start()
+        repeat(lambda: self.evaluate_live_data() > GROUP // 2, PERIOD, stop)
         self.leave()
 
     def leave(self) -> None:

@@ -1,4 +1,4 @@
-"""What is remembered of a structure from one look to the next, and the row that keeps it."""
+"""What is remembered of a structure from one evaluation to the next, and the row that keeps it."""
 
 import hashlib
 from collections.abc import Collection, Sequence
@@ -99,5 +99,5 @@ def save(connection: Connection, standing: Record, memory: Memory, silent_at: in
 
 
 def outdate(connection: Connection, structure_id: str) -> None:
-    """Make a look that is under way start again."""
+    """Make an evaluation that is under way start again."""
     connection.execute(_OWN.values(revision=watches.c.revision + 1), {"id": structure_id})

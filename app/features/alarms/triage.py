@@ -1,6 +1,6 @@
 """In a busy fleet, look first at the bridges whose new readings are unlike their usual ones.
 
-It decides the order alone. Every other look goes to the bridge that has waited longest.
+It decides the order alone. Every other evaluation goes to the bridge that has waited longest.
 """
 
 from collections.abc import Iterable, Sequence

@@ -1,4 +1,4 @@
-"""Which readings a look judges: some that have arrived, and those that they bear on."""
+"""Which readings an evaluation judges: some that have arrived, and those that they bear on."""
 
 from collections.abc import Collection, Sequence
 

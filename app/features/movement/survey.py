@@ -1,6 +1,6 @@
 """A structure's daily levels and its movement, brought up to date from what was stored of them.
 
-Both are rows of `digests` dated before all readings, where no summary of a period replaces them.
+Both are rows of `aggregates` dated before all readings, where no summary of a period replaces them.
 So the levels outlast the readings' retention, and no model version has a say in them.
 """
 
@@ -13,7 +13,7 @@ from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
 from app.storage import retention, versions
 from app.storage.readings import chunks, queries, sampling
-from app.tables import Record, blocks, digests
+from app.tables import Record, aggregates, blocks
 from models import archive, times
 from models.arrays import Array
 from models.cache import Cache
@@ -30,12 +30,12 @@ PER_DAY = 96
 PERIOD = 3 * HOUR
 """A survey holds until the clock, or the readings, have moved on by this much."""
 _ROW = (
-    (digests.c.structure == bindparam("id"))
-    & (digests.c.first == EARLIEST)
-    & (digests.c.key == bindparam("name"))
+    (aggregates.c.structure == bindparam("id"))
+    & (aggregates.c.first == EARLIEST)
+    & (aggregates.c.key == bindparam("name"))
 )
-_STORED = select(digests.c.stamp, digests.c.data).where(_ROW)
-_STAMP = select(digests.c.stamp).where(_ROW)
+_STORED = select(aggregates.c.stamp, aggregates.c.data).where(_ROW)
+_STAMP = select(aggregates.c.stamp).where(_ROW)
 _FIRST = select(func.min(blocks.c.first)).where(blocks.c.structure == bindparam("id"))
 _recent = Cache[Movement](16, lambda each: 2 * each.times.nbytes + 200 * len(each.weights) + 1000)
 
@@ -84,9 +84,9 @@ def store(
 ) -> None:
     """The caller holds the structure's lock."""
     for name, value in (("survey", survey), ("movement", movement)):
-        connection.execute(delete(digests).where(_ROW), {"id": structure_id, "name": name})
+        connection.execute(delete(aggregates).where(_ROW), {"id": structure_id, "name": name})
         row = {"structure": structure_id, "key": name, "first": EARLIEST, "last": EARLIEST}
-        connection.execute(insert(digests), row | {"stamp": stamp, "data": archive.dump(value)})
+        connection.execute(insert(aggregates), row | {"stamp": stamp, "data": archive.dump(value)})
 
 
 def _stamps(headers: Array, sensors: str) -> dict[int, str]:

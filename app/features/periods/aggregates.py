@@ -14,7 +14,7 @@ from sqlalchemy import delete, insert, select
 from app.features.periods.replay import Replay
 from app.storage import retention, structures
 from app.storage.readings import chunks, queries
-from app.tables import digests
+from app.tables import aggregates
 from models import archive
 from models.assessment.summary import Summary
 from models.times import Period
@@ -35,12 +35,12 @@ class Aggregates:
         self._reach = max(queries.reaches(structure).values(), default=0)
         basis = f"{_REVISION} {replay.version.number} {structure.model_dump_json(include=_BASIS)}"
         self._basis = hashlib.sha256(basis.encode())
-        self._own = digests.c.structure == replay.id
-        query = select(digests.c.first, digests.c.last, digests.c.stamp).where(
+        self._own = aggregates.c.structure == replay.id
+        query = select(aggregates.c.first, aggregates.c.last, aggregates.c.stamp).where(
             self._own,
-            digests.c.first >= start,
-            digests.c.last <= end,
-            digests.c.key.in_(self._keys),
+            aggregates.c.first >= start,
+            aggregates.c.last <= end,
+            aggregates.c.key.in_(self._keys),
         )
         with replay.database.read() as connection:
             self.headers = chunks.outline(
@@ -79,7 +79,9 @@ class Aggregates:
     def _parts(self) -> Iterator[list[Any]]:
         start, end = self._period
         for first, last in self.current:
-            query = select(digests.c.key, digests.c.data).where(digests.c.key.in_(self._keys))
+            query = select(aggregates.c.key, aggregates.c.data).where(
+                aggregates.c.key.in_(self._keys)
+            )
             with self._replay.database.read() as connection:
                 rows = connection.execute(query.where(self._own).filter_by(first=first, last=last))
                 data = dict(rows.all())
@@ -111,10 +113,10 @@ class Aggregates:
         with replay.database.write() as connection:
             structures.get(connection, replay.id, lock=True)
             connection.execute(forgetting(replay.id, first, last))
-            connection.execute(insert(digests), [common | row for row in rows])
+            connection.execute(insert(aggregates), [common | row for row in rows])
 
 
 def forgetting(structure_id: str, start: int, end: int) -> Any:
     """The statement that deletes the summaries which a period touches."""
-    touched = (digests.c.first <= end) & (digests.c.last >= start)
-    return delete(digests).where(digests.c.structure == structure_id, touched)
+    touched = (aggregates.c.first <= end) & (aggregates.c.last >= start)
+    return delete(aggregates).where(aggregates.c.structure == structure_id, touched)

@@ -40,17 +40,17 @@ def refresh(database: Database, structure_id: str) -> bool:
     """Whether work is left."""
     replay, now = Replay.of(database, structure_id, keep=False), times.now()
     summaries = Standard(replay.version).summaries
-    digests = Aggregates(replay, summaries, now - (DAYS + 2) * DAY, now)
-    current, deadline = set(digests.current), time.monotonic() + TURN_SECONDS
+    aggregates = Aggregates(replay, summaries, now - (DAYS + 2) * DAY, now)
+    current, deadline = set(aggregates.current), time.monotonic() + TURN_SECONDS
     for period in _finished(replay.version.structure, now):
         if (
             period not in current
-            and period[0] > digests.retired
-            and chunks.cut(digests.headers, *period)
+            and period[0] > aggregates.retired
+            and chunks.cut(aggregates.headers, *period)
         ):
             if time.monotonic() > deadline:
                 return True
-            digests.store(period)
+            aggregates.store(period)
     return False
 
 

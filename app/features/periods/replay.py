@@ -40,7 +40,7 @@ class Replay:
                 estimator_of(connection, structure_id, structure, number, keep=keep),
             )
 
-    def stretches(self, start: int, end: int) -> list[Period]:
+    def chunks(self, start: int, end: int) -> list[Period]:
         with self.database.read() as connection:
             return chunks.cut(chunks.outline(connection, self.id, start, end), start, end)
 
@@ -51,7 +51,7 @@ class Replay:
         return batches(self.version.model, instants)
 
     def each[T](self, work: Callable[[Batch], T], periods: Sequence[Period]) -> Iterator[T]:
-        """For every batch of these stretches, in order."""
+        """For every batch of these chunks, in order."""
         results = chunks.side_by_side(lambda period: [*map(work, self.batches(period))], periods)
         return chain.from_iterable(results)
 

@@ -98,13 +98,14 @@ def summarised(
     replay: Replay, summaries: Sequence[Summary[Any]], start: int, end: int, *, partly: bool = False
 ) -> list[Any]:
     """With `partly`, all but the first may be None: they were not kept of retired readings."""
-    digests = Aggregates(replay, summaries, start, end)
-    results = digests.total()
+    aggregates = Aggregates(replay, summaries, start, end)
+    results = aggregates.total()
     if results[0] is None or (None in results and not partly):
-        retired = digests.retired >= start
+        retired = aggregates.retired >= start
         raise Conflict(
             "cannot tell: no deflection, strain or tilt reading of that period is stored"
-            + f"; those up to {times.to_text(digests.retired)} are past their retention" * retired
+            + f"; those up to {times.to_text(aggregates.retired)} are past their retention"
+            * retired
         )
     return results
 
@@ -284,6 +285,6 @@ def read_fatigue(
         raise Invalid("strength: an S–N curve needs the detail's strength, in Pa")
     rainflow = Rainflow(replay.version.model, own)
     [cycles] = summarised(replay, [rainflow], *period)
-    stretches = replay.stretches(*period) or [period]
+    stretches = replay.chunks(*period) or [period]
     stated = period[0] if start else stretches[0][0], period[1] if end else stretches[-1][1]
     return Fatigue.of(rainflow, cycles, own.quantity, Detail(**chosen) if chosen else None, stated)

@@ -56,7 +56,7 @@ def series(
             tables.append(reduced)
         return times, np.vstack(tables)
 
-    periods = replay.stretches(start - start % interval, end - end % interval + interval - 1)
+    periods = replay.chunks(start - start % interval, end - end % interval + interval - 1)
     parts = list(replay.each(of, periods))
     if not parts:
         return

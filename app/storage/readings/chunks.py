@@ -1,4 +1,4 @@
-"""Every instant of a period, a bounded stretch at a time."""
+"""Every instant of a period, a bounded chunk at a time."""
 
 import os
 import sys
@@ -99,7 +99,7 @@ def extended(
 
 
 def narrowed(parts: Sequence[Values], sensors: int) -> Iterator[list[Values]]:
-    """Runs whose table is about a stretch's size at most, however few sensors each instant has."""
+    """Runs whose table is about a chunk's size at most, however few sensors each instant has."""
     run: list[Values] = []
     cells = 0
     for whole in parts:

@@ -61,8 +61,8 @@ def _computed_records(
     if not sensors:
         return
     where = connection, structure_id, structure
-    for stretch in chunks.cut(chunks.outline(connection, structure_id, *period), *period):
-        values = computed.evaluate(*where, sensors, list(queries.period(*where, *stretch)))
+    for chunk in chunks.cut(chunks.outline(connection, structure_id, *period), *period):
+        values = computed.evaluate(*where, sensors, list(queries.period(*where, *chunk)))
         yield computed.labels(sensors), rollups.of_values(values, interval).tobytes()
 
 

@@ -1,4 +1,8 @@
-"""Minimise the energy over the output weights, for many loads at once."""
+"""Preconditioned conjugate gradients for `K·W = F`, for many loads at once.
+
+`K` is a sum of Kronecker products that is never formed, and each load has its own step lengths,
+which is why SciPy's `cg` does not serve.
+"""
 
 from dataclasses import dataclass
 from typing import Self
