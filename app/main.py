@@ -16,11 +16,10 @@ from app.access.parameters import refuse_unused
 from app.access.policy import Policy
 from app.database import Database
 from app.features.alarms.duties import on_duty
-from app.features.alarms.recipients import router as recipients
 from app.features.alarms.routes import router as alarms
-from app.features.alarms.stream import router as events
 from app.features.condition.routes import router as condition
 from app.features.damage.routes import router as damage
+from app.features.events.routes import router as events
 from app.features.fields.routes import router as fields
 from app.features.ingest.grouping import GroupCommit
 from app.features.ingest.routes import influx
@@ -29,13 +28,14 @@ from app.features.jobs.routes import router as jobs
 from app.features.keys.routes import router as access
 from app.features.loads.routes import router as loads
 from app.features.movement.routes import router as movement
-from app.features.periods.report import router as report
 from app.features.periods.routes import router as periods
 from app.features.readings.routes import router as readings
+from app.features.recipients.routes import router as recipients
 from app.features.recordings.routes import router as recordings
-from app.features.structures.parts import router as parts
+from app.features.report.routes import router as report
 from app.features.structures.routes import router as structures
 from app.features.versions.routes import router as versions
+from app.features.watched.routes import router as watched
 from app.metrics import Measured
 from app.operations.routes import router as operations
 from app.page import routes as page
@@ -74,7 +74,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.broker = celery_app(settings)
     app.state.keyring = keyring = Keyring(settings, database)
     problems.install(app)
-    data = ingest, readings, recordings, loads, structures, parts
+    data = ingest, readings, recordings, loads, structures, watched
     answers = fields, periods, report, damage, condition, movement
     for router in (*data, *answers, alarms, events, recipients, jobs, versions, access):
         app.include_router(router, prefix="/v1")

@@ -14,7 +14,8 @@ from sqlalchemy import update
 
 from app.cli.local import free_port
 from app.database import Database
-from app.features.alarms import dispatcher, recipients, sending
+from app.features.alarms import dispatcher, sending
+from app.features.recipients import routes as recipients
 from app.problems import Conflict
 from app.settings import Settings
 from app.storage.alarms import store

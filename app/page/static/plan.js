@@ -13,6 +13,9 @@ const SYMBOLS = {
 };
 let clips = 0;
 
+/** Whether it carries traffic and has fields. Every such kind has spans, a width and a skew. */
+export const isDeck = (model) => Boolean(model?.spans);
+
 export function geometry({ spans, width, skew = 0 }) {
   const lines = spans.reduce((sums, span) => [...sums, sums.at(-1) + span], [0]);
   const lean = Math.tan((skew * Math.PI) / 180);
@@ -20,7 +23,7 @@ export function geometry({ spans, width, skew = 0 }) {
 }
 
 function outlines(model) {
-  if (model.kind !== "plate") {
+  if (!isDeck(model)) {
     return model.members.map(({ x, y }) => [[x[0], y[0]], [x[1], y[0]], [x[1], y[1]], [x[0], y[1]]]);
   }
   const { length, width, xy } = geometry(model);
@@ -76,7 +79,7 @@ export function symbols(structure) {
 
 /** `show` takes any of: field, picked, unused, damage, proposed, sensors and zones. */
 export function plan(structure, first = {}, onpick) {
-  const { model } = structure, isPlate = model.kind === "plate", shapes = outlines(model);
+  const { model } = structure, shapes = outlines(model);
   const element = h(onpick ? ".plan.pickable" : ".plan"), clip = `deck-${++clips}`;
   const [[x0, x1], [y0, y1]] = [0, 1].map((k) => {
     const values = shapes.flat().map((corner) => corner[k]);
@@ -134,10 +137,10 @@ export function plan(structure, first = {}, onpick) {
       const share = state.damage?.[name] ?? 0;
       return svg("polygon.zone", { points, "fill-opacity": share > 0.3 ? 0.8 * share : 0 }, svg("title", name));
     });
-    if (isPlate) drawField();
+    if (isDeck(model)) drawField();
     put(layers.marks,
       svg("g", { "clip-path": `url(#${clip})` }, zones),
-      isPlate && [
+      isDeck(model) && [
         (structure.load?.lanes ?? []).map((y) => line("lane", along(y))),
         !state.field?.onGirders && (model.girders ?? []).map(({ y }) => line("girder", along(y))),
         supports(model).map((ends) => line("support", ends)),

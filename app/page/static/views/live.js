@@ -4,7 +4,7 @@ import { every, get, post, request } from "../api.js";
 import { legend, rising, signed } from "../colours.js";
 import { coalesced, download, empty, failure, h, put, select } from "../dom.js";
 import { QUANTITIES, ago, iso, moment, named, shown } from "../format.js";
-import { geometry, plan, symbols } from "../plan.js";
+import { geometry, isDeck, plan, symbols } from "../plan.js";
 import { pointHistory } from "./history.js";
 import { sidebar } from "./sidebar.js";
 
@@ -24,7 +24,7 @@ function grid(model, onGirders) {
 
 function withoutField(bridge) {
   const { structure, overview, id, on } = bridge;
-  const why = structure.model?.kind !== "plate"
+  const why = !isDeck(structure.model)
     ? ["Fields need a plate model, so this structure has none. See ", h("a", { href: `#/bridge/${id}/damage` }, "Damage"), "."]
     : overview.models.includes("field")
       ? "No readings have arrived yet. The field appears with the first."

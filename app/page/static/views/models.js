@@ -4,6 +4,7 @@ import { get, post } from "../api.js";
 import { chart } from "../chart.js";
 import { bar, card, chip, form, h, loaded, table } from "../dom.js";
 import { measured, moment, number, percent } from "../format.js";
+import { isDeck } from "../plan.js";
 import { watchedJobs } from "./jobs.js";
 
 const stateOf = (version) =>
@@ -55,7 +56,7 @@ function damageReport({ confusion, tied, healthy_recordings: healthy, frequencie
 
 export async function models(bridge, chosen) {
   const { id, path, structure, isAdmin } = bridge;
-  const tasks = [structure.model?.kind === "plate" && "field", "damage"].filter(Boolean);
+  const tasks = [isDeck(structure.model) && "field", "damage"].filter(Boolean);
   const action = (label, route, body) => isAdmin && form(".row", label, async () => {
     await post(path + route, body);
     versions.refresh();

@@ -5,7 +5,7 @@ import { chart, gapIn } from "../chart.js";
 import { DISTINCT } from "../colours.js";
 import { bar, card, chip, download, empty, field, form, h, loaded, select, table } from "../dom.js";
 import { iso, number, percent, place } from "../format.js";
-import { plan, symbols } from "../plan.js";
+import { isDeck, plan, symbols } from "../plan.js";
 import { watchedJobs } from "./jobs.js";
 
 function proposal(structure, { sensors, curve, existing, measure, kept }) {
@@ -31,7 +31,7 @@ function planning(bridge) {
   const inputs = Object.fromEntries(Object.values(kinds).flat().map((kind) =>
     [kind, field(`${kind} sensors`, h("input", { type: "number", min: 0, max: 300, value: counted(kind) }))]));
   const goals = {
-    ...(structure.model.kind === "plate" && { fields: "The least uncertain fields" }),
+    ...(isDeck(structure.model) && { fields: "The least uncertain fields" }),
     ...(structure.damage?.zones && { damage: "Telling the damage zones apart" }),
   };
   const goal = select("Goal", goals, offer), keep = h("input", { type: "checkbox" });

@@ -1,0 +1,1 @@
+"""Virtual sensors, checks and limits, one at a time."""
