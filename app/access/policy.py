@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from fastapi import FastAPI
-from fastapi.routing import APIRoute, iter_route_contexts
+from fastapi.routing import iter_route_contexts
 
 from app.access.bodies import SMALL, BodyLimit
 from app.access.keys import Key, Role
 
+_STATIC = {"/page", "/docs", "/docs/oauth2-redirect", "/openapi.json"}
+"""The page's files and the API's description, which have no function of ours to declare it."""
 _ACTS_AS = {
     "gateway": {"gateway"},
     "viewer": {"viewer"},
@@ -45,9 +47,8 @@ class Policy:
     def __init__(self, app: FastAPI) -> None:
         self._routes: dict[str, list[tuple[re.Pattern[str], Access]]] = {}
         for route in iter_route_contexts(app.routes):
-            # The others are the page's files and the API's own description.
-            is_ours = isinstance(route.original_route, APIRoute)
-            access = vars(route.endpoint).get("access") if is_ours else Access("anyone")
+            own = getattr(route.endpoint, "access", None)
+            access = Access("anyone") if route.path in _STATIC else own
             if access is None:
                 raise TypeError(f"the route {route.path} does not declare its Access")
             for method in route.methods or ["GET"]:
