@@ -308,7 +308,7 @@ def test_a_response_far_from_the_expected_one_warns(floor, sheltered):
     loads = [Load(pressure=pressure) for pressure in (3e3, 6e3, 9e3)]
     rows = [observe(structure, load, seed)[0] for seed, load in enumerate(loads)]
     tests = as_instants(rows, loads)
-    calibrated = calibrate(drawn, structure, History(tests[:0], tests), lambda *_: None).model
+    calibrated = calibrate(drawn, structure, History(tests[:0], tests), lambda *_: None)[0]
 
     def said(model, ratio):
         readings = {name: ratio * value for name, value in rows[-1].items()}
@@ -398,8 +398,9 @@ def test_conditioning_matches_the_textbook_formulas(thermal_std, monkeypatch):
         scales=scales,
         odds=np.ones(2),
     )
-    posterior = Posterior.of(update, readings[:, None])
+    posterior = Posterior.of(update, readings[:, None], np.zeros(1))
     assert posterior.mean(np.eye(7))[:, 0] == pytest.approx(mean, rel=1e-5, abs=1e-6)
     rows = np.random.default_rng(1).normal(size=(40, 7)) * [0, *[1] * 6]
     expected = np.einsum("ri,ij,rj->r", rows, square - np.outer(mean, mean), rows)
-    assert posterior.variance(rows, np.zeros(1), np.zeros(1)) == pytest.approx(expected, rel=1e-5)
+    for each in (posterior, posterior[np.zeros(len(rows), int)]):
+        assert each.variance(rows, np.zeros(1)) == pytest.approx(expected, rel=1e-5)

@@ -74,10 +74,10 @@ def test_an_odd_history_still_gives_the_right_field(drawn, oddity):
     times = np.linspace(0, 3 * DAY, count).astype(int)
     traffic = Instants(IDS, times, table, [None] * count)
     tests = Instants(IDS, times[-1:] + 1, (SHAPE + WEATHER)[None], [Load(pressure=1e4)])
-    result = calibrate(drawn, STRUCTURE, History(traffic, tests), lambda *_: None)
-    estimator = Estimator(result.model, STRUCTURE)
+    model, report = calibrate(drawn, STRUCTURE, History(traffic, tests), lambda *_: None)
+    estimator = Estimator(model, STRUCTURE)
     json.dumps(
-        [result.report, Validation.of(estimator, [traffic.spread(40)]).by_sensor()], allow_nan=False
+        [report, Validation.of(estimator, [traffic.spread(40)]).by_sensor()], allow_nan=False
     )
     readings = dict(zip(IDS, SHAPE + WEATHER, strict=True))
     value, std = estimator.estimate(np.array([[2.5, 2]]), FIELDS, readings).fields["deflection"]

@@ -248,14 +248,16 @@ def test_slow_readings_and_gaps_are_said_to_miss_lorries(deck):
 
 
 def test_summaries_stored_without_coverage_open_and_say_so(deck, monkeypatch):
-    monkeypatch.setattr(archive, "FORMAT", 1)
     replay, period = Replay.of(database_of(deck.service), deck.id), (START, START + 100 * SECOND)
     standard = Standard(replay.version)
     summaries = [standard.fields["deflection"], standard.crossings]
     for summary, new in zip(summaries, Aggregates(replay, summaries, *period).total(), strict=True):
         names = list(vars(new))[:-2]
         old = make_dataclass("Old", names)(*(getattr(new, name) for name in names))
-        merged = summary.merge(archive.load(summary.kind, archive.dump(old)), new)
+        with monkeypatch.context() as patched:
+            patched.setattr(archive, "FORMAT", 1)
+            stored = archive.dump(old)
+        merged = summary.merge(archive.load(summary.kind, stored), new)
         assert "do not say" in why_missed(merged.coverage, *period)
         assert merged.doubts(0) == [] if summary.kind is Events else not summary.caveats(merged)
 

@@ -16,7 +16,7 @@ from models.arrays import Array
 from models.description.quantities import is_force
 from models.inference.influence import Influence
 from models.inference.instants import Instants
-from models.inference.load_model import SHARED_GAIN, Coefficients, LoadModel
+from models.inference.load_model import SHARED_GAIN, Coefficients, GradientError, LoadModel
 from models.inference.observations import Observations
 from models.inference.posterior import CHECKED, Posterior
 from models.inference.unknown_load import UnknownLoad
@@ -80,16 +80,8 @@ class Batch:
         self.model, self.instants, heat = model, instants, observed.heat
         self._pieces: list[_Piece] = []
         softening = model.deck.material.softening(heat.mean)
-        self._weather = np.array(
-            [
-                softening,
-                heat.difference,
-                heat.remaining_std,
-                heat.mean_std,
-                heat.is_gradient_unknown,
-            ],
-            np.float32,
-        )
+        weather = softening, heat.difference, heat.remaining_std, heat.mean_std
+        self._weather = np.array([*weather, heat.is_gradient_unknown], np.float32)
         self._means: dict[bool, Array] = {}
         self.gauges_used = np.full(len(instants), -1)
         self.rejected = np.zeros(observed.values.shape, bool)
@@ -120,7 +112,8 @@ class Batch:
                 rows = [*gauges] if len(gauges) < len(noise) else slice(None)
                 for chosen in np.split(members, range(PIECE, len(members), PIECE)):
                     readings = observed.values.take(chosen, axis=1)[rows]
-                    posterior = self.model.infer(gauges, noise[rows], thermal_std, readings)
+                    gradient = GradientError(thermal_std, self._weather[2, chosen])
+                    posterior = self.model.infer(gauges, noise[rows], gradient, readings)
                     self._pieces.append(_Piece(chosen, gauges, posterior))
                     self.gauges_used[chosen] = len(gauges)
                     for gauge, instants in _outliers(posterior, len(present) - len(gauges)):
@@ -181,18 +174,19 @@ class Batch:
         """
         points = np.array([points]) if isinstance(points, int) else points
         shapes, for_forces = influence.shapes[:, points], is_force(influence.quantity)
-        parts = (
-            self._sums(shapes[:, 0], for_forces)
-            if instants is None
-            else np.einsum("qns,sn->qn", shapes, self.coefficients(influence)[:, instants])
-        )
+        if instants is None:
+            parts = self._sums(shapes[:, 0], for_forces)
+        elif len(self) == 1:
+            parts = shapes @ self.coefficients(influence)[:, 0]
+        else:
+            parts = np.einsum("qns,sn->qn", shapes, self.coefficients(influence)[:, instants])
         rows, remainder = influence.linearised(parts, points)
         weather = self._weather[:, slice(None) if instants is None else instants]
         variance = np.empty(parts.shape[1])
         for cases, _, posterior in self._by_piece(instants):
             own = cases if len(rows) > 1 else slice(None)
             posterior = posterior.of_forces if for_forces else posterior
-            variance[cases] = posterior.variance(rows[own], remainder[own], weather[2, cases])
+            variance[cases] = posterior.variance(rows[own], remainder[own])
         if for_forces:
             variance *= weather[0] ** 2
         shared = self.model.force_error(weather[3]) if for_forces else SHARED_GAIN
@@ -204,7 +198,7 @@ class Batch:
         [(_, _, posterior)] = self._by_piece(np.array([instant]))
         row = np.eye(1, self.model.readings.shape[1])
         mean = float(posterior.mean(row)[0, 0] + self._weather[1, instant])
-        variance = posterior.variance(row, np.zeros(1), self._weather[2, [instant]])
+        variance = posterior.variance(row, np.zeros(1))
         return mean, float(np.sqrt(variance[0] + (SHARED_GAIN * mean) ** 2))
 
     def residuals(self) -> Array:

@@ -162,17 +162,16 @@ class Estimator(UnknownLoad):
     def caveats(self, quantity: Quantity, point: Array, load: Load | None = None) -> list[str]:
         """What the theory cannot answer for in a peak at this point."""
         found, deck = self.deck.peak_caveats(quantity, point, load), self.deck
-        if load is None and not isinstance(self._structure.load, UniformLoad):
-            gaps = (
-                abs(deck.u_lines[deck.support_lines] - deck.u_of(point))
-                if "shear" in quantity
-                else np.inf
+        if load is not None or isinstance(self._structure.load, UniformLoad):
+            return found
+        if quantity == "reaction" or (
+            "shear" in quantity
+            and (abs(deck.u_lines[deck.support_lines] - deck.u_of(point)) < 2 * deck.height).any()
+        ):
+            found.append(
+                "a wheel beside a support hardly bends the deck, so under an unknown load the "
+                "shear and the reaction there may be larger than std allows"
             )
-            if quantity == "reaction" or np.any(gaps < 2 * deck.height):
-                found.append(
-                    "a wheel beside a support hardly bends the deck, so under an unknown load the "
-                    "shear and the reaction there may be larger than std allows"
-                )
         return found
 
     def influence(self, quantity: Quantity, points: Array, depth: float | None = None) -> Influence:

@@ -16,10 +16,10 @@ from scipy.special import softmax
 from models.arrays import Array, Tensor
 from models.description.loads import Load
 from models.description.quantities import Quantity, is_force
-from models.inference.load_model import SHARED_GAIN
+from models.inference.load_model import SHARED_GAIN, GradientError
 from models.inference.model import FieldModel
 from models.inference.observations import Gauges
-from models.inference.posterior import Posterior
+from models.inference.posterior import Posterior, squared_norms
 from models.inference.temperature import Temperature
 from models.inference.update import GaussianUpdate, Residuals
 from models.mechanics.parameters import STIFFNESS
@@ -53,87 +53,41 @@ class _Response(NamedTuple):
 
 @dataclass(frozen=True)
 class _Mixture:
-    """`Coefficients` of one instant, under each of the `SURPRISES`."""
+    """`Coefficients` of one instant, averaged over the `SURPRISES` by their evidence."""
 
-    of: KnownLoad
     readings: Array
-    rivals: list[Posterior]
-    """Of white parameters, which `of.spreads` turn into coefficients."""
-    is_for_forces: bool = False
+    residuals: Residuals
+    """By whichever surprise fits best."""
+    noise_factor: Array
+    centre: Array
+    root: Array
+    """The mean, with the measured gradient in it, and a root of the covariance."""
+    measured: float
     mean_square_scale = np.full(1, np.nan)
 
     @cached_property
-    def _residuals(self) -> list[Residuals]:
-        return [rival.leave_one_out(0) for rival in self.rivals]
-
-    @cached_property
-    def _weights(self) -> Array:
-        evidence = [each.log_evidence[0] for each in self._residuals]
-        return np.asarray(softmax(np.log(SURPRISE_ODDS) + evidence))
-
-    def _own_mean(self, rival: Posterior, spread: Array) -> Array:
-        mean, fixity = rival.mean(spread)[:, 0].astype(float), self.of.fixity
-        if mean[fixity] < 0 and self.of.is_hinged:
-            # A hinge cannot be looser than a hinge: explain the readings without that.
-            more, less = (
-                rival.variance(
-                    spread + sign * spread[fixity], np.zeros(1), self.of.heat.remaining_std
-                )
-                for sign in (1, -1)
-            )
-            mean -= (more - less) * mean[fixity] / (more - less)[fixity]
-        mean[:2] += self.of.heat.difference, 1
-        return mean
-
-    @cached_property
-    def _means(self) -> Array:
-        return np.array([*map(self._own_mean, self.rivals, self.of.spreads, strict=True)])
-
-    @cached_property
-    def _linearised(self) -> tuple[Array, Array]:
-        """The mean, and its slopes by the coefficients of the geometry."""
-        mean, slopes = self._weights @ self._means, np.eye(self._means.shape[1])
-        if not self.is_for_forces:
-            return mean, slopes
-        # The load's own moments do not depend on the compliance; all others fall as it rises.
-        compliance = max(mean[1], 0.1)
-        mean /= compliance
-        mean[1] = 1
-        return mean, (slopes - np.outer(mean, slopes[1])) / compliance
-
-    @property
-    def noise_factor(self) -> Array:
-        return np.asarray(self._weights @ [rival.noise_factor for rival in self.rivals])
-
-    @cached_property
     def of_forces(self) -> Self:
-        other = replace(self, is_for_forces=True)
-        vars(other).update(_weights=self._weights, _means=self._means)
-        return other
+        """The load's own moments do not depend on the compliance; all others fall as it rises."""
+        compliance = max(self.centre[1], 0.1)
+        centre = self.centre / compliance
+        centre[1] = 1
+        root = (self.root - np.outer(centre, self.root[1])) / compliance
+        return replace(self, centre=centre, root=root.astype(np.float32))
 
     def __getitem__(self, instants: Array) -> Self:
         return self
 
     def mean(self, rows: Array) -> Array:
-        return np.asarray(rows @ self._linearised[0] - rows[:, 0] * self.of.heat.difference)[
-            :, None
-        ]
+        return np.asarray(rows @ self.centre - rows[:, 0] * self.measured)[:, None]
 
-    def variance(self, rows: Array, remainder: Array, other_thermal_std: Array) -> Array:
-        rows = rows @ self._linearised[1]
-        among = (rows @ (self._means - self._weights @ self._means).T) ** 2
-        within = [
-            rival.variance(rows @ spread, np.zeros(1), other_thermal_std)
-            for rival, spread in zip(self.rivals, self.of.spreads, strict=True)
-        ]
-        return np.asarray((among + np.transpose(within)) @ self._weights + remainder)
+    def variance(self, rows: Array, remainder: Array) -> Array:
+        return np.asarray(squared_norms(rows, self.root) + remainder)
 
     def leave_one_out(self, instant: int) -> Residuals:
-        """By whichever surprise fits best."""
-        return self._residuals[self._weights.argmax()]
+        return self.residuals
 
     def fault_odds(self) -> tuple[Array, Array]:
-        return np.zeros(1, int), self.leave_one_out(0).log_fault_odds[None]
+        return np.zeros(1, int), self.residuals.log_fault_odds[None]
 
 
 class KnownLoad:
@@ -160,11 +114,11 @@ class KnownLoad:
             tolerance=2e-3,  # These are first-order uncertainties, not values.
         )
         self._rough = np.hstack([drawn, changes])
-        self.fixity, self.is_hinged = 2 + waves.shape[1], model.fine.springs.is_hinged
+        self._fixity, self._is_hinged = 2 + waves.shape[1], model.fine.springs.is_hinged
         self.readings = np.hstack(
             [model.fine.read(gauges.sensors, self._fine), coarse.read(gauges.sensors, changes)]
         )
-        self.spreads = [self._spread(*surprise) for surprise in SURPRISES]
+        self._spreads = [self._spread(*surprise) for surprise in SURPRISES]
         self._caveats = overhang_caveats(self.deck, load)
 
     def effects(
@@ -177,7 +131,7 @@ class KnownLoad:
         if is_force(quantity):
             values = (fine @ self._both)[:, 0]
             waves = model.coarse.stiffness_effects(quantity, points, self._rough[:, 0], values)
-            rough[:, 1 : self.fixity - 1] += waves[:, 1:]
+            rough[:, 1 : self._fixity - 1] += waves[:, 1:]
             fine[:, 1] += model.fine.direct(quantity, points, self._load) / self._softening
             rough[:, 0] += model.coarse.direct(quantity, points, self._load) / self._softening
         return np.hstack([fine, rough[:, 1:]]), fine @ self._both - rough[:, :1]
@@ -194,7 +148,7 @@ class KnownLoad:
         return SHARED_GAIN
 
     def infer(
-        self, gauges: tuple[int, ...], noise: Array, thermal_std: float, readings: Array
+        self, gauges: tuple[int, ...], noise: Array, gradient: GradientError, readings: Array
     ) -> _Mixture:
         shapes = self.readings[[*gauges]]
         updates = (
@@ -203,15 +157,43 @@ class KnownLoad:
                 private=self.gauges.gain_error[[*gauges]] * abs(shapes[:, 1]),
                 noise=noise,
                 thermal=shapes[:, 0],
-                thermal_std=thermal_std,
+                thermal_std=gradient.correctable,
                 scales=PRIOR_SCALES,
                 odds=PRIOR_ODDS,
             )
-            for spread in self.spreads
+            for spread in self._spreads
+        )
+        rivals = [
+            Posterior.of(each, readings - shapes[:, 1:2], gradient.remaining) for each in updates
+        ]
+        residuals = [rival.leave_one_out(0) for rival in rivals]
+        weights = softmax(np.log(SURPRISE_ODDS) + [each.log_evidence[0] for each in residuals])
+        means, roots = zip(
+            *map(self._coefficients, rivals, self._spreads, strict=True), strict=True
+        )
+        mean = weights @ np.array(means)
+        parts = zip(weights, means, roots, strict=True)
+        root = np.hstack(
+            [weight**0.5 * np.column_stack([own, each - mean]) for weight, each, own in parts]
         )
         return _Mixture(
-            self, readings, [Posterior.of(u, readings - shapes[:, 1:2]) for u in updates]
+            readings,
+            residuals[weights.argmax()],
+            weights @ np.array([rival.noise_factor for rival in rivals]),
+            mean,
+            np.linalg.qr(root.T, "r").T.astype(np.float32),
+            self.heat.difference,
         )
+
+    def _coefficients(self, white: Posterior, spread: Array) -> tuple[Array, Array]:
+        """Their mean, and a root of their covariance."""
+        mean, root = white.mean(spread)[:, 0].astype(float), spread @ white.root
+        if mean[self._fixity] < 0 and self._is_hinged:
+            # A hinge cannot be looser than a hinge: explain the readings without that.
+            covariance = root @ root[self._fixity]
+            mean -= covariance * mean[self._fixity] / covariance[self._fixity]
+        mean[:2] += self.heat.difference, 1
+        return mean, root
 
     def _response(
         self, rows: Array, noise: Array, readings: Array, gradient_std: float
@@ -222,10 +204,10 @@ class KnownLoad:
         information = weights @ loaded
         weights /= information
         ratio, effects = weights @ readings, weights @ self.readings[rows]
-        if ratio > 1 and self.is_hinged:
-            effects[self.fixity] = 0  # Restraint of a hinge can only stiffen.
+        if ratio > 1 and self._is_hinged:
+            effects[self._fixity] = 0  # Restraint of a hinge can only stiffen.
         gains = weights * self.gauges.gain_error[rows] * loaded
-        prior_std = np.linalg.norm([*(effects @ self.spreads[0])[1:], *gains, SHARED_GAIN])
+        prior_std = np.linalg.norm([*(effects @ self._spreads[0])[1:], *gains, SHARED_GAIN])
         return _Response(float(ratio), information**-0.5, float(prior_std))
 
     def warnings(self, rows: Array, noise: Array, readings: Array) -> list[str]:

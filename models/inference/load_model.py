@@ -4,7 +4,7 @@ Either way the fields are a sum of shapes with uncertain coefficients. The first
 that of a gradient of 1 K, and its coefficient is what the thermometers did not tell.
 """
 
-from typing import Protocol, Self
+from typing import NamedTuple, Protocol, Self
 
 from models.arrays import Array, Tensor
 from models.inference.observations import Gauges
@@ -13,6 +13,15 @@ from models.mechanics.geometry import Superstructure
 
 SHARED_GAIN = 0.015
 """Error common to all sensors, such as that of the section's depth."""
+
+
+class GradientError(NamedTuple):
+    """Standard deviations, K."""
+
+    correctable: float
+    """The part that the gauges may correct."""
+    remaining: Array
+    """[instant]."""
 
 
 class Coefficients(Protocol):
@@ -39,11 +48,8 @@ class Coefficients(Protocol):
     def mean(self, rows: Array) -> Array:
         """[row, instant] of `rows·coefficients`."""
 
-    def variance(self, rows: Array, remainder: Array, other_thermal_std: Array) -> Array:
-        """[case]. `remainder` is that of the shapes left out of the sum, for a unit scale.
-
-        `other_thermal_std` is an error of the gradient that the gauges may not correct.
-        """
+    def variance(self, rows: Array, remainder: Array) -> Array:
+        """[case]. `remainder` is that of the shapes left out of the sum, for a unit scale."""
 
     def fault_odds(self) -> tuple[Array, Array]:
         """The instants at which a gauge stands out, and their log fault odds [instant, gauge]."""
@@ -59,7 +65,7 @@ class LoadModel(Protocol):
     needs_gauges: bool
 
     def infer(
-        self, gauges: tuple[int, ...], noise: Array, thermal_std: float, readings: Array
+        self, gauges: tuple[int, ...], noise: Array, gradient: GradientError, readings: Array
     ) -> Coefficients:
         """From readings [gauge, instant] without the measured gradient's share."""
 

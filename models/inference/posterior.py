@@ -21,11 +21,18 @@ CHECKED = 256
 """Readings cross-checked together, which keeps their hypotheses in the processor's cache."""
 
 
+def squared_norms(rows: Array, root: Array) -> Array:
+    spread = rows.astype(np.float32) @ root
+    return np.asarray(np.einsum("pc,pc->p", spread, spread))
+
+
 @dataclass(frozen=True)
 class Posterior:
     update: GaussianUpdate
     readings: Array
     """[sensor, instant]."""
+    other_thermal_std: Array
+    """[instant]: a further error of the gradient, which only widens the answer."""
     projected: Array
     likely: Array
     """The hypotheses that matter to some instant."""
@@ -33,7 +40,7 @@ class Posterior:
     """[likely hypothesis, instant]."""
 
     @classmethod
-    def of(cls, update: GaussianUpdate, readings: Array) -> Self:
+    def of(cls, update: GaussianUpdate, readings: Array, other_thermal_std: Array) -> Self:
         projected = (update.project @ readings).astype(np.float32)
         squares = np.ones((len(projected) + 1, projected.shape[1]), np.float32)
         np.square(projected, out=squares[1:])
@@ -46,7 +53,7 @@ class Posterior:
         weights = evidence[likely]
         np.exp(weights.clip(-40, 0, out=weights), out=weights)
         weights *= 1 / (np.ones(len(weights), np.float32) @ weights)
-        return cls(update, readings, projected, possible[likely], weights)
+        return cls(update, readings, other_thermal_std, projected, possible[likely], weights)
 
     def _table(self, table: Array) -> Array:
         return np.asarray(table[self.likely], np.float32)
@@ -55,12 +62,11 @@ class Posterior:
         return np.asarray(self._table(table).T @ self.weights)
 
     def __getitem__(self, instants: Array) -> Posterior:
-        readings, projected, weights = (
-            each.take(instants, axis=1) for each in (self.readings, self.projected, self.weights)
-        )
-        return Posterior(self.update, readings, projected, self.likely, weights)
+        parts = self.readings, self.other_thermal_std, self.projected, self.weights
+        readings, other, projected, weights = (each.take(instants, axis=-1) for each in parts)
+        return Posterior(self.update, readings, other, projected, self.likely, weights)
 
-    @property
+    @cached_property
     def mean_square_scale(self) -> Array:
         return self._average(self.update.scale2)
 
@@ -123,21 +129,38 @@ class Posterior:
             (rows @ self.update.seen).astype(np.float32) @ (self._gain * self.projected)
         )
 
-    def variance(self, rows: Array, remainder: Array, other_thermal_std: Array) -> Array:
-        """[case], of rows [case, coefficient] at as many instants. A single one goes with all."""
-        update, gradient = self.update, rows[:, 0]
-        seen = (update.seen.T @ rows.T).astype(np.float32)
-        gains = self._table(update.gains)
+    def _deviations(self, rows: Array) -> tuple[Array, Array, Array]:
+        """Of rows [case, coefficient]: their share in each seen direction, each hypothesis's
+        distance from the mean, and the gradient's further error. Each is […, case]."""
+        update = self.update
+        seen, gains = (update.seen.T @ rows.T).astype(np.float32), self._table(update.gains)
         thermal = (update.project @ update.thermal).astype(np.float32)
         if len(rows) == 1:  # The same products, in the order that is quicker.
-            rivals, corrected = gains * seen.T @ self.projected, seen[:, 0] * thermal @ self._gain
+            among, corrected = gains * seen.T @ self.projected, seen[:, 0] * thermal @ self._gain
         else:
-            rivals, corrected = gains @ (seen * self.projected), thermal @ (seen * self._gain)
-        rivals -= np.einsum("hn,hn->n", self.weights, rivals)
-        np.square(rivals, out=rivals)
-        rivals += self._table(update.variances) @ seen**2
-        among_seen = np.einsum("hn,hn->n", self.weights, rivals)
-        scale2 = self.mean_square_scale
+            among, corrected = gains @ (seen * self.projected), thermal @ (seen * self._gain)
+        among -= np.einsum("hn,hn->n", self.weights, among)
+        return seen, among, (rows[:, 0] - corrected) * self.other_thermal_std
+
+    @cached_property
+    def root(self) -> Array:
+        """[coefficient, cause], of the covariance of a single instant."""
+        update = self.update
+        seen, among, heat = self._deviations(np.eye(len(update.seen)))
+        within = seen * np.sqrt(self._average(update.variances))
+        missed = update.missed.T * np.sqrt(update.hidden_scale2(self.mean_square_scale))
+        causes = np.vstack([within, among * np.sqrt(self.weights), missed, heat])
+        return np.asarray(np.linalg.qr(causes, "r").T, np.float32)
+
+    def variance(self, rows: Array, remainder: Array) -> Array:
+        """[case], of rows [case, coefficient] at as many instants. A single one goes with all."""
+        update, scale2 = self.update, self.mean_square_scale
+        if len(scale2) == 1 < len(rows):
+            return np.asarray(squared_norms(rows, self.root) + remainder * scale2)
+        seen, among, heat = self._deviations(rows)
+        np.square(among, out=among)
+        among += self._table(update.variances) @ seen**2
         missed = ((rows @ update.missed) ** 2).sum(axis=1) * update.hidden_scale2(scale2)
-        heat = ((gradient - corrected) * other_thermal_std) ** 2
-        return np.asarray(among_seen + missed + heat + remainder * scale2)
+        return np.asarray(
+            np.einsum("hn,hn->n", self.weights, among) + missed + heat**2 + remainder * scale2
+        )

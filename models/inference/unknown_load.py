@@ -4,6 +4,7 @@ import numpy as np
 
 from models.arrays import Array, Tensor
 from models.cache import Cache
+from models.inference.load_model import GradientError
 from models.inference.model import FieldModel
 from models.inference.observations import Gauges
 from models.inference.posterior import Posterior
@@ -58,10 +59,10 @@ class UnknownLoad:
         )
 
     def infer(
-        self, gauges: tuple[int, ...], noise: Array, thermal_std: float, readings: Array
+        self, gauges: tuple[int, ...], noise: Array, gradient: GradientError, readings: Array
     ) -> Posterior:
-        key, last = (self._identity, gauges, noise.tobytes(), thermal_std), self._last
+        key, last = (self._identity, gauges, noise.tobytes(), gradient.correctable), self._last
         if last is None or last[0] != key:
-            update = _updates.get(key, lambda: self._update([*gauges], noise, thermal_std))
+            update = _updates.get(key, lambda: self._update([*gauges], noise, gradient.correctable))
             self._last = last = key, update
-        return Posterior.of(last[1], readings)
+        return Posterior.of(last[1], readings, gradient.remaining)
