@@ -30,7 +30,7 @@ def viaduct(description):
     model = description["model"] | {"spans": [16] * 10}
     gauge, places = description["sensors"][0], anywhere(Structure(model=model).deck, 300)
     sensors = [gauge | {"id": f"E{k}", "x": x, "y": y} for k, (x, y) in enumerate(places)]
-    return description | {"model": model, "sensors": sensors}
+    return {"model": model, "load": description["load"], "sensors": sensors}
 
 
 def readings(structure):

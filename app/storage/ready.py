@@ -19,6 +19,7 @@ class Ready[T]:
     structure: Structure
     """The description that it answers for."""
     model: T
+    report: Any
     size: int
 
 
@@ -53,7 +54,8 @@ def ready[T](
 
     def make() -> Ready[T]:
         data = versions.data(connection, version.job)
+        report = versions.get(connection, structure_id, version.number).report
         # Twice its size, with the working arrays that it builds.
-        return Ready(version.number, structure, prepare(data, structure), 2 * len(data))
+        return Ready(version.number, structure, prepare(data, structure), report, 2 * len(data))
 
     return _ready.get(version.job, make, lambda entry: entry.structure is structure, keep=keep)

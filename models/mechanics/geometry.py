@@ -15,7 +15,9 @@ from models.description.loads import Load
 from models.description.quantities import Quantity
 from models.description.sensors import Sensor
 from models.errors import ModelError
-from models.mechanics.dynamics import FullOrder, Instruments
+
+if TYPE_CHECKING:
+    from models.mechanics.dynamics import FullOrder, Instruments
 
 Length = Annotated[float, Field(ge=0.05, le=500)]
 STATIONS = 60
@@ -49,7 +51,7 @@ class Geometry(Description):
 
     @abstractmethod
     def dynamics(self, instruments: Instruments, fineness: float = 1) -> FullOrder:
-        """Finite elements for its vibration."""
+        """Finite elements for its vibration. Import them here: the API is 20 MB smaller without."""
 
 
 class Superstructure(Geometry):

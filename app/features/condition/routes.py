@@ -8,7 +8,7 @@ from app.features.condition.assessment import WEEK, SensorCondition, assess
 from app.features.condition.silence import silences
 from app.features.movement import survey
 from app.features.movement.schemas import Finding
-from app.storage import structures, versions
+from app.storage import structures
 from app.storage.estimators import estimator_of
 from app.storage.readings.queries import measured_time
 from app.web import Db, StructureId
@@ -50,7 +50,7 @@ def read_condition(database: Db, structure_id: StructureId) -> Condition:
         live = estimator_of(connection, structure_id, structures.get(connection, structure_id))
         where = connection, structure_id, live.structure
         time = measured_time(*where, None)
-        trained = versions.get(connection, structure_id, live.number).report["validation"]
+        trained = live.report["validation"]
         silent, patience = silences(*where, time - WEEK, time)
         sensors = assess(*where, live.model, trained, silent, time)
         movement = survey.current(

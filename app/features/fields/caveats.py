@@ -7,8 +7,8 @@ from sqlalchemy import Connection
 from app.features.fields.schemas import MovedField
 from app.features.movement import survey
 from app.problems import Conflict
-from app.storage import versions
 from app.storage.ready import Ready
+from app.tables import Record
 from models import times
 from models.inference.estimator import Estimator
 from models.reports import FieldReport
@@ -55,17 +55,16 @@ def _steps(report: FieldReport, structure: Structure, used: list[str], time: int
 
 
 def history_warnings(
-    connection: Connection, structure_id: str, version: Ready[Estimator], used: list[str], time: int
+    version: Ready[Estimator], held: Record | None, used: list[str], time: int
 ) -> list[str]:
-    """`used` is the sensors whose readings the answer rests on."""
-    report = versions.get(connection, structure_id, version.number).report
+    """`held` is a version that waits for an admin, and `used` the answer's sensors."""
+    report: FieldReport = version.report
     warnings = _steps(report, version.structure, used, time)
     if used and report.get("zeros_in_doubt"):
         warnings.append(
             f"the gauges' zeros are as declared, and any error in them passes for load: "
             f"{report['gauges_not_learnt']}"
         )
-    held = versions.held(connection, structure_id, "field")
     if held is not None and held.number > version.number:
         warnings.append(
             f"this model may no longer describe the structure: model {held.number} is held "

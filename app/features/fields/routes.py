@@ -13,7 +13,7 @@ from app.features.fields.instants import gather
 from app.features.fields.schemas import MAX_POINTS, Answer, GridAnswer, Question, require_strain
 from app.problems import TooLarge
 from app.spreadsheets import csv_header, csv_rows
-from app.storage import structures
+from app.storage import structures, versions
 from app.storage.estimators import estimator_of
 from app.web import Db, ModelNumber, StructureId, comma_separated, fast_json
 from models.description.checks import Depth
@@ -30,16 +30,16 @@ def _answer(database: Database, structure_id: str, question: Question) -> dict[s
         structure = structures.get(connection, structure_id)
         version = estimator_of(connection, structure_id, structure, question.model)
         instant = gather(connection, structure_id, version.structure, question)
+        time, moved = now() if instant.time is None else instant.time, None
+        if instant.readings:
+            moved = movement_at(connection, structure_id, structure, version, time)
+        held = versions.held(connection, structure_id, "field")
     points = np.fromiter(chain.from_iterable(question.points), float).reshape(-1, 2)
     estimate = version.model.estimate(
         points, question.quantities, instant.readings, instant.load, question.depth, instant.time
     )
     unused = dict(estimate.unused)
-    time, moved = now() if instant.time is None else instant.time, None
-    with database.read() as connection:
-        warnings = history_warnings(connection, structure_id, version, estimate.used, time)
-        if instant.readings:
-            moved = movement_at(connection, structure_id, structure, version, time)
+    warnings = history_warnings(version, held, estimate.used, time)
     if estimate.suspects and instant.time is not None and question.readings is None:
         with database.read() as connection:
             recurring = lasting(

@@ -1,7 +1,7 @@
 """A frame or wall in plane stress: a union of rectangles, with `y` upward."""
 
 from collections.abc import Sequence
-from typing import ClassVar, Literal, Self
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -10,8 +10,10 @@ from models.arrays import Array
 from models.description.base import EDGE_TOLERANCE, Description, Material, Rectangle
 from models.description.sensors import Sensor
 from models.errors import ModelError
-from models.mechanics.dynamics import FullOrder, Instruments
 from models.mechanics.geometry import Geometry, Sites
+
+if TYPE_CHECKING:
+    from models.mechanics.dynamics import FullOrder, Instruments
 
 
 class LineSupport(Description):
@@ -53,6 +55,6 @@ class Frame(Geometry):
         return [Sites("acceleration", np.vstack(points), {"direction": each}) for each in "xy"]
 
     def dynamics(self, instruments: Instruments, fineness: float = 1) -> FullOrder:
-        from models.mechanics.frame.dynamics import frame_model  # The API needs no scikit-fem.
+        from models.mechanics.frame.dynamics import frame_model
 
         return frame_model(self, instruments, fineness)

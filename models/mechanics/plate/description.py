@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Annotated, Literal, Self, get_args
+from typing import TYPE_CHECKING, Annotated, Literal, Self, get_args
 
 import numpy as np
 from pydantic import Discriminator, Field, Tag, model_validator
@@ -12,12 +12,13 @@ from models.description.base import Description, Material, Rectangle
 from models.description.loads import Load
 from models.description.quantities import CUT_FORCES, Quantity
 from models.description.sensors import Sensor
-from models.mechanics.dynamics import FullOrder, Instruments
 from models.mechanics.geometry import Sites, Superstructure
 from models.mechanics.plate import places
 from models.mechanics.plate.caveats import of_peak, of_plate
-from models.mechanics.plate.dynamics import plate_dynamics
 from models.mechanics.plate.probes import probes
+
+if TYPE_CHECKING:
+    from models.mechanics.dynamics import FullOrder, Instruments
 
 
 class Springs(Description):
@@ -187,4 +188,6 @@ class Plate(Superstructure):
         return of_peak(self, quantity, point, load)
 
     def dynamics(self, instruments: Instruments, fineness: float = 1) -> FullOrder:
+        from models.mechanics.plate.dynamics import plate_dynamics
+
         return plate_dynamics(self, instruments, fineness)

@@ -1,19 +1,15 @@
 """A plate deck for dynamics, on the spline elements of `models.mechanics.plate.elements`."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from scipy import sparse
 
 from models.arrays import Array
 from models.mechanics.dynamics import FullOrder, Heat, Instruments
+from models.mechanics.plate.description import Plate
 from models.mechanics.plate.elements import FiniteElements
 from models.mechanics.plate.supports import spring_changes
 from models.mechanics.plate.terms import bending_terms
 from models.sparse import Sparse
-
-if TYPE_CHECKING:
-    from models.mechanics.plate.description import Plate
 
 
 def dynamic_elements(plate: Plate, fineness: float = 1) -> FiniteElements:

@@ -7,7 +7,6 @@ energy. The tests check that against closed forms and scikit-fem.
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
@@ -16,12 +15,10 @@ from scipy.interpolate import BSpline
 from models.arrays import Array, Tensor
 from models.description.loads import Load
 from models.mechanics.patches import gauss_rule, patch_rule
+from models.mechanics.plate.description import Plate
 from models.mechanics.plate.probes import derivatives
 from models.mechanics.plate.terms import Term, bending_terms, quadratic, spring_terms, thermal
 from models.sparse import Sparse, factorise
-
-if TYPE_CHECKING:
-    from models.mechanics.plate.description import Plate
 
 DEGREE = 5
 
