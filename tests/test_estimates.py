@@ -21,6 +21,7 @@ from models.inference.instants import Instants
 from models.inference.model import SensorCalibration
 from models.inference.posterior import Posterior
 from models.inference.update import NOISE_FACTORS, NOISE_ODDS, GaussianUpdate
+from models.inference.validation import Validation
 from models.mechanics.plate.elements import FiniteElements
 from models.simulation.readings import InfluenceLines, simulate_readings
 from models.structure import Structure
@@ -192,6 +193,23 @@ def test_impossible_and_untrained_sensors_are_left_out(floor):
     assert "not physically possible" in estimate.unused["D2"]
     with pytest.raises(ModelError, match="cannot tell"):
         estimator.estimate(centre, FIELDS, {"D1": 0.3, "T1": 20})
+
+
+def test_a_stored_load_that_is_off_the_deck_is_left_out_of_the_validation(floor):
+    structure, model = floor
+    loads = [PRESSURE, Load(patches=[Patch(x=90, y=2, size=1, force=1e4)]), None]
+    rows = [observe(structure, PRESSURE)[0]] * 3
+    errors = Validation.of(Estimator(model, structure), [as_instants(rows, loads)]).errors
+    assert np.isfinite(errors).all(axis=1).tolist() == [True, False, True]
+
+
+@pytest.mark.parametrize("size", [1e-12, 1e12])
+def test_the_smallest_and_largest_loads_give_finite_answers(floor, size):
+    structure, model = floor
+    load = Load(pressure=size, patches=[Patch(x=2, y=2, size=1, force=size)] * 100)
+    for readings in ({}, observe(structure, PRESSURE)[0]):
+        found = Estimator(model, structure).estimate(grid(structure.deck), FIELDS, readings, load)
+        assert np.isfinite([*found.fields.values()]).all()
 
 
 @pytest.mark.parametrize("gradient", [10, 0, -6])

@@ -1,6 +1,7 @@
 """Answer for one instant: readings and perhaps a load in, fields with their uncertainty out."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -59,7 +60,8 @@ class Estimator(UnknownLoad):
         for row, load in enumerate(instants.loads):
             if load is not None:
                 instant = instants[np.array([row])]
-                yield self._under(load, instant, self.gauges.observe(instant))
+                with suppress(ModelError):  # The description has changed, and it is off the deck.
+                    yield self._under(load, instant, self.gauges.observe(instant))
 
     def _warnings(self, batch: Batch, observed: Observations, used: Array) -> list[str]:
         regime, warnings = observed.regimes[0], []
