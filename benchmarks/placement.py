@@ -36,7 +36,8 @@ class Trial:
 
     def errors(self, sensors):
         """Median over the instants: of moment_x, and of the three moments together."""
-        structure = Structure(**self.description | {"sensors": sensors})
+        # The layouts leave out the thermometers, which would say that these loads have no gradient.
+        structure = Structure(**self.description | {"sensors": sensors, "sheltered": True})
         gauges = {sensor.id: gauge_of(sensor) for sensor in structure.gauges}
         model = with_prior(FieldModel(self.network, self.network, np.empty(0), gauges), structure)
         estimator, count = Estimator(model, structure), len(self.solutions)
