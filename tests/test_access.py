@@ -78,7 +78,7 @@ def test_each_role_reaches_its_own_routes_and_structures_only(service):
 
 
 def test_a_route_that_declares_no_access_stops_the_start():
-    app = FastAPI()
+    app = FastAPI(redoc_url=None)
     app.get("/declared")(Access("viewer")(lambda: None))
     assert Policy(app).of("GET", "/declared")[0].role == "viewer"
     app.get("/v1/structures/{id}/new")(lambda: None)
