@@ -7,9 +7,14 @@ from cachetools import LRUCache
 
 
 class Cache[T]:
-    def __init__(self, megabytes: float, size: Callable[[T], float]) -> None:
-        """One that is larger than the whole budget is made every time."""
-        self._values, self._lock = LRUCache[object, T](megabytes * 2**20, size), Lock()
+    def __init__(
+        self, megabytes: float, size: Callable[[T], float], *, always: bool = False
+    ) -> None:
+        """One that is larger than the whole budget is made every time, or `always` kept alone."""
+        budget, self._lock = megabytes * 2**20, Lock()
+        self._values = LRUCache[object, T](
+            budget, lambda v: min(size(v), budget) if always else size(v)
+        )
 
     def get(
         self,

@@ -4,7 +4,7 @@ import time
 from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
-from pydantic import AwareDatetime, Field
+from pydantic import AwareDatetime, BeforeValidator, Field
 
 SECOND = 1_000_000
 MINUTE = 60 * SECOND
@@ -31,6 +31,10 @@ def to_datetime(micros: int) -> datetime:
 
 def to_text(micros: int) -> str:
     return to_datetime(micros).isoformat().replace("+00:00", "Z")
+
+
+Moment = Annotated[datetime, BeforeValidator(lambda t: to_datetime(t) if type(t) is int else t)]
+"""A time in an answer, which may be given in microseconds, as it is stored."""
 
 
 def now() -> int:

@@ -13,6 +13,7 @@ from app.database import Database
 from app.demo.damage import as_body
 from app.settings import Settings
 from app.storage import retention, structures
+from app.storage.structures import Site
 from models.times import SECOND
 from tests import servers
 from tests.references import CASES, slab
@@ -128,7 +129,7 @@ class Bridge:
         servers.eventually(lambda: self.call("GET", "/state")["unchecked_seconds"] is None)
         with database_of(self.service).write() as connection:
             structure = structures.get(connection, self.id, lock=True)
-            return retention.retire(connection, self.id, structure)
+            return retention.retire(Site(connection, self.id, structure))
 
     def post_recordings(self, structure, recordings, *, labelled=True, day=0):
         """A day apart, from this day of 2026."""

@@ -12,6 +12,7 @@ from app.settings import Settings
 from app.storage import structures
 from app.storage.readings import blocks, queries
 from app.storage.readings.values import Values
+from app.storage.structures import Site
 from models.structure import Structure
 
 NAMES = ["a", "b", "c"]
@@ -44,7 +45,7 @@ def test_random_writes_deletes_and_searches(connection, monkeypatch):
         times = centre + rng.integers(spread, size=count)
         sensors, numbers = rng.integers(3, size=count), rng.integers(2, size=count)
         outcome, before = (
-            blocks.add(connection, "s", Structure(), values(times, sensors, numbers)),
+            blocks.add(Site(connection, "s", Structure()), values(times, sensors, numbers)),
             len(expected),
         )
         dealt = np.flatnonzero(times < outcome.until)
@@ -58,7 +59,7 @@ def test_random_writes_deletes_and_searches(connection, monkeypatch):
         assert outcome.duplicates == len(dealt) - outcome.stored - len(clashes)
 
         time = int(rng.integers(2000))
-        found = queries.nearest(connection, "s", Structure(), time, {"a": 5, "b": 500})
+        found = queries.nearest(Site(connection, "s", Structure()), time, {"a": 5, "b": 500})
         for name, reach in (("a", 5), ("b", 500)):
             gaps = [abs(t - time) for t, s in expected if s == name and abs(t - time) <= reach]
             assert (name in found) == bool(gaps)
@@ -69,7 +70,7 @@ def test_random_writes_deletes_and_searches(connection, monkeypatch):
             kept = {key: n for key, n in expected.items() if not time <= key[0] <= time + 99}
             assert blocks.remove(connection, "s", time, time + 99) == len(expected) - len(kept)
             expected = kept
-    read = Values.join(list(queries.period(connection, "s", Structure(), 0, 3000)))
+    read = Values.join(list(queries.period(Site(connection, "s", Structure()), 0, 3000)))
     entries = zip(read.times, (read.names[s] for s in read.sensors), read.numbers, strict=True)
     assert sorted(entries) == sorted((*key, number) for key, number in expected.items())
     assert (np.diff(read.times) >= 0).all()
@@ -77,5 +78,5 @@ def test_random_writes_deletes_and_searches(connection, monkeypatch):
 
 def test_single_rows_end_up_in_few_blocks(connection):
     for time in range(1000):
-        blocks.add(connection, "s", Structure(), values([time] * 3, [0, 1, 2], [1, 2, 3]))
+        blocks.add(Site(connection, "s", Structure()), values([time] * 3, [0, 1, 2], [1, 2, 3]))
     assert connection.scalar(select(func.count()).select_from(tables.blocks)) < 30

@@ -60,13 +60,13 @@ class Site:
 
     def store(self, moments, table, at_once=None):
         """In place of the last story."""
-        names, where = self.estimator.gauges.inputs, ("s", self.structure)
+        names = self.estimator.gauges.inputs
         sensors = np.tile(np.arange(len(names), dtype=np.uint16), len(moments))
         values = Values(names, moments.repeat(len(names)), sensors, table.ravel())
         with self.database.write() as connection:
             blocks.remove(connection, "s", times.EARLIEST, times.LATEST)
             for part in values[np.isfinite(values.numbers)].split(at_once or len(values)):
-                blocks.add(connection, *where, part)
+                blocks.add(structures.Site(connection, "s", self.structure), part)
 
     def story(self, moments, table, looks=12, *, modelled=True, at_once=None):
         """The faults at so many times, without those that repeat the last."""
@@ -74,7 +74,7 @@ class Site:
         estimator, told = self.estimator if modelled else None, [{}]
         with self.database.read() as connection:
             for time in moments[np.linspace(0, len(moments) - 1, looks).astype(int)].tolist():
-                found = faults(connection, "s", self.structure, estimator, time)
+                found = faults(structures.Site(connection, "s", self.structure), estimator, time)
                 told += [found] * (found != told[-1])
         return told[1:]
 
@@ -193,6 +193,11 @@ def test_instants_with_a_stored_load_are_judged_under_it(site):
     }
     with site.database.write() as connection:
         loads.add(connection, "s", known)
-        assert faults(connection, "s", site.structure, site.estimator, int(moments[-1])) == {}
+        assert (
+            faults(
+                structures.Site(connection, "s", site.structure), site.estimator, int(moments[-1])
+            )
+            == {}
+        )
     assert site.unsound() == {"G14": "sensor fault or local damage"}
     assert site.answer["sensors"]["G1"]["figures"]["instants"] == 12

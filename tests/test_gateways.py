@@ -10,6 +10,7 @@ from influxdb_client.client.write_api import SYNCHRONOUS
 from influxdb_client.rest import ApiException
 
 from app.access.bodies import MAX_BODY
+from app.storage import structures
 from app.storage.readings import blocks
 from app.storage.readings.values import Values
 from models import times
@@ -244,7 +245,7 @@ def test_a_store_from_before_that_limit_answers_or_says_why_not(api):
         for k in range(33):
             names, stamps = [f"x{k}-{j}" for j in range(2000)], np.full(2000, (SECONDS + k) * 10**6)
             values = Values(names, stamps, np.arange(2000, dtype=np.uint16), np.ones(2000))
-            blocks.add(connection, site.id, Structure(), values)
+            blocks.add(structures.Site(connection, site.id, Structure()), values)
     period = {"start": SECONDS, "end": SECONDS + 60}
     for route in ("/readings", "/export", "/series"):
         assert "ask for some sensors" in site.refusal("GET", route, params=period)[1]

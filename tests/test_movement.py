@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from app.storage import retention
+from app.storage.structures import Site
 from models.inference.instants import Instants
 from models.inference.model import FieldModel, gauge_of
 from models.mechanics.plate.statics import RitzPlate
@@ -121,7 +122,9 @@ def test_sag_raises_an_alarm_and_outlasts_retraining_and_retention(service):
     assert live_load[0] - live_load[1] == pytest.approx(0.01, abs=0.0015)
 
     with database_of(service).write() as connection:
-        assert retention.retire(connection, bridge.id, Structure(**description, retention_days=1))
+        assert retention.retire(
+            Site(connection, bridge.id, Structure(**description, retention_days=1))
+        )
     span.post(bridge, days[-1:] + 1, table[-1:])
     assert bridge.call("GET", "/movement")["history"][-1]["size"] > 0.008
     assert [each["cleared"] for each in alarms()] == [None]

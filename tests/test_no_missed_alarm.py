@@ -9,6 +9,7 @@ from app.features.alarms import duties, judging
 from app.features.alarms.triage import Triage
 from app.storage import retention
 from app.storage.diagnoses import Answer
+from app.storage.structures import Site
 from app.tables import deliveries, recipients
 from models.structure import Structure
 from models.times import DAY, HOUR, SECOND, now, to_text
@@ -136,7 +137,7 @@ def test_what_was_seen_outlives_its_readings(bench, bridge):
 
     def retire():
         with bench.database.write() as connection:
-            return retention.retire(connection, bridge.id, Structure(**description))
+            return retention.retire(Site(connection, bridge.id, Structure(**description)))
 
     assert not retire()
     assert (len(bridge.alarms()), retire()) == (4, 2)

@@ -4,6 +4,7 @@ from functools import partial
 
 from app.storage import versions
 from app.storage.recordings import store as recordings
+from app.storage.structures import Site
 from app.storage.versions import Trained
 from models import archive
 from models.damage.model import DamageModel
@@ -17,7 +18,7 @@ def train(attempt: Attempt, structure: Structure) -> Trained:
     with attempt.database.read() as connection:
         stored = recordings.for_training(connection, attempt.job.structure)
         labelled = [posted.recording(structure, name) for name, posted in stored]
-        live = versions.live_data(connection, attempt.job.structure, structure, "damage")
+        live = versions.live_data(Site(connection, attempt.job.structure, structure), "damage")
     rival = None if live is None else archive.load(DamageModel, live)
     model, report = train_damage(
         structure, labelled, attempt.job.method, partial(fan_out, attempt), attempt.progress, rival

@@ -5,6 +5,7 @@ from app.features.movement.schemas import Finding
 from app.storage import versions
 from app.storage.readings import sampling
 from app.storage.recordings import store as recordings
+from app.storage.structures import Site
 from app.storage.versions import Trained
 from models import archive, times
 from models.inference.model import FieldModel
@@ -18,24 +19,22 @@ from models.updating.history import History
 from models.updating.movement import movement_of
 from workers.attempt import Attempt
 
-INSTANTS = 20_000
+INSTANTS = 20_000  # These two are by judgement: precision against the time of a job.
 RECORDINGS = 30
 
 
 def train(attempt: Attempt, structure: Structure) -> Trained:
     attempt.progress(0, "reading the history")
     with attempt.database.read() as connection:
-        where = connection, attempt.job.structure
-        latest = [
-            row.id for row in recordings.latest(*where, RECORDINGS if structure.channels else 0)
-        ]
+        site = Site(connection, attempt.job.structure, structure)
+        latest = recordings.latest(connection, site.id, RECORDINGS if structure.channels else 0)
         history = History(
-            sampling.sample(*where, structure, INSTANTS, end=times.now() + times.FUTURE),
-            sampling.load_test(*where, structure),
-            [recordings.get(*where, name).recording(structure) for name in latest],
-            survey.with_levels(*where, structure).levels,
+            sampling.sample(site, INSTANTS, end=times.now() + times.FUTURE),
+            sampling.load_test(site),
+            [recordings.get(connection, site.id, row.id).recording(structure) for row in latest],
+            survey.with_levels(site).levels,
         )
-        live = versions.live_data(*where, structure, "field")
+        live = versions.live_data(site, "field")
     rival = None if live is None else archive.load(FieldModel, live)
     share = 0.1 if attempt.job.method == "strong_form" else 1
     model, report = train_field(structure, within(attempt.progress, 0, share), history, rival)

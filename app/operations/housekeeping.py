@@ -1,43 +1,75 @@
 """What falls due with time: retraining, retention, summaries and surveys. Many may run at once."""
 
 import logging
+import time
+from collections.abc import Callable
+from functools import partial
 from threading import Event, Thread
 
 from celery import Celery
 
 from app.database import Database
 from app.features.jobs import schedule
-from app.features.movement.watch import keep_surveying
-from app.features.periods.background import keep_aggregating
+from app.features.movement import watch
+from app.features.periods import background
+from app.problems import UNAVAILABLE, Problem
 from app.storage import retention, structures
 from app.storage.broker import RUN_JOB, wake
+from models.errors import ModelError
 
-SECONDS = 10
+SECONDS, SWEEP_SECONDS = 10, 3
+"""Least pauses, by judgement: short beside the hours and days over which things fall due."""
+REST, LONGEST_REST = 20, 900
+"""Once caught up, a sweep takes a twentieth of the time at most, however large the fleet."""
+log = logging.getLogger(__name__)
 
 
 def tend(database: Database, broker: Celery) -> None:
     with database.read() as connection:
         due = schedule.due(connection)
-        ageing = [
-            name for name, each in structures.every(connection).items() if each.retention_days
-        ]
+        ageing = [k for k, each in structures.every(connection).items() if each.retention_days]
     for structure_id, task in due:
-        with database.write() as connection:
-            job = schedule.queue_if_due(connection, structure_id, task)
+        with structures.writing(database, structure_id) as site:
+            job = schedule.queue_if_due(site, task)
         if job is not None:
             wake(broker, RUN_JOB, job)
     for structure_id in ageing:
-        with database.write() as connection:
-            retention.retire(
-                connection, structure_id, structures.get(connection, structure_id, lock=True)
-            )
+        with structures.writing(database, structure_id) as site:
+            retention.retire(site)
+
+
+def sweep(database: Database, catch_up: Callable[[Database, str], bool]) -> float:
+    """Every structure once. Gives the seconds of rest that this earns.
+
+    `catch_up` tells whether it was behind. That earns none, or one import would delay all others.
+    """
+    with database.read() as connection:
+        names, seconds = list(structures.every(connection)), 0.0
+    for name in names:
+        started, was_behind = time.monotonic(), False
+        try:
+            was_behind = catch_up(database, name)
+        except Problem, ModelError:
+            pass  # It has no field model.
+        except UNAVAILABLE:
+            raise
+        except Exception:
+            log.exception("housekeeping of %s failed, and will be tried again", name)
+        seconds += 0 if was_behind else time.monotonic() - started
+    return min(REST * seconds, LONGEST_REST)
+
+
+def _repeat(work: Callable[[], float | None], least: float, stop: Event) -> None:
+    rest = least
+    while not stop.wait(rest):
+        try:
+            rest = max(work() or 0, least)
+        except Exception:
+            log.exception("housekeeping failed, and will be tried again")
 
 
 def keep_house(database: Database, broker: Celery, stop: Event) -> None:
-    for duty in (keep_aggregating, keep_surveying):
-        Thread(target=duty, args=(database, stop), daemon=True).start()
-    while not stop.wait(SECONDS):
-        try:
-            tend(database, broker)
-        except Exception:
-            logging.getLogger(__name__).exception("housekeeping failed, and will be tried again")
+    for catch_up in (watch.refresh, partial(background.catch_up, {})):
+        work = partial(sweep, database, catch_up)
+        Thread(target=_repeat, args=(work, SWEEP_SECONDS, stop), daemon=True).start()
+    _repeat(partial(tend, database, broker), SECONDS, stop)

@@ -16,12 +16,12 @@ from models.structure import Structure
 Kind = Literal["readings", "deletion", "review", "recordings", "change", "examination"]
 """A review is of readings that have not changed, a change is of the description or of a live
 model, and an examination is of the gauges."""
-UNHURRIED = 5 * times.SECOND
+UNHURRIED = 5 * times.SECOND  # By judgement.
 """Where no limit is on the readings, they are looked at in larger batches."""
-SMALL = 20_000
+SMALL = 20_000  # A second of 100 sensors at 200 Hz.
 """Values. More are not a gateway's live readings, and must not hold those up."""
 LARGE = SMALL + 1
-AT_ONCE = 20_000
+AT_ONCE = 20_000  # Under SQLite's 32,766 parameters of a statement.
 _PARTS = 16
 _INSERT = insert(arrivals)
 _DUE = arrivals.c.due <= bindparam("now")

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import insert, select
 
 from app.database import Transactions
 from app.storage import structures
 from app.storage.ready import Ready, ready
 from app.storage.recordings import store as recordings
 from app.storage.recordings.schemas import Posted
+from app.storage.structures import Site
 from app.tables import diagnoses
 from app.tables import recordings as recordings_table
 from models import archive
@@ -27,10 +28,8 @@ def _load(data: bytes, _: Structure) -> DamageModel:
     return archive.load(DamageModel, data)
 
 
-def model_of(
-    connection: Connection, structure_id: str, structure: Structure, number: int | None = None
-) -> Ready[DamageModel]:
-    return ready(connection, structure_id, structure, "damage", _load, number)
+def model_of(site: Site, number: int | None = None) -> Ready[DamageModel]:
+    return ready(site, "damage", _load, number)
 
 
 def apply(version: Ready[DamageModel], posted: Posted) -> Answer:
@@ -39,33 +38,27 @@ def apply(version: Ready[DamageModel], posted: Posted) -> Answer:
     return Answer(**vars(diagnose(version.model, ids, recording)), model=version.number)
 
 
-def _kept(
-    connection: Connection, structure_id: str, model: int, ids: Sequence[str]
-) -> dict[str, Answer]:
-    query = select(diagnoses).filter_by(structure=structure_id, model=model)
-    rows = connection.execute(query.where(diagnoses.c.recording.in_(ids)))
+def _kept(site: Site, model: int, ids: Sequence[str]) -> dict[str, Answer]:
+    query = select(diagnoses).filter_by(structure=site.id, model=model)
+    rows = site.connection.execute(query.where(diagnoses.c.recording.in_(ids)))
     return {row.recording: Answer(**row.result) for row in rows}
 
 
 def of_stored(database: Transactions, structure_id: str, ids: Sequence[str]) -> list[Answer]:
     """Recordings that the live model has not seen yet are diagnosed now."""
-    with database.read() as connection:
-        version = model_of(connection, structure_id, structures.get(connection, structure_id))
+    with structures.reading(database, structure_id) as site:
+        version = model_of(site)
         number = version.number
-        kept = _kept(connection, structure_id, number, ids)
-        new = {
-            k: apply(version, recordings.get(connection, structure_id, k))
-            for k in ids
-            if k not in kept
-        }
+        kept = _kept(site, number, ids)
+        unseen = (k for k in ids if k not in kept)
+        new = {k: apply(version, recordings.get(site.connection, site.id, k)) for k in unseen}
     if new:
-        with database.write() as connection:
-            structures.get(connection, structure_id, lock=True)
+        with structures.writing(database, structure_id) as site:
             # Meanwhile another request may have diagnosed them, or deleted them.
             query = select(recordings_table.c.id).filter_by(structure=structure_id)
-            present = connection.scalars(query.where(recordings_table.c.id.in_(new)))
-            for k in set(present) - set(_kept(connection, structure_id, number, ids)):
+            present = site.connection.scalars(query.where(recordings_table.c.id.in_(new)))
+            for k in set(present) - set(_kept(site, number, ids)):
                 row = {"structure": structure_id, "recording": k, "model": number}
-                connection.execute(insert(diagnoses), row | {"result": vars(new[k])})
+                site.connection.execute(insert(diagnoses), row | {"result": vars(new[k])})
     answers = kept | new
     return [answers[k] for k in ids]

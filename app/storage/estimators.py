@@ -1,8 +1,7 @@
 """Field models, ready to answer."""
 
-from sqlalchemy import Connection
-
 from app.storage.ready import Ready, ready
+from app.storage.structures import Site
 from models import archive
 from models.inference.estimator import Estimator
 from models.inference.model import FieldModel
@@ -17,12 +16,5 @@ def _prepare(data: bytes, structure: Structure) -> Estimator:
     return Estimator(model, structure)
 
 
-def estimator_of(
-    connection: Connection,
-    structure_id: str,
-    structure: Structure,
-    number: int | None = None,
-    *,
-    keep: bool = True,
-) -> Ready[Estimator]:
-    return ready(connection, structure_id, structure, "field", _prepare, number, keep=keep)
+def estimator_of(site: Site, number: int | None = None, *, keep: bool = True) -> Ready[Estimator]:
+    return ready(site, "field", _prepare, number, keep=keep)

@@ -12,7 +12,7 @@ from app.storage.alarms import store as alarms
 from app.tables import Record, jobs
 from models import times
 
-MAX_ATTEMPTS = 5
+MAX_ATTEMPTS = 5  # By judgement: more than restarts alone would use up.
 
 
 def _claimable() -> ColumnElement[bool]:

@@ -13,6 +13,7 @@ from sqlalchemy import (
     bindparam,
     column,
     delete,
+    exists,
     false,
     func,
     insert,
@@ -21,15 +22,16 @@ from sqlalchemy import (
 )
 
 from app.problems import Conflict
+from app.storage.structures import Site
 from app.tables import loads
 from models.arrays import Array
 from models.description.loads import Load
 from models.inference.instants import evenly
 from models.times import DAY, Time, to_datetime, to_micros, to_text
 
-CAMPAIGN = 7 * DAY
+CAMPAIGN = 7 * DAY  # By judgement: a test may take a working week.
 """Known loads within this time of the last one are one load test."""
-MAX_CASES = 60
+MAX_CASES = 60  # By judgement: each costs a solve at every step of a calibration.
 
 
 class TimedLoad(Load):
@@ -67,8 +69,8 @@ def _in_period(structure_id: str, start: int, end: int) -> ColumnElement[bool]:
     return (loads.c.structure == structure_id) & (loads.c.first <= end) & (loads.c.last >= start)
 
 
-def at(connection: Connection, structure_id: str, time: int) -> Load | None:
-    row = connection.execute(_LAST_BEGUN, {"id": structure_id, "time": time}).first()
+def at(site: Site, time: int) -> Load | None:
+    row = site.connection.execute(_LAST_BEGUN, {"id": site.id, "time": time}).first()
     return None if row is None or row.last < time else Load.model_validate_json(row.description)
 
 
@@ -111,27 +113,26 @@ def in_period(connection: Connection, structure_id: str, start: int, end: int) -
     ]
 
 
-def latest_campaign(connection: Connection, structure_id: str) -> list[tuple[int, int, Load]]:
+def any_in_period(connection: Connection, structure_id: str, start: int, end: int) -> bool:
+    return bool(connection.scalar(select(exists().where(_in_period(structure_id, start, end)))))
+
+
+def latest_campaign(site: Site) -> list[tuple[int, int, Load]]:
     """Older tests describe the structure as it was, and would dilute a loss of stiffness."""
-    end = connection.scalar(select(func.max(loads.c.first)).filter_by(structure=structure_id)) or 0
-    query = (
-        select(loads).where(_in_period(structure_id, end - CAMPAIGN, end)).order_by(loads.c.first)
-    )
-    rows = connection.execute(query).all()
+    end = site.connection.scalar(select(func.max(loads.c.first)).filter_by(structure=site.id)) or 0
+    query = select(loads).where(_in_period(site.id, end - CAMPAIGN, end)).order_by(loads.c.first)
+    rows = site.connection.execute(query).all()
     chosen = (rows[index] for index in evenly(len(rows), MAX_CASES))
     return [(row.first, row.last, Load.model_validate_json(row.description)) for row in chosen]
 
 
-def covers(connection: Connection, structure_id: str, times: Array) -> Array:
+def covers(site: Site, times: Array) -> Array:
     """Whether the load is known at each of these ascending times."""
-    period = _in_period(structure_id, *map(int, times[[0, -1]])) if len(times) else false()
-    rows = connection.execute(
-        select(loads.c.first, loads.c.last + 1).where(period).order_by("first")
-    )
-    return np.asarray(
-        np.searchsorted([edge for row in rows for edge in row], times, "right") % 2 == 1
-    )
+    period = _in_period(site.id, *map(int, times[[0, -1]])) if len(times) else false()
+    query = select(loads.c.first, loads.c.last + 1).where(period).order_by("first")
+    edges = [edge for row in site.connection.execute(query) for edge in row]
+    return np.asarray(np.searchsorted(edges, times, "right") % 2 == 1)
 
 
-def remove(connection: Connection, structure_id: str, start: int, end: int) -> int:
-    return connection.execute(delete(loads).where(_in_period(structure_id, start, end))).rowcount
+def remove(site: Site, start: int, end: int) -> int:
+    return site.connection.execute(delete(loads).where(_in_period(site.id, start, end))).rowcount

@@ -4,11 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection
-
 from app.problems import Invalid
 from app.settings import Settings
 from app.storage import structures, versions
+from app.storage.structures import Site
 from models.cache import Cache
 from models.structure import Structure
 
@@ -23,15 +22,11 @@ class Ready[T]:
     size: int
 
 
-_MEGABYTES = Settings().model_memory
-_ready = Cache[Ready[Any]](_MEGABYTES, lambda entry: min(entry.size, _MEGABYTES * 2**20))
-"""A model that is larger than all of it takes the place of the others."""
+_ready = Cache[Ready[Any]](Settings().model_memory, lambda entry: entry.size, always=True)
 
 
 def ready[T](
-    connection: Connection,
-    structure_id: str,
-    structure: Structure,
+    site: Site,
     task: str,
     prepare: Callable[[bytes, Structure], T],
     number: int | None = None,
@@ -42,19 +37,20 @@ def ready[T](
 
     A sweep over the whole fleet does not `keep` them: it would only fill the memory.
     """
+    structure = site.structure
     if number is None:
         structure.require_trainable(task)
-        version = versions.answering(connection, structure_id, structure, task)
+        version = versions.answering(site, task)
     else:
-        version = versions.get(connection, structure_id, number)
+        version = versions.get(site.connection, site.id, number)
         if version.task != task:
             raise Invalid(f"model {number} is a {version.task} model, not a {task} model")
         if version.fingerprint != structure.fingerprint(task):
             structure = structures.parse(version.description)
 
     def make() -> Ready[T]:
-        data = versions.data(connection, version.job)
-        report = versions.get(connection, structure_id, version.number).report
+        data = versions.data(site.connection, version.job)
+        report = versions.get(site.connection, site.id, version.number).report
         # Twice its size, with the working arrays that it builds.
         return Ready(version.number, structure, prepare(data, structure), report, 2 * len(data))
 

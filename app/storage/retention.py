@@ -8,39 +8,34 @@ from app.storage import arrivals
 from app.storage.alarms import limits
 from app.storage.readings import computed, rollups
 from app.storage.readings.values import Values
+from app.storage.structures import Site
 from app.tables import blocks, retired
 from models import times
 from models.arrays import Array
-from models.structure import Structure
 
-BATCH = 200
+BATCH = 200  # Blocks in one transaction, so that no writer waits long.
 _LAST_RETIRED = select(func.max(retired.c.last)).where(retired.c.structure == bindparam("id"))
 
 
-def retire(connection: Connection, structure_id: str, structure: Structure) -> int:
+def retire(site: Site) -> int:
     """Some of the blocks that have aged out; gives their number. The caller holds the lock."""
-    if structure.retention_days is None:
+    if site.structure.retention_days is None:
         return 0
-    limit = times.now() - round(structure.retention_days * times.DAY)
-    limit = min(limit, arrivals.earliest(connection, structure_id))  # Not before it is looked at.
-    aged = (blocks.c.structure == structure_id) & (blocks.c.first < limit) & (blocks.c.last < limit)
-    rows = connection.execute(
-        select(blocks).where(aged).order_by(blocks.c.first).limit(BATCH)
-    ).all()
+    limit = times.now() - round(site.structure.retention_days * times.DAY)
+    limit = min(limit, arrivals.earliest(site.connection, site.id))  # Not before it is looked at.
+    aged = (blocks.c.structure == site.id) & (blocks.c.first < limit) & (blocks.c.last < limit)
+    query = select(blocks).where(aged).order_by(blocks.c.first).limit(BATCH)
+    rows, formulas = site.connection.execute(query).all(), site.structure.computed
     for row in rows:
         values = Values.unpack(row.sensors, row.data)
-        where = connection, structure_id, structure
-        made = computed.evaluate(*where, structure.computed, [values.resolved(structure)])
-        values = Values.join([values, replace(made, names=computed.labels(structure.computed))])
-        kept = {"structure": structure_id, "first": row.first, "last": row.last}
-        rollup = {
-            "sensors": values.names,
-            "rollup": rollups.of_values(values, times.HOUR).tobytes(),
-        }
-        connection.execute(insert(retired), kept | rollup)
+        made = computed.evaluate(site, formulas, [values.resolved(site.structure)])
+        values = Values.join([values, replace(made, names=computed.labels(formulas))])
+        kept = {"structure": site.id, "first": row.first, "last": row.last}
+        rollup = rollups.of_values(values, times.HOUR).tobytes()
+        site.connection.execute(insert(retired), kept | {"sensors": values.names, "rollup": rollup})
     if rows:
-        connection.execute(delete(blocks).where(aged, blocks.c.first <= rows[-1].first))
-        limits.retire(connection, structure_id, rows[-1].last)
+        site.connection.execute(delete(blocks).where(aged, blocks.c.first <= rows[-1].first))
+        limits.retire(site.connection, site.id, rows[-1].last)
     return len(rows)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import lru_cache
 
 from pydantic import ValidationError
@@ -24,6 +25,15 @@ _HELD = (
     .order_by(structures.c.id)
     .with_for_update(key_share=True)
 )
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    """A stored structure, as one transaction sees it."""
+
+    connection: Connection
+    id: str
+    structure: Structure
 
 
 @lru_cache(4096)
@@ -55,9 +65,22 @@ def holding(connection: Connection, among: Collection[str]) -> Iterator[None]:
         del info["descriptions"]
 
 
-def read(database: Transactions, structure_id: str) -> Structure:
+@contextmanager
+def reading(database: Transactions, structure_id: str) -> Iterator[Site]:
     with database.read() as connection:
-        return get(connection, structure_id)
+        yield Site(connection, structure_id, get(connection, structure_id))
+
+
+@contextmanager
+def writing(database: Transactions, structure_id: str) -> Iterator[Site]:
+    """Other writers to this structure wait until the block ends."""
+    with database.write() as connection:
+        yield Site(connection, structure_id, get(connection, structure_id, lock=True))
+
+
+def read(database: Transactions, structure_id: str) -> Structure:
+    with reading(database, structure_id) as site:
+        return site.structure
 
 
 def every(connection: Connection) -> dict[str, Structure]:
@@ -101,6 +124,11 @@ def put(connection: Connection, structure_id: str, structure: Structure) -> bool
     return True
 
 
-def remove(connection: Connection, structure_id: str) -> None:
-    get(connection, structure_id, lock=True)
-    connection.execute(delete(structures).where(structures.c.id == structure_id))
+def amend(site: Site, **parts: object) -> Structure:
+    """Store it with these parts in place of its own."""
+    put(site.connection, site.id, structure := amended(site.structure, **parts))
+    return structure
+
+
+def remove(site: Site) -> None:
+    site.connection.execute(delete(structures).where(structures.c.id == site.id))

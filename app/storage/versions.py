@@ -9,6 +9,7 @@ from sqlalchemy import Connection, bindparam, delete, func, insert, select, upda
 from app.problems import Conflict, NotFound
 from app.storage import arrivals
 from app.storage.alarms.store import set_condition
+from app.storage.structures import Site
 from app.tables import Record, promotions, structures, versions
 from models import times
 from models.reports import DamageReport, FieldReport
@@ -57,17 +58,21 @@ def live_fingerprints(connection: Connection, among: Collection[str]) -> dict[tu
     return {(row.structure, row.task): row.fingerprint for row in rows}
 
 
-def answering(connection: Connection, structure_id: str, structure: Structure, task: str) -> Record:
+def current(site: Site, task: str) -> Record | None:
     """The live version, provided that it was trained for the structure as it is now described."""
-    version = live(connection, structure_id, task)
-    if version is not None and version.fingerprint == structure.fingerprint(task):
+    version = live(site.connection, site.id, task)
+    return version if version and version.fingerprint == site.structure.fingerprint(task) else None
+
+
+def answering(site: Site, task: str) -> Record:
+    """The `current` version, which there must be."""
+    if version := current(site, task):
         return version
-    why = (
-        f"structure {structure_id!r} has no {task} model yet"
-        if version is None
-        else f"structure {structure_id!r} has changed since model {version.number} was trained"
+    old = live(site.connection, site.id, task)
+    why = f"has changed since model {old.number} was trained" if old else f"has no {task} model yet"
+    raise Conflict(
+        f'structure {site.id!r} {why}; train one by posting {{"task": "{task}"}} to its /jobs'
     )
-    raise Conflict(f'{why}; train one by posting {{"task": "{task}"}} to its /jobs')
 
 
 def held(connection: Connection, structure_id: str, task: str) -> Record | None:
@@ -111,8 +116,8 @@ def _objections(
     connection: Connection, job: Record, fingerprint: str, report: FieldReport | DamageReport
 ) -> list[str]:
     """None where no version could answer in its place."""
-    current = live(connection, job.structure, job.task)
-    if current is None or current.fingerprint != fingerprint:
+    rival = live(connection, job.structure, job.task)
+    if rival is None or rival.fingerprint != fingerprint:
         return []
     query = select(versions.c.report, promotions.c.by_admin).join_from(promotions, versions)
     query = query.where(_OF_TASK, versions.c.fingerprint == fingerprint).order_by(promotions.c.id)
@@ -163,29 +168,23 @@ def data(connection: Connection, job_id: str) -> bytes:
     return bytes(connection.execute(query).scalar_one())
 
 
-def live_data(
-    connection: Connection, structure_id: str, structure: Structure, task: str
-) -> bytes | None:
-    try:
-        return data(connection, answering(connection, structure_id, structure, task).job)
-    except Conflict:
-        return None
+def live_data(site: Site, task: str) -> bytes | None:
+    version = current(site, task)
+    return data(site.connection, version.job) if version else None
 
 
-def of_structure(connection: Connection, structure_id: str) -> Sequence[Record]:
-    query = select(*_HEADER).filter_by(structure=structure_id).order_by(versions.c.number)
-    return connection.execute(query).all()
+def of_structure(site: Site) -> Sequence[Record]:
+    query = select(*_HEADER).filter_by(structure=site.id).order_by(versions.c.number)
+    return site.connection.execute(query).all()
 
 
-def history(connection: Connection, structure_id: str) -> Sequence[Record]:
+def history(site: Site) -> Sequence[Record]:
     """Every promotion, oldest first."""
     query = select(promotions, versions.c.task).join_from(promotions, versions)
-    return connection.execute(
-        query.where(promotions.c.structure == structure_id).order_by(promotions.c.id)
-    ).all()
+    query = query.where(promotions.c.structure == site.id).order_by(promotions.c.id)
+    return site.connection.execute(query).all()
 
 
-def remove(connection: Connection, structure_id: str, number: int) -> None:
-    which = (versions.c.structure == structure_id) & (versions.c.number == number)
-    task = connection.execute(delete(versions).where(which).returning(versions.c.task)).scalar_one()
-    _keep_alarm(connection, structure_id, task)
+def remove(site: Site, number: int) -> None:
+    which = delete(versions).filter_by(structure=site.id, number=number).returning(versions.c.task)
+    _keep_alarm(site.connection, site.id, site.connection.execute(which).scalar_one())

@@ -17,10 +17,10 @@ from models import times
 
 LEASE = (sending.TIMEOUT + 10) * times.SECOND
 """If its process dies, a delivery under way falls due again after this."""
-LONGEST_PAUSE, LONGEST_ASKED = 300, 3600
+LONGEST_PAUSE, LONGEST_ASKED = 300, 3600  # By judgement: an alarm must not wait long.
 """Seconds between attempts, and that a `Retry-After` may ask for."""
-JITTER = 0.2
-GIVE_UP = 3 * times.DAY
+JITTER = 0.2  # Standard Webhooks advises jitter; its size is by judgement.
+GIVE_UP = 3 * times.DAY  # Standard Webhooks advises retrying over several days.
 OVERLOADED = HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.BAD_GATEWAY, HTTPStatus.GATEWAY_TIMEOUT
 log = logging.getLogger(__name__)
 
@@ -60,7 +60,7 @@ def _disable(connection: Connection, recipient: Record, now: int) -> None:
     message = (
         f"Webhook {recipient.id} is disabled: {why}.\n\nPOST /v1/recipients/{recipient.id}/enable"
     )
-    notice = sending.Lapse(type=sending.LAPSED, timestamp=times.to_datetime(now), message=message)
+    notice = sending.Lapse(type=sending.LAPSED, timestamp=now, message=message)
     for other in connection.execute(select(recipients).filter_by(url=None)).all():
         ours, theirs = recipient.structures, other.structures
         if ours is None or theirs is None or set(ours) & set(theirs):

@@ -18,7 +18,7 @@ from app.storage.alarms import store
 from app.tables import evaluators
 from models import times
 
-ALIVE = 5 * times.SECOND
+ALIVE = 5 * times.SECOND  # By judgement: five of its beats.
 """An evaluator that has not been seen for longer has lost its bridges."""
 PATIENCE = 30 * times.SECOND
 """How long data may wait with no evaluator, which is more than one takes to restart."""
@@ -43,9 +43,8 @@ def raise_if_unwatched(database: Database, started: int) -> None:
         }
     message = "New readings are not being looked at: no evaluator is running"
     for name in waiting - raised:
-        with suppress(NotFound), database.write() as connection:
-            structures.get(connection, name, lock=True)
-            store.set_condition(connection, name, *FAILED, message)
+        with suppress(NotFound), structures.writing(database, name) as site:
+            store.set_condition(site.connection, site.id, *FAILED, message)
 
 
 def repeat(work: Callable[[], bool | None], period: float, stop: Event) -> None:

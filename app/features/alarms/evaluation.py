@@ -23,6 +23,7 @@ from app.storage.arrivals import LARGE, SMALL, Kind
 from app.storage.readings import queries
 from app.storage.readings.values import Values
 from app.storage.recordings import store as recordings
+from app.storage.structures import Site
 from app.tables import Record
 from models import times
 from models.alarms.episodes import NEVER
@@ -33,9 +34,9 @@ from models.times import Period
 
 LIVE_VALUES, BACKLOG_VALUES = 3 * SMALL, 20 * SMALL
 RECORDINGS = 20
-EXCURSIONS = 500
+EXCURSIONS = 500  # These four are by judgement.
 """What one evaluation takes on at most, so that no other bridge or writer waits long for it."""
-EXAMINE_EVERY = 300 * times.SECOND
+EXAMINE_EVERY = 300 * times.SECOND  # By judgement: a fault is told late, or is dear to seek.
 WITHDRAWN = "the readings were only late"
 
 
@@ -50,9 +51,9 @@ class Evaluation:
     ) -> None:
         self._standing, self.id, self._raised = standing, standing.id, raised
         self._structure = structure = structures.parse(standing.description)
-        self._connection, self._where = connection, (connection, standing.id, structure)
+        self._connection, self._site = connection, Site(connection, standing.id, structure)
         self._memory = Memory.model_validate_json(standing.memory or "{}")
-        self._judge = Judge(database, connection, standing.id, structure, model)
+        self._judge = Judge(database, self._site, model)
         self._on_readings = [k for k, each in structure.limits_in_force.items() if not each.damage]
         self._writes: list[Callable[[Connection], object]] = []
         self._notes: list[tuple[Kind, Period, int, int]] = []
@@ -86,8 +87,7 @@ class Evaluation:
             since = last if own.limited_since is None else min(own.limited_since + 1, last)
             self._note("review", (max(first, since), last))
         for task in [*own.unjudged]:
-            live = versions.live(self._connection, self.id, task)
-            if live and live.fingerprint == structure.fingerprint(task):
+            if versions.current(self._site, task):
                 for period in own.unjudged.pop(task).periods:
                     self._note("review" if task == "field" else "recordings", period)
         if any(alarm.kind == "fault" for alarm in self._raised):
@@ -115,7 +115,7 @@ class Evaluation:
 
     def _reconcile(self, name: str, spliced: excursions.Splice, connection: Connection) -> None:
         excursions.save(connection, self.id, name, spliced)
-        limits.Reconciliation(connection, self.id, self._structure, name)(spliced)
+        limits.Reconciliation(Site(connection, self.id, self._structure), name)(spliced)
 
     def _wait_for_model(self, task: str, period: Period) -> None:
         is_possible = task == "damage" or self._structure.has_fields
@@ -139,19 +139,19 @@ class Evaluation:
         if not self._on_readings or kinds == {"review"}:
             return parts, period
         sensors = None if "deletion" in kinds else {k for p in parts for k in p.compact().names}
-        first, last = windows.affected(*self._where, self._memory.hearing, period, sensors)
+        first, last = windows.affected(self._site, self._memory.hearing, period, sensors)
         start, end = max(first, period[0] - windows.NEAR), min(last, period[1] + windows.NEAR)
         self._note("review", (first, start - 1))
         self._note("review", (end + 1, last))
-        before = queries.period(*self._where, start, period[0] - 1) if start < period[0] else ()
-        after = queries.period(*self._where, period[1] + 1, end) if end > period[1] else ()
+        before = queries.period(self._site, start, period[0] - 1) if start < period[0] else ()
+        after = queries.period(self._site, period[1] + 1, end) if end > period[1] else ()
         return [*filter(len, [*before, *parts, *after])], (start, end)
 
     def _readings(self, rows: Sequence[Record], most: int) -> None:
         own, structure, kinds = self._memory, self._structure, {row.kind for row in rows}
         hearing, latest = own.hearing, own.hearing.latest
         start, asked = min(row.first for row in rows), max(row.last for row in rows)
-        arrived, end = windows.read(*self._where, (start, asked), most)
+        arrived, end = windows.read(self._site, (start, asked), most)
         is_last = windows.is_in_order(hearing, (start, end))
         parts, period = self._widened(arrived, (start, end), kinds)
         table = self._judge.table(parts)
@@ -222,7 +222,7 @@ class Evaluation:
             default=times.EARLIEST,
         )
         model = self._judge.watch if structure.gauges else None
-        at = partial(faults, *self._where, model.load_model if model else None)
+        at = partial(faults, self._site, model.load_model if model else None)
         found = at(time) if time > times.EARLIEST else {}
         said: dict[Key, Condition] = {}
         for alarm in (alarm for alarm in self._raised if alarm.kind == "fault"):
@@ -243,18 +243,11 @@ class Evaluation:
             if alarm and condition.never_held:
                 self._writes.append(partial(store.withdraw, alarm=alarm, why=WITHDRAWN))
             elif condition.message != (alarm and alarm.message):
-                message, members, _ = condition
-                self._writes.append(
-                    partial(
-                        store.set_condition,
-                        structure_id=self.id,
-                        kind=key[0],
-                        name=key[1],
-                        message=message,
-                        extent=len(members) or 1,
-                        members=members,
-                    )
-                )
+                self._writes.append(partial(self._set, key, condition))
+
+    def _set(self, key: Key, condition: Condition, connection: Connection) -> None:
+        message, members, _ = condition
+        store.set_condition(connection, self.id, *key, message, len(members) or 1, members)
 
     def run(self, rows: Sequence[Record], *, backlog: bool) -> None:
         """At as many of the arrivals as one evaluation should take on, beginning with the first."""

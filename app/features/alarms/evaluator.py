@@ -25,6 +25,7 @@ from app.problems import UNAVAILABLE, Conflict, NotFound, reason
 from app.settings import Settings
 from app.storage import arrivals, structures, versions
 from app.storage.alarms import store
+from app.storage.structures import Site
 from app.tables import Record, evaluators, watches
 from models import archive, times
 from models.alarms.watch import Watch
@@ -32,11 +33,11 @@ from models.cache import Cache
 from models.errors import ModelError
 from models.inference.model import FieldModel
 
-PERIOD = 0.05
+PERIOD = 0.05  # A twentieth of the second in which an alarm should be sent.
 """Seconds of rest after a round that found little to do."""
-GROUP = 16
+GROUP = 16  # By judgement: more save queries, and the last of them waits longer.
 """Bridges that share one snapshot, and one transaction if none of their alarms changes."""
-GRACE = 600 * times.SECOND
+GRACE = 600 * times.SECOND  # By judgement, like the two below.
 """After a start, gateways have this long to come back before they count as silent."""
 OVERDUE = 5 * times.SECOND
 """Live data that newer ones have kept waiting for longer are taken from their oldest end too."""
@@ -54,7 +55,7 @@ def _watch(connection: Connection, standing: Record) -> Watch | str:
     structure = structures.parse(standing.description)
     try:
         structure.require_trainable("field")
-        job = versions.answering(connection, standing.id, structure, "field").job
+        job = versions.answering(Site(connection, standing.id, structure), "field").job
         return Watch(archive.load(FieldModel, versions.data(connection, job)), structure)
     except (Conflict, ModelError) as error:
         return reason(error)
@@ -64,9 +65,9 @@ class Evaluator:
     """One thread has the gateways' live data, and another the imports and all that can wait."""
 
     def __init__(self, database: Database, settings: Settings) -> None:
-        self._database, budget = database, settings.model_memory
+        self._database = database
         self._watches = Cache[tuple[str, Watch | str]](
-            budget, lambda kept: min(getattr(kept[1], "size", 1000), budget * 2**20)
+            settings.model_memory, lambda kept: getattr(kept[1], "size", 1000), always=True
         )
         self._id, self._started = uuid.uuid4().hex, times.now()
         self._peers: tuple[str, ...] = (self._id,)
@@ -106,15 +107,8 @@ class Evaluator:
 
     def _commit(self, evaluations: Sequence[Evaluation]) -> None:
         with self._database.write() as connection:
-            arrivals.take(
-                connection,
-                [
-                    r
-                    for evaluation in evaluations
-                    if evaluation.commit(connection)
-                    for r in evaluation.taken
-                ],
-            )
+            committed = [each for each in evaluations if each.commit(connection)]
+            arrivals.take(connection, [row for each in committed for row in each.taken])
 
     @contextmanager
     def _alone(self, structure_id: str) -> Iterator[None]:
@@ -129,9 +123,8 @@ class Evaluator:
             log.exception("could not look at %s", structure_id)
             self._failed[structure_id] = time.monotonic() + RETRY_SECONDS
             message = "New readings could not be looked at; the service's log has the cause"
-            with self._database.write() as connection:
-                structures.get(connection, structure_id, lock=True)
-                store.set_condition(connection, structure_id, *FAILED, message)
+            with structures.writing(self._database, structure_id) as site:
+                store.set_condition(site.connection, site.id, *FAILED, message)
 
     def _learn(self, evaluation: Evaluation, rows: Sequence[Record]) -> None:
         self._triage.learn(evaluation.taken)
@@ -160,10 +153,8 @@ class Evaluator:
                             unchanged.append(evaluation)
                         else:
                             self._commit([evaluation])
-            if unchanged:
-                self._commit(
-                    sorted(unchanged, key=lambda evaluation: evaluation.id)
-                )  # So that none deadlock.
+            if unchanged:  # In one order, so that none deadlock.
+                self._commit(sorted(unchanged, key=lambda each: each.id))
         return len(free)
 
     def _beat(self) -> None:

@@ -13,10 +13,10 @@ from models.alarms.activity import Spans, patience_of
 from models.structure import Structure
 from models.times import Period
 
-LIVE = 2 * times.DAY
+LIVE = 2 * times.DAY  # By judgement: a gateway that was off for a weekend still counts.
 """Older readings are an archive: nobody waits for more of them."""
-NAMED = 20
-MOST_STRANGERS = 200
+NAMED = 20  # So that a message stays readable.
+MOST_STRANGERS = 200  # It bounds the memory that is saved at each evaluation.
 
 
 def listed(names: list[str]) -> str:
@@ -71,9 +71,8 @@ class Hearing(BaseModel):
         count = int(table.times.searchsorted(times.now() + times.FUTURE, "right"))
         moments, usable = table.times[:count], table.usable[:, :count].copy()
         for row, sensor in enumerate(structure.sensors) if count > 1 else ():
-            if (
-                sensor.quantity == "acceleration" and usable[row].sum() > 1
-            ):  # A live one is never still.
+            # A live accelerometer is never still.
+            if sensor.quantity == "acceleration" and usable[row].sum() > 1:
                 usable[row] &= np.ptp(table.readings[row, :count][usable[row]]) > 0
         if count:
             self._extend(int(moments[0]), int(moments[-1]))
@@ -141,10 +140,10 @@ class Hearing(BaseModel):
         if name not in self.recorded:
             return until > since and until - since > patience_of(structure, spans)
         # Recordings may wait for traffic, so only another of them shows at once that one is due.
-        patience = max(patience_of(structure, []), activity.PAUSES * activity.usual_pause(spans))
-        return min(until, self.latest_recording) - since > patience or until - since > max(
-            patience, times.DAY
-        )
+        patience, pause = patience_of(structure, []), activity.usual_pause(spans)
+        patience = max(patience, activity.PAUSES * pause)
+        is_missing = min(until, self.latest_recording) - since > patience
+        return is_missing or until - since > max(patience, times.DAY)
 
     def silent(self, structure: Structure) -> dict[str, int]:
         """The sensors that have not kept up with the other data, and since when.

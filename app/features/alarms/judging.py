@@ -7,7 +7,6 @@ from itertools import islice
 from typing import Self
 
 import numpy as np
-from sqlalchemy import Connection
 
 from app.database import Database
 from app.problems import Conflict, reason
@@ -16,6 +15,7 @@ from app.storage.diagnoses import Answer
 from app.storage.readings import chunks, computed, queries
 from app.storage.readings.values import Values
 from app.storage.recordings import store as recordings
+from app.storage.structures import Site
 from app.tables import Record
 from models import times
 from models.alarms import watch
@@ -30,7 +30,7 @@ from models.inference.batch import Batch, batches
 from models.inference.conversion import possible_readings
 from models.structure import Structure
 
-SEARCHED = 20
+SEARCHED = 20  # By judgement.
 """Stretches that are read in vain before the search for a limit's next samples is given up."""
 
 
@@ -77,16 +77,9 @@ def _of_diagnoses(limit: Limit, answers: Sequence[tuple[int, Answer]]) -> Trace:
 class Judge:
     """`model` gives the field model, or why there is none. It is asked only when needed."""
 
-    def __init__(
-        self,
-        database: Database,
-        connection: Connection,
-        structure_id: str,
-        structure: Structure,
-        model: Callable[[], Watch | str],
-    ) -> None:
-        self._database, self._where = database, (connection, structure_id, structure)
-        self._structure, self._model, self._limits = structure, model, structure.limits_in_force
+    def __init__(self, database: Database, site: Site, model: Callable[[], Watch | str]) -> None:
+        self._database, self._site, self._model = database, site, model
+        self._structure, self._limits = site.structure, site.structure.limits_in_force
         self.lacked: dict[str, str] = {}
         """By task, why its model could not answer for something that needed it."""
 
@@ -100,12 +93,12 @@ class Judge:
     def table(self, parts: Sequence[Values]) -> Table:
         structure = self._structure
         if structure.computed and parts:
-            made = computed.evaluate(*self._where, structure.computed, parts)
+            made = computed.evaluate(self._site, structure.computed, parts)
             parts = [Values.join([*parts, made]).in_order()]
         return Table.of(structure, parts)
 
     def _batches(self, model: Watch, parts: Sequence[Values], table: Table) -> list[Batch]:
-        found = [*batches(model.load_model, chunks.instants(*self._where, parts))]
+        found = [*batches(model.load_model, chunks.instants(self._site, parts))]
         if untrained := model.load_model.gauges.untrained:
             read = table.times[table.usable[np.isin(table.names, [*untrained])].any(axis=0)]
             if not np.isin(read, np.concatenate([[], *(batch.times for batch in found)])).all():
@@ -140,7 +133,7 @@ class Judge:
 
     def diagnoses(self, rows: Sequence[Record]) -> list[Answer] | None:
         try:
-            return diagnoses.of_stored(self._database, self._where[1], [row.id for row in rows])
+            return diagnoses.of_stored(self._database, self._site.id, [row.id for row in rows])
         except (Conflict, ModelError) as error:
             self.lacked["damage"] = reason(error)
             return None
@@ -157,7 +150,8 @@ class Judge:
         return traces
 
     def _next_recordings(self, name: str, time: int, count: int) -> tuple[Trace, int | None]:
-        rows = recordings.unlabelled(*self._where[:2], time, times.LATEST, count)
+        site = self._site
+        rows = recordings.unlabelled(site.connection, site.id, time, times.LATEST, count)
         answers = self.diagnoses(rows) if rows else None
         trace = self.recordings(rows, answers).get(name) if answers else None
         return (trace, rows[-1].start + 1) if trace else (Trace.empty(), None)
@@ -169,11 +163,11 @@ class Judge:
         if sensor and sensor.formula:
             own = [*filter(None, map(structure.sensor_named, sensor.formula.terms))]
         reach = {each.id: 2**62 for each in own}
-        found = queries.nearest(*self._where, time, reach, any_one=True, since=time)
+        found = queries.nearest(self._site, time, reach, any_one=True, since=time)
         if not found:
             return Trace.empty(), None
         first = min(at for at, _ in found.values())
-        [part] = islice(queries.period(*self._where, first, times.LATEST), 1)
+        [part] = islice(queries.period(self._site, first, times.LATEST), 1)
         last = int(np.unique(part.of(reach).times)[:count][-1])
         parts = [part[part.times <= last]]
         trace = self.readings(parts, self.table(parts), [name]).get(name)

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from app.features.alarms.hearing import Hearing
+from app.storage.structures import Site
 from app.tables import Record, promotions, structures, watches
 from models import times
 from models.alarms import activity
@@ -15,7 +16,7 @@ from models.alarms.activity import Spans
 from models.description.limits import Limit
 from models.times import Period
 
-MOST_UNJUDGED = 100
+MOST_UNJUDGED = 100  # Periods. It bounds the row; more are joined, and none is lost.
 _PROMOTED = select(func.max(promotions.c.time)).where(promotions.c.structure == structures.c.id)
 _STANDINGS = (
     select(structures.c.id, structures.c.description, _PROMOTED.scalar_subquery().label("promoted"))
@@ -98,6 +99,6 @@ def save(connection: Connection, standing: Record, memory: Memory, silent_at: in
     return connection.execute(_UNCHANGED, row).rowcount == 1
 
 
-def outdate(connection: Connection, structure_id: str) -> None:
+def outdate(site: Site) -> None:
     """Make an evaluation that is under way start again."""
-    connection.execute(_OWN.values(revision=watches.c.revision + 1), {"id": structure_id})
+    site.connection.execute(_OWN.values(revision=watches.c.revision + 1), {"id": site.id})

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from pydantic import Field
-from sqlalchemy import Connection, Select, select
+from sqlalchemy import Connection, Select, desc, select
 
 from app.access.policy import Access
 from app.features.alarms import memory
@@ -85,9 +85,8 @@ def list_structure_alarms(
 ) -> list[Alarm]:
     """Those that were open at some time in the period, in pages likewise."""
     query = store.in_period([structure_id], *period_of(start, end)).where(_STATES[state])
-    with database.read() as connection:
-        structures.get(connection, structure_id)
-        return [*map(Alarm.of, paging.page(connection, query))]
+    with structures.reading(database, structure_id) as site:
+        return [*map(Alarm.of, paging.page(site.connection, query))]
 
 
 @router.get("/structures/{id}/timeline")
@@ -99,11 +98,10 @@ def read_timeline(
     alarm: Annotated[int | None, Query(ge=1, le=MAX_NUMBER)] = None,
 ) -> list[Event]:
     """Every event with what its alarm then said, in pages likewise."""
-    query = select(alarm_events).filter_by(structure=structure_id)
+    query = select(alarm_events).filter_by(structure=structure_id).order_by(desc("id"))
     query = query.filter_by(alarm=alarm) if alarm else query
-    with database.read() as connection:
-        structures.get(connection, structure_id)
-        return [*map(Event.of, paging.page(connection, query.order_by(alarm_events.c.id.desc())))]
+    with structures.reading(database, structure_id) as site:
+        return [*map(Event.of, paging.page(site.connection, query))]
 
 
 @router.post("/structures/{id}/alarms/acknowledge")
@@ -112,30 +110,14 @@ def acknowledge_past_alarms(
     database: Db, key: Caller, structure_id: StructureId, body: NoteOnAll
 ) -> dict[str, int]:
     """All that have cleared, as after importing an archive. Recipients are not told of each."""
-    later = (
-        select(alarm_events.c.alarm)
-        .filter_by(structure=structure_id)
-        .where(alarm_events.c.id > body.seen)
-    )
-    query = (
-        select(alarms)
-        .filter_by(structure=structure_id)
-        .where(store.NEEDS_ATTENTION, ~store.IS_OPEN)
-    )
-    query, count = query.where(alarms.c.id.not_in(later)).limit(ACKNOWLEDGED_AT_ONCE), 0
+    later = select(alarm_events.c.alarm).filter_by(structure=structure_id)
+    unseen = alarms.c.id.in_(later.where(alarm_events.c.id > body.seen))
+    query = select(alarms).filter_by(structure=structure_id).limit(ACKNOWLEDGED_AT_ONCE)
+    query, count = query.where(store.NEEDS_ATTENTION, ~store.IS_OPEN, ~unseen), 0
     while True:
-        with database.write() as connection:
-            structures.get(connection, structure_id, lock=True)
-            for alarm in (rows := connection.execute(query).all()):
-                store.change(
-                    connection,
-                    alarm,
-                    "acknowledged",
-                    body.note,
-                    key.name,
-                    sent=False,
-                    acknowledged=times.now(),
-                )
+        with structures.writing(database, structure_id) as site:
+            for alarm in (rows := site.connection.execute(query).all()):
+                store.acknowledge(site.connection, alarm, body.note, key.name, sent=False)
         count += len(rows)
         if len(rows) < ACKNOWLEDGED_AT_ONCE:
             return {"acknowledged": count}
@@ -147,13 +129,9 @@ def acknowledge_alarm(
     database: Db, key: Caller, structure_id: StructureId, alarm_id: AlarmId, body: Note
 ) -> Alarm:
     """Doing so again adds another note."""
-    with database.write() as connection:
-        structures.get(connection, structure_id, lock=True)
-        alarm = store.get(connection, structure_id, alarm_id)
-        when = alarm.acknowledged or times.now()
-        return Alarm.of(
-            store.change(connection, alarm, "acknowledged", body.note, key.name, acknowledged=when)
-        )
+    with structures.writing(database, structure_id) as site:
+        alarm = store.get(site.connection, site.id, alarm_id)
+        return Alarm.of(store.acknowledge(site.connection, alarm, body.note, key.name))
 
 
 @router.post("/structures/{id}/alarms/{alarm_id}/clear")
@@ -162,16 +140,12 @@ def clear_alarm(
     database: Db, key: Caller, structure_id: StructureId, alarm_id: AlarmId, body: Note
 ) -> Alarm:
     """For one that no reading will clear. If its cause is still there, another opens."""
-    with database.write() as connection:
-        structures.get(connection, structure_id, lock=True)
-        alarm = store.get(connection, structure_id, alarm_id)
+    with structures.writing(database, structure_id) as site:
+        alarm = store.get(site.connection, site.id, alarm_id)
         if alarm.cleared is not None:
             raise Conflict(f"alarm {alarm_id} has already cleared")
         when = alarm.last if alarm.kind == "limit" else times.now()
-        memory.outdate(connection, structure_id)
-        seen = alarm.acknowledged or times.now()
-        return Alarm.of(
-            store.change(
-                connection, alarm, "cleared", body.note, key.name, cleared=when, acknowledged=seen
-            )
-        )
+        memory.outdate(site)
+        state: dict[str, Any] = {"cleared": when, "acknowledged": alarm.acknowledged or times.now()}
+        alarm = store.change(site.connection, alarm, "cleared", body.note, key.name, **state)
+    return Alarm.of(alarm)

@@ -18,7 +18,7 @@ from app.problems import Invalid
 from app.settings import Settings
 from app.storage.alarms.schemas import Notice
 
-TIMEOUT, MAIL_TIMEOUT = 20, 8
+TIMEOUT, MAIL_TIMEOUT = 20, 8  # Standard Webhooks advises 15 to 30 s.
 """Seconds for a webhook as a whole, and for each step of a mail."""
 SECRET_PREFIX = "whsec_"
 LAPSED = "recipient.lapsed"

@@ -9,9 +9,9 @@ from itertools import chain, zip_longest
 
 from app.tables import Record
 
-ORDINARY = 3
+ORDINARY = 3  # The usual three sigma.
 """Root mean squares from the usual loudness, within which a reading waits its turn."""
-FADING = 0.01
+FADING = 0.01  # By judgement: the last hundred arrivals or so are what is usual.
 
 
 @dataclass

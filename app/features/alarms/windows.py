@@ -2,17 +2,16 @@
 
 from collections.abc import Collection, Sequence
 
-from sqlalchemy import Connection
-
 from app.features.alarms.hearing import Hearing
 from app.storage.readings import chunks, queries
 from app.storage.readings.values import Values
+from app.storage.structures import Site
 from app.tables import Record
 from models import times
 from models.structure import Structure
 from models.times import Period
 
-NEAR = 60 * times.SECOND
+NEAR = 60 * times.SECOND  # By judgement: reading so much again costs less than another turn.
 
 
 def together(rows: Sequence[Record], latest: int) -> list[Record]:
@@ -28,20 +27,18 @@ def together(rows: Sequence[Record], latest: int) -> list[Record]:
     return next(group for group in groups if any(row is rows[0] for row in group))
 
 
-def read(
-    connection: Connection, structure_id: str, structure: Structure, period: Period, most: int
-) -> tuple[list[Values], int]:
+def read(site: Site, period: Period, most: int) -> tuple[list[Values], int]:
     """About `most` values from a period's start, and the time up to which they are all."""
     parts, end, size = [], period[1], 0
-    for part in filter(len, queries.period(connection, structure_id, structure, *period)):
+    for part in filter(len, queries.period(site, *period)):
         if size >= most:
             end = int(part.times[0]) - 1
             break
         parts.append(part)
         size += len(part)
-    if size * len(structure.sensors) <= chunks.CHUNK_VALUES:
+    if size * len(site.structure.sensors) <= chunks.CHUNK_VALUES:
         return parts, end
-    runs = chunks.narrowed(parts, len(structure.sensors))
+    runs = chunks.narrowed(parts, len(site.structure.sensors))
     first = next(runs)
     return first, int(first[-1].times[-1]) if next(runs, None) else end
 
@@ -56,23 +53,18 @@ def reaches(structure: Structure) -> dict[str, int]:
 
 
 def affected(
-    connection: Connection,
-    structure_id: str,
-    structure: Structure,
-    hearing: Hearing,
-    period: Period,
-    sensors: Collection[str] | None,
+    site: Site, hearing: Hearing, period: Period, sensors: Collection[str] | None
 ) -> Period:
     """An instant that lacks a sensor borrows its nearest reading. So these sensors' readings in a
     period bear on other instants, up to half way to their readings outside it."""
-    start, end = period
-    reach = {k: far for k, far in reaches(structure).items() if sensors is None or k in sensors}
+    (start, end), every = period, reaches(site.structure)
+    reach = {k: far for k, far in every.items() if sensors is None or k in sensors}
     if is_in_order(hearing, period):
         early = (max(start - far, (hearing.last(k) + start) // 2) for k, far in reach.items())
         first = min(early, default=start)
         return first if first <= hearing.latest else start, end
     twice = {name: 2 * far for name, far in reach.items()}
-    before, after = chunks.beyond(connection, structure_id, structure, start, end, twice, twice)
+    before, after = chunks.beyond(site, start, end, twice, twice)
     firsts = (
         (before[k][0] + start) // 2 if k in before else start - far for k, far in reach.items()
     )

@@ -4,22 +4,21 @@ from typing import Any, Final, Literal
 
 import numpy as np
 from pydantic import BaseModel
-from sqlalchemy import Connection
 
 from app.features.condition.faults import faults
 from app.storage.readings import queries, sampling
+from app.storage.structures import Site
 from models.alarms.disagreement import DISAGREES, without
 from models.alarms.faults import LOGGER, VOTES
 from models.inference.conversion import possible_readings
 from models.inference.estimator import Estimator
 from models.inference.validation import Validation
-from models.structure import Structure
 from models.times import DAY
 
 LASTING: Final = "sensor fault or local damage"
 WEEK = 7 * DAY
-INSTANTS, KNOWN_LOADS, ENOUGH = 400, 40, 30
-BIAS, RESPONSE, COVERAGE = 1.5, 0.12, 0.75
+INSTANTS, KNOWN_LOADS, ENOUGH = 400, 40, 30  # By judgement: precision against waiting.
+BIAS, RESPONSE, COVERAGE = 1.5, 0.12, 0.75  # By judgement: well beyond a sound gauge's.
 """Limits on the residuals: their median in standard deviations, their share of the signal, and
 how often the 95% band holds."""
 Figures = dict[str, Any]
@@ -35,38 +34,29 @@ class SensorCondition(BaseModel):
     """With the sensor hidden, over the last week: as in a version's `validation`."""
 
 
-def lasting(
-    connection: Connection, structure_id: str, structure: Structure, estimator: Estimator, time: int
-) -> dict[str, str]:
+def lasting(site: Site, estimator: Estimator, time: int) -> dict[str, str]:
     """The `faults` of each sensor, with stored loads counted, in words that can stand alone."""
-    found = faults(connection, structure_id, structure, estimator, time, VOTES)
+    found = faults(site, estimator, time, VOTES)
     if LOGGER in found:
-        return dict.fromkeys(queries.reaches(structure), f"its logger {found[LOGGER]}")
+        return dict.fromkeys(queries.reaches(site.structure), f"its logger {found[LOGGER]}")
     return {sensor: f"it {why}" for sensor, why in found.items()}
 
 
-def _figures(
-    connection: Connection,
-    structure_id: str,
-    structure: Structure,
-    estimator: Estimator,
-    broken: list[str],
-    time: int,
-) -> dict[str, Figures]:
+def _figures(site: Site, estimator: Estimator, broken: list[str], time: int) -> dict[str, Figures]:
     """Over those instants of the week at which every thermometer worked.
 
     With one missing, a gauge would be corrected for the wrong temperature, and take the blame.
     """
-    week = sampling.spread(connection, structure_id, structure, INSTANTS, time - WEEK, time)
-    week = sampling.with_loads(connection, structure_id, week.spread(INSTANTS), KNOWN_LOADS)
-    thermometers = [sensor.id for sensor in structure.thermometers]
+    week = sampling.spread(site, INSTANTS, time - WEEK, time)
+    week = sampling.with_loads(site, week.spread(INSTANTS), KNOWN_LOADS)
+    thermometers = [sensor.id for sensor in site.structure.thermometers]
     for name in broken:
         [own] = week.columns([name])
         is_stuck = np.isin(own, own[np.isfinite(own)][-1:])
         week = without(week, [name], is_stuck if name in thermometers else True)
-    low, high = possible_readings(structure, structure.thermometers, time)
+    low, high = possible_readings(site.structure, site.structure.thermometers, time)
     degrees = week.columns(thermometers)
-    calibrations, gauges = structure.calibrations(time), estimator.gauges
+    calibrations, gauges = site.structure.calibrations(time), estimator.gauges
     if any(gauges.learnt(k, calibrations[s.id]) for k, s in enumerate(gauges.sensors)):
         week = week[np.all((low <= degrees) & (degrees <= high), axis=0)]
     return Validation.of(estimator, [week]).by_sensor()
@@ -89,28 +79,21 @@ def _condition(now: Figures, trained: Figures) -> SensorCondition:
 
 
 def assess(
-    connection: Connection,
-    structure_id: str,
-    structure: Structure,
-    estimator: Estimator,
-    trained: dict[str, Figures],
-    silent: dict[str, str],
-    time: int,
+    site: Site, estimator: Estimator, trained: dict[str, Figures], silent: dict[str, str], time: int
 ) -> dict[str, SensorCondition]:
     """Of the gauges and the thermometers. Each finding overrules those before it."""
-    where = connection, structure_id, structure
-    faulty = lasting(*where, estimator, time)
+    faulty = lasting(site, estimator, time)
     broken = [sensor for sensor, why in faulty.items() if not why.endswith(DISAGREES)]
-    now = _figures(*where, estimator, broken, time)
+    now = _figures(site, estimator, broken, time)
     conditions = {
         gauge.id: _condition(now.get(gauge.id, {}), trained.get(gauge.id, {}))
-        for gauge in structure.gauges
+        for gauge in site.structure.gauges
     }
     drifting = [each for each in conditions.values() if each.status == "drifting"]
     if trained and 3 * len(drifting) <= len(conditions):  # Weather or age would move most of them.
         for each in drifting:
             each.detail = f"{each.detail}: {LASTING}"
-    conditions |= {s.id: SensorCondition(status="sound") for s in structure.thermometers}
+    conditions |= {s.id: SensorCondition(status="sound") for s in site.structure.thermometers}
     for sensor, why in faulty.items():
         conditions[sensor] = SensorCondition(
             status="sensor fault" if sensor in broken else LASTING, detail=why

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import bindparam, select
 
 from app.storage.readings import chunks, queries, series
 from app.storage.readings.blocks import OF_STRUCTURE
 from app.storage.readings.values import Values
+from app.storage.structures import Site
 from app.tables import blocks
 from models.alarms.faults import Spells
 from models.arrays import Array
@@ -18,9 +19,9 @@ from models.inference.instants import Instants
 from models.structure import Structure
 from models.times import HOUR, MINUTE
 
-MINUTES, VALUES = 64, 4096
+MINUTES, VALUES = 64, 4096  # By judgement: an hour, at a bounded cost.
 """So many minutes that have readings are looked at, and of each its last so many values."""
-MOST_HEADERS, MOST_ROLLUPS = 8000, 1500
+MOST_HEADERS, MOST_ROLLUPS = 8000, 1500  # These bound the cost of a fast logger.
 _CHOSEN = (
     select(blocks.c.sensors, blocks.c.data)
     .where(OF_STRUCTURE, blocks.c.first.in_(bindparam("firsts", expanding=True)))
@@ -35,16 +36,14 @@ _FURTHEST = (
 )
 
 
-def _wanted(
-    connection: Connection, structure_id: str, structure: Structure, names: list[str], time: int
-) -> Iterator[list[int]]:
+def _wanted(site: Site, names: list[str], time: int) -> Iterator[list[int]]:
     """The blocks with the last values of each minute, backwards and an hour at a time."""
     firsts: list[int] = []
     minute, values, known = 0, 0, set(names)
-    headers = queries.headers(connection, structure_id, time, later=False)
+    headers = queries.headers(site.connection, site.id, time, later=False)
     for _, block in zip(range(MOST_HEADERS), headers, strict=False):
         is_spare = block.first // MINUTE == minute and values >= VALUES
-        if is_spare or known.isdisjoint(map(structure.id_of, block.sensors)):
+        if is_spare or known.isdisjoint(map(site.structure.id_of, block.sensors)):
             continue
         firsts.append(block.first)
         values *= block.first // MINUTE == minute
@@ -64,14 +63,12 @@ def _ends_of_minutes(times: Array, table: Array, until: int) -> tuple[Array, Arr
     return times[kept], table.take(kept, axis=1)
 
 
-def _table(
-    connection: Connection, structure_id: str, structure: Structure, names: list[str], time: int
-) -> tuple[Array, Array]:
+def _table(site: Site, names: list[str], time: int) -> tuple[Array, Array]:
     """The times, and the readings [sensor, time]."""
     times, table = np.empty(0, np.int64), np.empty((len(names), 0))
-    for firsts in _wanted(connection, structure_id, structure, names, time):
-        rows = connection.execute(_CHOSEN, {"id": structure_id, "firsts": firsts})
-        parts = [Values.unpack(*row).resolved(structure).table(names) for row in rows]
+    for firsts in _wanted(site, names, time):
+        rows = site.connection.execute(_CHOSEN, {"id": site.id, "firsts": firsts})
+        parts = [Values.unpack(*row).resolved(site.structure).table(names) for row in rows]
         own, readings = zip(*parts, (times, table), strict=True)
         times, table = _ends_of_minutes(np.concatenate(own), np.hstack(readings), time)
         if len(minutes := np.unique(times // MINUTE)) > MINUTES:
@@ -93,12 +90,10 @@ class Recent:
     """[sensor, time]. NaN for gaps and for the impossible."""
 
     @classmethod
-    def read(
-        cls, connection: Connection, structure_id: str, structure: Structure, time: int
-    ) -> Self:
-        names = list(queries.reaches(structure))
-        times, table = _table(connection, structure_id, structure, names, time)
-        return cls(names, times, np.where(_possible(structure, table, time), table, np.nan))
+    def read(cls, site: Site, time: int) -> Self:
+        names = list(queries.reaches(site.structure))
+        times, table = _table(site, names, time)
+        return cls(names, times, np.where(_possible(site.structure, table, time), table, np.nan))
 
     def minutes(self) -> Spells:
         firsts = np.flatnonzero(np.diff(self.times // MINUTE, prepend=self.times[0] // MINUTE - 1))
@@ -112,30 +107,24 @@ class Recent:
         """The last of each minute at which a gauge was read, with the readings within reach."""
         measured = np.flatnonzero(np.isfinite(self.readings[:gauges]).any(axis=0))
         chosen = measured[np.diff(self.times[measured] // MINUTE, append=2**62) > 0]
-        times, table = self.times[chosen], self.readings[:, chosen]
-        for row in np.flatnonzero(np.isnan(table).any(axis=1)):
-            own = np.isfinite(self.readings[row])
-            known = self.times[own], self.readings[row, own]
-            table[row] = chunks.nearest_known(*known, times, reach[self.names[row]])
-        return Instants(self.names, times, table.T, [None] * len(times))
+        table = self.readings.copy()
+        for row in np.flatnonzero(np.isnan(table[:, chosen]).any(axis=1)):
+            chunks.fill_gaps(self.times, table[row], reach[self.names[row]], None, None)
+        return Instants(self.names, self.times[chosen], table[:, chosen].T, [None] * len(chosen))
 
 
-def affordable(connection: Connection, structure_id: str, start: int, end: int) -> int:
+def affordable(site: Site, start: int, end: int) -> int:
     """A later start for `hours`, if the logger is so fast that they would take long to read."""
-    return max(start, connection.scalar(_FURTHEST, {"id": structure_id, "time": end}) or start)
+    return max(start, site.connection.scalar(_FURTHEST, {"id": site.id, "time": end}) or start)
 
 
-def hours(
-    connection: Connection, structure_id: str, structure: Structure, start: int, end: int
-) -> Spells:
+def hours(site: Site, start: int, end: int) -> Spells:
     """From the rollups, up to the hour that holds `end`. One with an impossible reading is NaN."""
-    names, last = list(queries.reaches(structure)), end - end % HOUR - 1
-    found, records = series.downsample(
-        connection, structure_id, structure, start, last, HOUR, names
-    )
+    names, last = list(queries.reaches(site.structure)), end - end % HOUR - 1
+    found, records = series.downsample(site, start, last, HOUR, names)
     starts, columns = np.unique(records["time"], return_inverse=True)
     rows = np.array([names.index(name) for name in found], int)[records["sensor"]]
     counts, lows, highs = table = np.full((3, len(names), len(starts)), np.nan)
     table[:, rows, columns] = records["count"], records["min"], records["max"]
-    table[:, ~(_possible(structure, lows, end) & _possible(structure, highs, end))] = np.nan
+    table[:, ~_possible(site.structure, table[1:], end).all(axis=0)] = np.nan
     return Spells(starts, np.nan_to_num(counts).astype(int), lows, highs)

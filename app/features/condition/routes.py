@@ -1,5 +1,3 @@
-from datetime import datetime
-
 from fastapi import APIRouter
 from pydantic import BaseModel
 
@@ -12,14 +10,14 @@ from app.storage import structures
 from app.storage.estimators import estimator_of
 from app.storage.readings.queries import measured_time
 from app.web import Db, StructureId
-from models.times import FUTURE, HOUR, now, to_datetime, to_text
+from models.times import FUTURE, HOUR, Moment, now, to_text
 
 router = APIRouter(prefix="/structures/{id}/condition", tags=["fields"])
 
 
 class Condition(BaseModel):
     model: int
-    as_of: datetime
+    as_of: Moment
     """When a gauge was last read."""
     current: bool
     """False if that is long ago, or yet to come: this then says nothing of today."""
@@ -46,16 +44,11 @@ def _out_of_time(time: int, patience: float) -> list[str]:
 @Access("viewer")
 def read_condition(database: Db, structure_id: StructureId) -> Condition:
     """How each gauge and thermometer has behaved over the last week of stored readings."""
-    with database.read() as connection:
-        live = estimator_of(connection, structure_id, structures.get(connection, structure_id))
-        where = connection, structure_id, live.structure
-        time = measured_time(*where, None)
-        trained = live.report["validation"]
-        silent, patience = silences(*where, time - WEEK, time)
-        sensors = assess(*where, live.model, trained, silent, time)
-        movement = survey.current(
-            connection, structure_id, structures.get(connection, structure_id)
-        )
+    with structures.reading(database, structure_id) as site:
+        live, time = estimator_of(site), measured_time(site, None)
+        silent, patience = silences(site, time - WEEK, time)
+        sensors = assess(site, live.model, live.report["validation"], silent, time)
+        movement = survey.current(site)
     thermometers = {each.id: sensors.pop(each.id) for each in live.structure.thermometers}
     late = _out_of_time(time, patience)
     out = [
@@ -69,7 +62,7 @@ def read_condition(database: Db, structure_id: StructureId) -> Condition:
             each.detail = f"it may only be following the structure's movement; {each.detail}"
     return Condition(
         model=live.number,
-        as_of=to_datetime(time),
+        as_of=time,
         current=not late,
         sensors=sensors,
         thermometers=thermometers,

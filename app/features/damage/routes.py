@@ -74,9 +74,8 @@ def diagnose_recording(
     database: Db, structure_id: StructureId, content: Content, model: ModelNumber = None
 ) -> Response:
     """The probability of each class for a recording, which is not stored."""
-    with database.read() as connection:
-        structure = structures.get(connection, structure_id)
-        version = diagnoses.model_of(connection, structure_id, structure, model)
+    with structures.reading(database, structure_id) as site:
+        version = diagnoses.model_of(site, model)
     posted = Posted.parse(content, version.structure)
     for name in posted.undeclared(version.structure):
         raise Invalid(f"the structure has no sensor {name!r}")
@@ -87,11 +86,10 @@ def diagnose_recording(
 @Access("viewer")
 def damage_history(database: Db, structure_id: StructureId, paging: Paging) -> History:
     """What the live model makes of the stored recordings, newest first."""
-    with database.read() as connection:
-        structure = structures.get(connection, structure_id)
-        number = diagnoses.model_of(connection, structure_id, structure).number
-        rows, older = paging.page(connection, structure_id)
-        latest = recordings.latest(connection, structure_id, 3 * RECENT)
+    with structures.reading(database, structure_id) as site:
+        number = diagnoses.model_of(site).number
+        rows, older = paging.page(site.connection, site.id)
+        latest = recordings.latest(site.connection, site.id, 3 * RECENT)
     answers, recent = (
         diagnoses.of_stored(database, structure_id, [row.id for row in each])
         for each in (rows, latest)

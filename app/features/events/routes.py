@@ -26,7 +26,7 @@ from models import times
 
 router = APIRouter(tags=["alarms"])
 
-PERIOD = 0.25
+PERIOD = 0.25  # Seconds. By judgement: it looks live, at four queries a second.
 LOOK_BACK = 200
 """Events of different structures can be committed out of order by this many."""
 Seconds = Annotated[

@@ -2,12 +2,11 @@
 
 from datetime import datetime
 
-from sqlalchemy import Connection
-
 from app.features.fields.schemas import MovedField
 from app.features.movement import survey
 from app.problems import Conflict
 from app.storage.ready import Ready
+from app.storage.structures import Site
 from app.tables import Record
 from models import times
 from models.inference.estimator import Estimator
@@ -15,15 +14,9 @@ from models.reports import FieldReport
 from models.structure import Structure
 
 
-def movement_at(
-    connection: Connection,
-    structure_id: str,
-    structure: Structure,
-    version: Ready[Estimator],
-    time: int,
-) -> MovedField | None:
+def movement_at(site: Site, version: Ready[Estimator], time: int) -> MovedField | None:
     try:
-        found = survey.current(connection, structure_id, structure)
+        found = survey.current(site)
     except Conflict:  # A past version was asked for, and none is live.
         return None
     if found.state != "moved" or abs(found.at(time)) < min(found.std, abs(found.size) / 2):

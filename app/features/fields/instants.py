@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from sqlalchemy import Connection
-
 from app.features.fields.schemas import Question
 from app.problems import Invalid
 from app.storage import loads
-from app.storage.readings.queries import fresh, measured_time
+from app.storage.readings.chunks import fresh
+from app.storage.readings.queries import measured_time
+from app.storage.structures import Site
 from models.description.loads import Load
 from models.structure import Structure
 from models.times import to_micros
@@ -32,23 +32,21 @@ def _given(structure: Structure, readings: dict[str, float | None]) -> dict[str,
     return values
 
 
-def gather(
-    connection: Connection, structure_id: str, structure: Structure, question: Question
-) -> Instant:
+def gather(site: Site, question: Question) -> Instant:
     time = to_micros(question.time) if question.time else None
     load = question.load
     if load is None and time is not None:
-        load = loads.at(connection, structure_id, time)
+        load = loads.at(site, time)
     if question.readings is not None:
-        readings = _given(structure, question.readings)
+        readings = _given(site.structure, question.readings)
     elif time is None and load is not None:
         readings = {}
     else:
         # A stored load belongs to its own time, so that time does not move to meet the readings.
         if time is None or load is question.load:
-            time = measured_time(connection, structure_id, structure, time)
-            load = load or loads.at(connection, structure_id, time)
-        readings = fresh(connection, structure_id, structure, time)
+            time = measured_time(site, time)
+            load = load or loads.at(site, time)
+        readings = fresh(site, time)
     return Instant(
         time, readings, load, "given" if question.load else "stored" if load else "unknown"
     )

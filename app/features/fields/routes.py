@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import chain
 from typing import Annotated, Any
 
@@ -15,6 +16,7 @@ from app.problems import TooLarge
 from app.spreadsheets import csv_header, csv_rows
 from app.storage import structures, versions
 from app.storage.estimators import estimator_of
+from app.storage.structures import Site
 from app.web import Db, ModelNumber, StructureId, comma_separated, fast_json
 from models.description.checks import Depth
 from models.description.loads import Load
@@ -26,14 +28,13 @@ router = APIRouter(prefix="/structures/{id}", tags=["fields"])
 
 def _answer(database: Database, structure_id: str, question: Question) -> dict[str, Any]:
     require_strain(question.depth, question.quantities)
-    with database.read() as connection:
-        structure = structures.get(connection, structure_id)
-        version = estimator_of(connection, structure_id, structure, question.model)
-        instant = gather(connection, structure_id, version.structure, question)
+    with structures.reading(database, structure_id) as site:
+        version = estimator_of(site, question.model)
+        instant = gather(replace(site, structure=version.structure), question)
         time, moved = now() if instant.time is None else instant.time, None
         if instant.readings:
-            moved = movement_at(connection, structure_id, structure, version, time)
-        held = versions.held(connection, structure_id, "field")
+            moved = movement_at(site, version, time)
+        held = versions.held(site.connection, site.id, "field")
     points = np.fromiter(chain.from_iterable(question.points), float).reshape(-1, 2)
     estimate = version.model.estimate(
         points, question.quantities, instant.readings, instant.load, question.depth, instant.time
@@ -42,9 +43,8 @@ def _answer(database: Database, structure_id: str, question: Question) -> dict[s
     warnings = history_warnings(version, held, estimate.used, time)
     if estimate.suspects and instant.time is not None and question.readings is None:
         with database.read() as connection:
-            recurring = lasting(
-                connection, structure_id, version.structure, version.model, instant.time
-            )
+            site = Site(connection, structure_id, version.structure)
+            recurring = lasting(site, version.model, instant.time)
         for sensor in estimate.suspects:
             unused[sensor] += f"; {recurring.get(sensor, 'a spike so far')}"
     return {
@@ -91,9 +91,8 @@ def _on_grid(
 ) -> dict[str, Any]:
     if nx * ny > MAX_POINTS:
         raise TooLarge(f"nx × ny is {nx * ny}; the limit is {MAX_POINTS}")
-    with database.read() as connection:
-        structure = structures.get(connection, structure_id)
-        deck = estimator_of(connection, structure_id, structure, model).model.deck
+    with structures.reading(database, structure_id) as site:
+        deck = estimator_of(site, model).model.deck
     points = deck.to_xy(np.linspace(0, deck.length, nx), np.linspace(0, deck.width, ny)).tolist()
     load = None if pressure is None else Load(pressure=pressure)
     question = Question(

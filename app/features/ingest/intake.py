@@ -17,12 +17,13 @@ from app.features.ingest.upload import Context, Hints, Upload
 from app.metrics import VALUES
 from app.problems import Conflict, Invalid, NotFound, Problem
 from app.storage import arrivals, diagnoses, retention, structures
-from app.storage.readings import blocks, queries
+from app.storage.readings import blocks, chunks, queries
 from app.storage.readings.marks import is_mark
 from app.storage.readings.values import Values
 from app.storage.recordings import overlaps
 from app.storage.recordings import store as recordings
 from app.storage.recordings.schemas import Posted
+from app.storage.structures import Site
 from models import times
 from models.arrays import Array
 from models.description.labels import Label
@@ -83,7 +84,7 @@ class Intake:
 
     def _assign(self, periods: Mapping[Label, Period]) -> dict[Label, Label | str]:
         with self._write() as connection:
-            return names.assign(connection, self._id, self._structure, periods, self.tally)
+            return names.assign(Site(connection, self._id, self._structure), periods, self.tally)
 
     def _without_gaps(self, upload: Upload) -> Upload:
         marked = is_mark(upload.numbers, upload.marks)
@@ -99,7 +100,9 @@ class Intake:
     def _storable(self, connection: Connection, upload: Upload) -> tuple[Values, Array]:
         """What can be stored, under the labels to store it under; and where each value stood."""
         tally = self.tally
-        assigned = names.assign(connection, self._id, self._structure, _periods(upload), tally)
+        assigned = names.assign(
+            Site(connection, self._id, self._structure), _periods(upload), tally
+        )
         own = [assigned.get(label, label) for label in upload.labels]
         if any(isinstance(each, str) for each in own):
             refused = np.array([isinstance(each, str) for each in own])[upload.sensors]
@@ -121,7 +124,7 @@ class Intake:
     def _store(self, connection: Connection, values: Values, rows: Array) -> int:
         """As many as one transaction should; gives the time from which they are left."""
         structure, tally = self._structure, self.tally
-        outcome = blocks.add(connection, self._id, structure, values)
+        outcome = blocks.add(Site(connection, self._id, structure), values)
         if outcome.stored:
             dealt = values[values.times < outcome.until] if outcome.until < times.LATEST else values
             arrivals.note_readings(connection, self._id, structure, dealt, outcome.stored)
@@ -157,7 +160,7 @@ class Intake:
 
     def _cut(self, arrived: Values) -> None:
         with self._database.read() as connection:
-            cut = list(streams.completed(connection, self._id, self._structure, arrived))
+            cut = list(streams.completed(Site(connection, self._id, self._structure), arrived))
         for name, posted in cut:
             with self._write() as connection:
                 self._keep(connection, posted, name)
@@ -168,7 +171,7 @@ class Intake:
         self._readable += cut.values
         with self._write() as connection:
             posted = cut.posted
-            overlap = overlaps.find(connection, self._id, self._structure, posted)
+            overlap = overlaps.find(Site(connection, self._id, self._structure), posted)
             known = sum(overlap.samples.get(name, 0) for name in cut.counted) if overlap else 0
             if overlap and overlap.differs:
                 reason = f"the recording at {times.to_text(posted.start or 0)} has other values"
@@ -189,11 +192,11 @@ class Intake:
     def _keep(self, connection: Connection, posted: Posted, name: str | None = None) -> str:
         """With the temperatures that were measured at about that time."""
         structure, start = self._structure, posted.start or 0
-        where = connection, self._id, structure
-        name, readings = name or recordings.id_for(*where, posted), queries.fresh(*where, start)
+        site = Site(connection, self._id, structure)
+        name, readings = name or recordings.id_for(site, posted), chunks.fresh(site, start)
         reach = round(structure.freshness.temperature * times.SECOND)
         own = {s.id: readings[s.id] for s in structure.thermometers if s.id in readings}
-        temperatures = queries.with_units(*where, own, start - reach, start + reach)
+        temperatures = queries.with_units(site, own, start - reach, start + reach)
         recordings.add(connection, self._id, name, replace(posted, temperatures=temperatures))
         self._recordings[name] = None
         return name

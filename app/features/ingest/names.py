@@ -15,9 +15,9 @@ from sqlalchemy import Connection, bindparam, insert, select, update
 from app.features.ingest.receipt import Tally, some
 from app.features.ingest.upload import MAX_NAME
 from app.storage.readings import queries
+from app.storage.structures import Site
 from app.tables import names as table
 from models.description.labels import Label, split_unit
-from models.structure import Structure
 from models.times import EARLIEST, HOUR, LATEST, SECOND, Period
 
 MAX_UNDECLARED = 10_000
@@ -124,18 +124,12 @@ class _Register:
             self._connection.execute(insert(table), row | {"structure": self._id})
 
 
-def assign(
-    connection: Connection,
-    structure_id: str,
-    structure: Structure,
-    periods: Mapping[Label, Period],
-    tally: Tally,
-) -> dict[Label, Label | str]:
+def assign(site: Site, periods: Mapping[Label, Period], tally: Tally) -> dict[Label, Label | str]:
     """For each label the one to store it under, or why not. The caller holds the lock."""
     assigned, undeclared = dict[Label, Label | str](), set[Label]()
     claims: dict[str, list[Label]] = defaultdict(list)
     for label in periods:
-        match = structure.match(label)
+        match = site.structure.match(label)
         declared = match.label if match and match.conversion else None
         if match and match.sensor.formula:
             assigned[label] = "this sensor is computed from its formula"
@@ -150,12 +144,12 @@ def assign(
                 claims[name.casefold()].append(label)
     if not (claims or undeclared):
         return assigned
-    register = _Register(connection, structure_id)
+    register = _Register(site.connection, site.id)
     for name, labels in claims.items():
         if len(labels) == 1 and register.knows(name, labels[0].source, periods[labels[0]]):
             continue
         claimants = {k: _Sender(*periods[k], k.source, dict(k.device)) for k in labels}
-        is_declared = structure.sensor_named(name) is not None
+        is_declared = site.structure.sensor_named(name) is not None
         apart = register.settle(name, claimants, tally, is_declared=is_declared)
         assigned |= {label: _in_full(label) for label in apart}
         undeclared.update(apart)

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from sqlalchemy import Connection
 
 from app.features.ingest.cutting import MAX_VALUES, duration_of
 from app.storage.readings import queries
 from app.storage.readings.values import Values
 from app.storage.recordings import store as recordings
 from app.storage.recordings.schemas import Posted
-from models.structure import Structure
+from app.storage.structures import Site
 from models.times import LATEST, SECOND
 
 COMPLETE = 0.98
@@ -43,25 +42,23 @@ def _from_window(values: Values, ids: list[str], duration: float) -> Posted | No
     )
 
 
-def completed(
-    connection: Connection, structure_id: str, structure: Structure, arrived: Values
-) -> Iterator[tuple[str, Posted]]:
+def completed(site: Site, arrived: Values) -> Iterator[tuple[str, Posted]]:
     """Recordings, with their ids, for the windows of time that these values complete."""
-    ids = [sensor.id for sensor in structure.channels if sensor.quantity == "acceleration"]
+    ids = [sensor.id for sensor in site.structure.channels if sensor.quantity == "acceleration"]
     stamps = np.unique(arrived.times[np.isin(arrived.names, ids)[arrived.sensors]])
     if not len(stamps):
         return
-    length = round(duration_of(structure) * SECOND)
+    length = round(duration_of(site.structure) * SECOND)
     step = int(np.median(np.diff(stamps))) if len(stamps) > 1 else 0
-    latest = next(queries.headers(connection, structure_id, LATEST, later=False)).last
+    latest = next(queries.headers(site.connection, site.id, LATEST, later=False)).last
     windows = np.union1d(np.floor_divide(stamps, length), [(stamps[0] - SECOND) // length])
     for start in (windows * length).tolist() if step < length / MIN_SAMPLES else ():
         name = f"{start + 2**62:024x}"
-        had = recordings.channels_of(connection, structure_id, name)
+        had = recordings.channels_of(site.connection, site.id, name)
         if latest + 1.5 * step >= start + length and len(had) < len(ids):
-            where, period = (connection, structure_id, structure), (start, start + length - 1)
-            parts = queries.period(*where, *period)
+            period = start, start + length - 1
+            parts = queries.period(site, *period)
             posted = _from_window(Values.join(list(parts)), ids, length / SECOND)
             if posted is not None and len(posted.channels) > len(had):
-                channels = queries.with_units(*where, posted.channels, *period)
+                channels = queries.with_units(site, posted.channels, *period)
                 yield name, replace(posted, channels=channels)

@@ -17,18 +17,13 @@ JobId = Annotated[str, Path(pattern=r"^[\w-]+$")]
 @router.post("/structures/{id}/jobs", status_code=202)
 @Access("admin")
 def start_job(
-    request: Request,
-    response: Response,
-    database: Db,
-    structure_id: StructureId,
-    body: JobRequest,
+    request: Request, response: Response, database: Db, structure_id: StructureId, body: JobRequest
 ) -> Job:
     """Train, retrain or place sensors. While the same job is still queued, that one is returned."""
-    with database.write() as connection:
-        method, options = body.checked(structures.get(connection, structure_id, lock=True))
-        job = jobs.queue(
-            connection, structure_id, body.task, method, options and options.model_dump(mode="json")
-        )
+    with structures.writing(database, structure_id) as site:
+        method, options = body.checked(site.structure)
+        chosen = options and options.model_dump(mode="json")
+        job = jobs.queue(site.connection, site.id, body.task, method, chosen)
     wake(request.app.state.broker, RUN_JOB, job.id)
     response.headers["Location"] = f"/v1/jobs/{job.id}"
     return Job.of(job)
@@ -44,9 +39,8 @@ def list_structure_jobs(
     limit: Limit = 100,
 ) -> list[Job]:
     """Newest first."""
-    with database.read() as connection:
-        structures.get(connection, structure_id)
-        rows = jobs.recent(connection, limit, structure=structure_id, status=status, task=task)
+    with structures.reading(database, structure_id) as site:
+        rows = jobs.recent(site.connection, limit, structure=structure_id, status=status, task=task)
     return [Job.of(row) for row in rows]
 
 

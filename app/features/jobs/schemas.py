@@ -1,12 +1,11 @@
 """A job as the API shows it."""
 
-from datetime import datetime
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
 from app.tables import Record
-from models.times import to_datetime
+from models.times import Moment
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
@@ -29,13 +28,10 @@ class Job(BaseModel):
     result: dict[str, Any] | None
     """Of a `placement` job."""
     attempt: int
-    created: datetime
-    started: datetime | None
-    finished: datetime | None
+    created: Moment
+    started: Moment | None
+    finished: Moment | None
 
     @classmethod
     def of(cls, row: Record) -> Self:
-        job = row._asdict()
-        for name in ("created", "started", "finished"):
-            job[name] = job[name] and to_datetime(job[name])
-        return cls(**job)
+        return cls(**row._asdict())

@@ -1,5 +1,4 @@
 import secrets
-from datetime import datetime
 from typing import Annotated, Self
 
 from fastapi import APIRouter, Path, Query, Request
@@ -11,11 +10,12 @@ from app.access.bodies import LISTS
 from app.access.keys import Key, Role
 from app.access.policy import Access
 from app.problems import NotFound
-from app.tables import Record, audit
+from app.tables import audit
 from app.tables import keys as table
-from app.web import ID_PATTERN, MAX_NUMBER, Caller, Db
+from app.web import ID_PATTERN, MAX_NUMBER, Caller, Db, Limit
 from models import times
 from models.description.base import Description, Name
+from models.times import Moment
 
 router = APIRouter(tags=["access"])
 
@@ -40,8 +40,8 @@ class Listed(BaseModel):
     name: str
     role: Role
     structures: list[str] | None
-    created: datetime
-    revoked: datetime | None
+    created: Moment
+    revoked: Moment | None
 
 
 class Created(Listed):
@@ -51,20 +51,12 @@ class Created(Listed):
 
 class Action(BaseModel):
     id: int
-    time: datetime
+    time: Moment
     key: str
     key_name: str
     method: str
     path: str
     status: int
-
-
-def _listed(row: Record) -> Listed:
-    moments = {
-        "created": times.to_datetime(row.created),
-        "revoked": row.revoked and times.to_datetime(row.revoked),
-    }
-    return Listed(**row._asdict() | moments)
 
 
 @router.get("/me")
@@ -81,14 +73,15 @@ def create_key(database: Db, body: KeyRequest) -> Created:
     with database.write() as connection:
         secret = keys.create(connection, key)
         row = connection.execute(select(table).filter_by(id=key.id)).one()
-    return Created(**dict(_listed(row)), key=secret)
+    return Created(**row._asdict(), key=secret)
 
 
 @router.get("/keys")
 @Access("admin")
 def list_keys(database: Db) -> list[Listed]:
     with database.read() as connection:
-        return [_listed(row) for row in connection.execute(select(table).order_by("created"))]
+        rows = connection.execute(select(table).order_by("created"))
+        return [Listed(**row._asdict()) for row in rows]
 
 
 @router.delete("/keys/{key_id}", status_code=204)
@@ -110,12 +103,9 @@ def read_audit_log(
     before: Annotated[
         int, Query(ge=1, le=MAX_NUMBER, description="An id, for older pages.")
     ] = MAX_NUMBER,
-    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    limit: Limit = 100,
 ) -> list[Action]:
     """Every attempt at an admin's action by a valid key, newest first."""
     query = select(audit).where(audit.c.id < before).order_by(audit.c.id.desc()).limit(limit)
     with database.read() as connection:
-        return [
-            Action(**row._asdict() | {"time": times.to_datetime(row.time)})
-            for row in connection.execute(query)
-        ]
+        return [Action(**row._asdict()) for row in connection.execute(query)]

@@ -33,9 +33,8 @@ def post_loads(
         except ModelError as error:
             raise Invalid(f"row {row}: {error}") from None
     entries = set(map(Entry.of, posted))
-    with database.write() as connection:
-        structures.get(connection, structure_id, lock=True)
-        stored = loads.add(connection, structure_id, entries)
+    with structures.writing(database, structure_id) as site:
+        stored = loads.add(site.connection, site.id, entries)
     return {"stored": stored, "duplicates": len(posted) - stored}
 
 
@@ -44,15 +43,13 @@ def post_loads(
 def list_loads(
     database: Db, structure_id: StructureId, start: Time | None = None, end: Time | None = None
 ) -> list[TimedLoad]:
-    with database.read() as connection:
-        structures.get(connection, structure_id)
-        return loads.in_period(connection, structure_id, *period_of(start, end))
+    with structures.reading(database, structure_id) as site:
+        return loads.in_period(site.connection, site.id, *period_of(start, end))
 
 
 @router.delete("")
 @Access("admin")
 def delete_loads(database: Db, structure_id: StructureId, start: Time, end: Time) -> dict[str, int]:
     """Every load that acts at some time from `start` to `end`."""
-    with database.write() as connection:
-        structures.get(connection, structure_id, lock=True)
-        return {"deleted": loads.remove(connection, structure_id, *period_of(start, end))}
+    with structures.writing(database, structure_id) as site:
+        return {"deleted": loads.remove(site, *period_of(start, end))}

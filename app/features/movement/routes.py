@@ -1,5 +1,3 @@
-from datetime import datetime
-
 from fastapi import APIRouter
 from pydantic import BaseModel
 
@@ -8,13 +6,13 @@ from app.features.movement import survey
 from app.features.movement.schemas import Finding
 from app.storage import structures
 from app.web import Db, StructureId
-from models.times import to_datetime
+from models.times import Moment
 
 router = APIRouter(prefix="/structures/{id}/movement", tags=["fields"])
 
 
 class Day(BaseModel):
-    time: datetime
+    time: Moment
     size: float
     """m."""
 
@@ -27,8 +25,8 @@ class Course(Finding):
 @Access("viewer")
 def read_movement(database: Db, structure_id: StructureId) -> Course:
     """Whether the empty structure has sagged or settled, told from drift and from the seasons."""
-    with database.read() as connection:
-        found = survey.current(connection, structure_id, structures.get(connection, structure_id))
+    with structures.reading(database, structure_id) as site:
+        found = survey.current(site)
     finding, days = Finding.of(found), zip(found.times.tolist(), found.sizes.tolist(), strict=True)
-    history = [Day(time=to_datetime(time), size=size) for time, size in days if finding.movement]
+    history = [Day(time=time, size=size) for time, size in days if finding.movement]
     return Course(**dict(finding), history=history)

@@ -1,11 +1,10 @@
 """A movement, as the service tells of it."""
 
-from datetime import datetime
 from typing import Self
 
 from pydantic import BaseModel
 
-from models.times import to_datetime
+from models.times import Moment
 from models.updating.movement import Movement, State
 
 
@@ -22,8 +21,8 @@ class Moved(BaseModel):
     """The deformation that fits the gauges best."""
     x: float
     y: float
-    since: datetime
-    as_of: datetime
+    since: Moment
+    as_of: Moment
     size: Size
     trend: Size
     """Over the last 30 days of readings."""
@@ -37,8 +36,8 @@ class Moved(BaseModel):
             shape=movement.detail,
             x=movement.place[0],
             y=movement.place[1],
-            since=to_datetime(first),
-            as_of=to_datetime(time),
+            since=first,
+            as_of=time,
             size=Size(unit="m", value=movement.at(time), std=movement.std),
             trend=Size(unit="mm/month", value=1e3 * movement.trend, std=1e3 * movement.trend_std),
         )

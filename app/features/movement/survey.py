@@ -9,10 +9,11 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 import numpy as np
-from sqlalchemy import Connection, bindparam, delete, func, insert, select
+from sqlalchemy import bindparam, delete, func, insert, select
 
 from app.storage import retention, versions
 from app.storage.readings import chunks, queries, sampling
+from app.storage.structures import Site
 from app.tables import Record, aggregates, blocks
 from models import archive, times
 from models.arrays import Array
@@ -25,9 +26,9 @@ from models.updating.deformations import Deformations
 from models.updating.levels import daily_levels
 from models.updating.movement import MIN_DAYS, TOO_SHORT, Movement, find_movement
 
-PER_DAY = 96
+PER_DAY = 96  # One in each quarter of an hour.
 """Instants that a day's level is taken from."""
-PERIOD = 3 * HOUR
+PERIOD = 3 * HOUR  # By judgement: short beside the days that a movement takes to show.
 """A survey holds until the clock, or the readings, have moved on by this much."""
 _ROW = (
     (aggregates.c.structure == bindparam("id"))
@@ -62,31 +63,32 @@ def _sensors(structure: Structure) -> str:
     return _hashed(structure.model_dump_json(include={"sensors", "sensor_history", "freshness"}))
 
 
-def stamp(connection: Connection, structure_id: str, structure: Structure, version: Record) -> str:
+def stamp(site: Site, version: Record) -> str:
     """Changes when the movement is due to be looked for again. It costs two index look-ups."""
-    first = connection.scalar(_FIRST, {"id": structure_id})
-    latest = queries.latest_time(connection, structure_id) or 0
-    return _hashed(version.job, _sensors(structure), first, latest // PERIOD, times.now() // PERIOD)
+    first = site.connection.scalar(_FIRST, {"id": site.id})
+    latest = queries.latest_time(site.connection, site.id) or 0
+    periods = latest // PERIOD, times.now() // PERIOD
+    return _hashed(version.job, _sensors(site.structure), first, *periods)
 
 
-def stored_stamp(connection: Connection, structure_id: str) -> str | None:
-    found: str | None = connection.scalar(_STAMP, {"id": structure_id, "name": "movement"})
+def stored_stamp(site: Site) -> str | None:
+    found: str | None = site.connection.scalar(_STAMP, {"id": site.id, "name": "movement"})
     return found
 
 
-def _stored[T](connection: Connection, structure_id: str, name: str, kind: type[T]) -> T | None:
-    row = connection.execute(_STORED, {"id": structure_id, "name": name}).first()
+def _stored[T](site: Site, name: str, kind: type[T]) -> T | None:
+    row = site.connection.execute(_STORED, {"id": site.id, "name": name}).first()
     return None if row is None else archive.load(kind, row.data)
 
 
-def store(
-    connection: Connection, structure_id: str, stamp: str, survey: Survey, movement: Movement
-) -> None:
+def store(site: Site, stamp: str, survey: Survey, movement: Movement) -> None:
     """The caller holds the structure's lock."""
+    row = {"structure": site.id, "first": EARLIEST, "last": EARLIEST, "stamp": stamp}
     for name, value in (("survey", survey), ("movement", movement)):
-        connection.execute(delete(aggregates).where(_ROW), {"id": structure_id, "name": name})
-        row = {"structure": structure_id, "key": name, "first": EARLIEST, "last": EARLIEST}
-        connection.execute(insert(aggregates), row | {"stamp": stamp, "data": archive.dump(value)})
+        site.connection.execute(delete(aggregates).where(_ROW), {"id": site.id, "name": name})
+        site.connection.execute(
+            insert(aggregates), row | {"key": name, "data": archive.dump(value)}
+        )
 
 
 def _stamps(headers: Array, sensors: str) -> dict[int, str]:
@@ -110,51 +112,48 @@ def _as_declared(levels: Instants, structure: Structure) -> Array:
     return table
 
 
-def with_levels(connection: Connection, structure_id: str, structure: Structure) -> Survey:
+def with_levels(site: Site) -> Survey:
     """The stored survey, with the days whose readings have changed read again."""
-    old = _stored(connection, structure_id, "survey", Survey) or Survey()
-    end, retired = times.now() + times.FUTURE, retention.last_retired(connection, structure_id)
-    days = _stamps(chunks.outline(connection, structure_id, EARLIEST, end), _sensors(structure))
+    old = _stored(site, "survey", Survey) or Survey()
+    end, retired = times.now() + times.FUTURE, retention.last_retired(site.connection, site.id)
+    headers = chunks.outline(site.connection, site.id, EARLIEST, end)
+    days, names = _stamps(headers, _sensors(site.structure)), list(queries.reaches(site.structure))
     days |= {day: own for day, own in old.days.items() if day * DAY <= retired}
     kept = np.array([days.get(d) == old.days[d] for d in (old.levels.times // DAY).flat], bool)
-    parts = [(old.levels.times[kept], _as_declared(old.levels, structure)[kept])]
+    parts = [(old.levels.times[kept], _as_declared(old.levels, site.structure)[kept])]
     stale = sorted(day for day in days if days[day] != old.days.get(day))
     for _, pairs in groupby(enumerate(stale), lambda pair: pair[1] - pair[0]):
         run = [day for _, day in pairs]
         period = run[0] * DAY, min((run[-1] + 1) * DAY - 1, end)
-        instants = sampling.sample(connection, structure_id, structure, PER_DAY * len(run), *period)
-        fresh = daily_levels(instants, len(structure.gauges))
+        instants = sampling.sample(site, PER_DAY * len(run), *period)
+        fresh = daily_levels(instants, len(site.structure.gauges))
         parts.append((fresh.times, fresh.readings))
     moments, table = (np.concatenate(each) for each in zip(*parts, strict=True))
-    levels = Instants(
-        list(queries.reaches(structure)), moments.astype(np.int64), table, [None] * len(table)
-    )
+    levels = Instants(names, moments.astype(np.int64), table, [None] * len(table))
     return replace(old, levels=levels[moments.argsort()], days=days)
 
 
-def look(
-    connection: Connection, structure_id: str, structure: Structure, version: Record
-) -> tuple[Survey, Movement]:
+def look(site: Site, version: Record) -> tuple[Survey, Movement]:
     """Nothing is stored."""
-    survey = with_levels(connection, structure_id, structure)
+    survey = with_levels(site)
     if len(survey.levels) < MIN_DAYS:
         return survey, TOO_SHORT
-    deformations, basis = survey.deformations, f"{version.job} {_sensors(structure)}"
+    deformations, basis = survey.deformations, f"{version.job} {_sensors(site.structure)}"
     if deformations is None or survey.basis != basis:
-        model = archive.load(FieldModel, versions.data(connection, version.job))
-        deformations = Deformations.of(model, structure)
-    movement = find_movement(deformations, structure, survey.levels)
+        model = archive.load(FieldModel, versions.data(site.connection, version.job))
+        deformations = Deformations.of(model, site.structure)
+    movement = find_movement(deformations, site.structure, survey.levels)
     return replace(survey, deformations=deformations, basis=basis), movement
 
 
-def current(connection: Connection, structure_id: str, structure: Structure) -> Movement:
+def current(site: Site) -> Movement:
     """By the live model. It is worked out here if the housekeeping has yet to do so."""
-    version = versions.answering(connection, structure_id, structure, "field")
-    now = stamp(connection, structure_id, structure, version)
+    version = versions.answering(site, "field")
+    now = stamp(site, version)
 
     def make() -> Movement:
-        is_stored = stored_stamp(connection, structure_id) == now
-        stored = _stored(connection, structure_id, "movement", Movement) if is_stored else None
-        return stored or look(connection, structure_id, structure, version)[1]
+        is_stored = stored_stamp(site) == now
+        stored = _stored(site, "movement", Movement) if is_stored else None
+        return stored or look(site, version)[1]
 
-    return _recent.get((structure_id, now), make)
+    return _recent.get((site.id, now), make)

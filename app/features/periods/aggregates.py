@@ -110,10 +110,9 @@ class Aggregates:
             "last": last,
             "stamp": self._stamp(*period),
         }
-        with replay.database.write() as connection:
-            structures.get(connection, replay.id, lock=True)
-            connection.execute(forgetting(replay.id, first, last))
-            connection.execute(insert(aggregates), [common | row for row in rows])
+        with structures.writing(replay.database, replay.id) as site:
+            site.connection.execute(forgetting(replay.id, first, last))
+            site.connection.execute(insert(aggregates), [common | row for row in rows])
 
 
 def forgetting(structure_id: str, start: int, end: int) -> Any:

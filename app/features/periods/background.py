@@ -1,28 +1,23 @@
 """Keep the summaries of finished days, and of today's finished hours, up to date."""
 
-import logging
 import time
 from collections.abc import Iterator
 from datetime import UTC, timedelta
-from threading import Event
 
 from app.database import Database
 from app.features.periods.aggregates import Aggregates
 from app.features.periods.replay import Replay
 from app.features.periods.standard import Standard
-from app.problems import Problem
 from app.storage import structures, versions
 from app.storage.readings import chunks
 from models import times
-from models.errors import ModelError
 from models.structure import Structure
 from models.times import DAY, HOUR, Period, to_datetime, to_micros
 
-DAYS = 400
+DAYS = 400  # A year, and the month that reports on its end.
 """Older readings are replayed when they are asked for."""
-TURN_SECONDS = 20
+TURN_SECONDS = 20  # By judgement: long beside the loading of a model.
 """For one structure, before the next has its turn."""
-PAUSE_SECONDS = 15
 
 
 def _finished(structure: Structure, now: int) -> Iterator[Period]:
@@ -56,33 +51,17 @@ def refresh(database: Database, structure_id: str) -> bool:
 
 def _stamp(database: Database, structure_id: str) -> int:
     """Changes whenever a summary may be due. It needs no model, which is slow to load."""
-    with database.read() as connection:
-        structure, now = structures.get(connection, structure_id), times.now()
-        job = versions.answering(connection, structure_id, structure, "field").job
-        start, end = now - (DAYS + 2) * DAY, next(_finished(structure, now))[1]
-        headers = chunks.outline(connection, structure_id, start, end)
-    return hash((job, structure.model_dump_json(), end, headers.tobytes()))
+    with structures.reading(database, structure_id) as site:
+        job, now = versions.answering(site, "field").job, times.now()
+        start, end = now - (DAYS + 2) * DAY, next(_finished(site.structure, now))[1]
+        headers = chunks.outline(site.connection, site.id, start, end)
+    return hash((job, site.structure.model_dump_json(), end, headers.tobytes()))
 
 
-def keep_aggregating(database: Database, stop: Event) -> None:
-    done: dict[str, int] = {}
-    pause: float = PAUSE_SECONDS
-    while not stop.wait(pause):
-        started, behind = time.monotonic(), False
-        try:
-            with database.read() as connection:
-                names = list(structures.every(connection))
-            for name in names:
-                try:
-                    if stop.is_set() or (stamp := _stamp(database, name)) == done.get(name):
-                        continue
-                    if refresh(database, name):
-                        behind = True
-                    else:
-                        done[name] = stamp
-                except Problem, ModelError:
-                    continue  # It has no field model.
-        except Exception:
-            logging.getLogger(__name__).exception("summarising failed, and will be tried again")
-        # Once it has caught up, it takes a twentieth of the time at most.
-        pause = 0 if behind else min(max(PAUSE_SECONDS, 20 * (time.monotonic() - started)), 900)
+def catch_up(done: dict[str, int], database: Database, structure_id: str) -> bool:
+    """`refresh`, unless nothing has changed since the stamp that `done` has for the structure."""
+    stamp = _stamp(database, structure_id)
+    is_behind = stamp != done.get(structure_id) and refresh(database, structure_id)
+    if not is_behind:
+        done[structure_id] = stamp
+    return is_behind

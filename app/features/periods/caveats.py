@@ -1,13 +1,11 @@
 """What limits every answer about a period."""
 
-from sqlalchemy import exists, select
-
 from app.features.periods.replay import Replay
-from app.tables import loads
+from app.storage import loads
 from models import times
 from models.assessment.coverage import Coverage, missed
 
-MANY_MISFITS = 0.01
+MANY_MISFITS = 0.01  # By judgement.
 """Of the instants. Fewer are spikes, which matter only at a peak."""
 
 
@@ -33,11 +31,8 @@ def warnings_of(replay: Replay, coverage: Coverage | None, start: int, end: int)
             f"the readings fit no load at {coverage.misfits:,} of {coverage.instants:,} instants, "
             "where lorries may be misjudged or missed: check units, signs and zeros, and calibrate"
         )
-    known = exists().where(
-        loads.c.structure == replay.id, loads.c.first <= end, loads.c.last >= start
-    )
     with replay.database.read() as connection:
-        if connection.scalar(select(known)):
+        if loads.any_in_period(connection, replay.id, start, end):
             warnings.append(
                 "the stored loads of this period are treated as unknown; "
                 "the field at one of their times uses them"

@@ -12,13 +12,14 @@ from app.storage import loads, structures
 from app.storage.estimators import estimator_of
 from app.storage.readings import chunks, queries
 from app.storage.ready import Ready
+from app.storage.structures import Site
 from models.arrays import Array
 from models.description.checks import VirtualSensor
 from models.inference.batch import Batch, batches
 from models.inference.estimator import Estimator
 from models.times import Period, to_micros
 
-KNOWN_INSTANTS = 10
+KNOWN_INSTANTS = 10  # By judgement.
 """A stored load that covers more is replayed as unknown: each instant would need its own solve."""
 
 
@@ -32,13 +33,8 @@ class Replay:
     def of(
         cls, database: Database, structure_id: str, number: int | None = None, *, keep: bool = True
     ) -> Self:
-        with database.read() as connection:
-            structure = structures.get(connection, structure_id)
-            return cls(
-                database,
-                structure_id,
-                estimator_of(connection, structure_id, structure, number, keep=keep),
-            )
+        with structures.reading(database, structure_id) as site:
+            return cls(database, structure_id, estimator_of(site, number, keep=keep))
 
     def chunks(self, start: int, end: int) -> list[Period]:
         with self.database.read() as connection:
@@ -46,8 +42,8 @@ class Replay:
 
     def batches(self, period: Period) -> Iterator[Batch]:
         with self.database.read() as connection:
-            where = connection, self.id, self.version.structure
-            instants = chunks.instants(*where, list(queries.period(*where, *period)))
+            site = Site(connection, self.id, self.version.structure)
+            instants = chunks.instants(site, list(queries.period(site, *period)))
         return batches(self.version.model, instants)
 
     def each[T](self, work: Callable[[Batch], T], periods: Sequence[Period]) -> Iterator[T]:

@@ -16,6 +16,7 @@ from app.features.periods.replay import Replay
 from app.features.periods.schemas import Crossing, Fatigue, Interval, Utilisation
 from app.features.periods.standard import Standard
 from app.problems import Conflict, Invalid, NotFound, TooLarge
+from app.storage import structures
 from app.storage.readings import series
 from app.storage.readings.queries import measured_time
 from app.web import (
@@ -248,8 +249,8 @@ def read_utilisation(
         )
     first, last = period_of(start, end)
     if start is None and end is None:
-        with database.read() as connection:
-            first = last = measured_time(connection, structure_id, structure, None)
+        with structures.reading(database, structure_id) as site:
+            first = last = measured_time(site, None)
     results = summarised(replay, list(envelopes.values()), first, last)
     checks = {
         name: Utilisation.of(

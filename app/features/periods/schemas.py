@@ -1,6 +1,5 @@
 """Summaries as clients get them."""
 
-from datetime import datetime
 from typing import Self
 
 import numpy as np
@@ -15,10 +14,10 @@ from models.assessment.fatigue import miner_sum, stress_factor
 from models.assessment.rainflow import Cycles, Rainflow
 from models.description.checks import Check, Detail
 from models.description.quantities import Quantity, unit_of
-from models.times import SECOND, to_datetime
+from models.times import SECOND, Moment
 
 LISTED_GAPS = 100
-TELLING = 0.05
+TELLING = 0.05  # The customary level of significance.
 """From this size a probability is worth giving even where missed lorries would raise it."""
 
 
@@ -29,15 +28,13 @@ class Peak(BaseModel):
     std: float
     x: float
     y: float
-    time: datetime
+    time: Moment
 
     @classmethod
     def of(cls, envelope: Envelope, value: float, std: float, point: float, time: int) -> Self:
         (x, y), quantity = envelope.points[int(point)], envelope.quantity
-        when = to_datetime(int(time))
-        return cls(
-            quantity=quantity, unit=unit_of(quantity), value=value, std=std, x=x, y=y, time=when
-        )
+        unit = unit_of(quantity)
+        return cls(quantity=quantity, unit=unit, value=value, std=std, x=x, y=y, time=int(time))
 
     @classmethod
     def among(cls, envelope: Envelope, extremes: Extremes, at: tuple[int, int]) -> Self:
@@ -91,8 +88,8 @@ class Utilisation(BaseModel):
 
 
 class Crossing(BaseModel):
-    start: datetime
-    end: datetime
+    start: Moment
+    end: Moment
     samples: int
     """With only a few, the peaks were probably missed."""
     total_load: Peak
@@ -111,19 +108,13 @@ class Crossing(BaseModel):
                 crossings.peaks.items(), events.peaks[index], events.times[index], strict=True
             )
         }
-        start, end = (to_datetime(int(each[index])) for each in (events.start, events.end))
-        return cls(
-            start=start,
-            end=end,
-            samples=events.samples[index],
-            doubts=events.doubts(index),
-            **peaks,
-        )
+        start, end, doubts = int(events.start[index]), int(events.end[index]), events.doubts(index)
+        return cls(start=start, end=end, samples=events.samples[index], doubts=doubts, **peaks)
 
 
 class Gap(BaseModel):
-    start: datetime
-    end: datetime
+    start: Moment
+    end: Moment
 
 
 class Bin(BaseModel):
@@ -164,7 +155,7 @@ class Fatigue(BaseModel):
             detail=detail,
             covered_seconds=np.diff(cycles.runs).sum() / SECOND,
             gap_seconds=np.diff(gaps).sum() / SECOND,
-            gaps=[Gap(start=to_datetime(start), end=to_datetime(end)) for start, end in longest],
+            gaps=[Gap(start=start, end=end) for start, end in longest],
         )
         answer.reason = too_slow(cycles.instants, cycles.fast_steps, rainflow.longest_step)
         if answer.reason:
@@ -182,7 +173,7 @@ class Fatigue(BaseModel):
 
 
 class Interval(BaseModel):
-    time: datetime
+    time: Moment
     """Its beginning."""
     sensor: str
     min: float

@@ -13,7 +13,7 @@ from models.description.quantities import unit_of
 from models.inference.batch import Batch
 from models.times import to_text
 
-BAND = 1.96
+BAND = 1.96  # Standard deviations that hold 95% of a normal distribution.
 
 
 def columns(names: Mapping[str, VirtualSensor]) -> list[str]:
@@ -43,15 +43,8 @@ def series(
         tables = []
         for sensor in sensors.values():
             value, std = replay.history(sensor, batch)
-            table = [
-                np.ones(len(std)),
-                value,
-                std,
-                value,
-                value - BAND * std,
-                value,
-                value + BAND * std,
-            ]
+            low, high = value - BAND * std, value + BAND * std
+            table = [np.ones(len(std)), value, std, value, low, value, high]
             times, reduced = _reduced(batch.times, np.array([table]), interval)
             tables.append(reduced)
         return times, np.vstack(tables)

@@ -60,9 +60,8 @@ def read_readings(
     """
     period = period_of(start, end)
     if sensors is None:
-        with database.read() as connection:
-            structure = structures.get(connection, structure_id)
-            stored = queries.period(connection, structure_id, structure, *period)
+        with structures.reading(database, structure_id) as site:
+            stored = queries.period(site, *period)
             values, resume = queries.page(stored, limit, MAX_PAGE_VALUES)
     else:
         selection = Selection(database, structure_id, sensors, period)
@@ -90,14 +89,13 @@ def delete_readings(
     database: Db, structure_id: StructureId, start: Time, end: Time
 ) -> dict[str, int]:
     """Every value from `start` to `end`, both included."""
-    with database.write() as connection:
-        structures.get(connection, structure_id, lock=True)
-        connection.execute(aggregates.forgetting(structure_id, *period_of(start, end)))
-        deleted = blocks.remove(connection, structure_id, *period_of(start, end))
-        names.forget(connection, structure_id, *period_of(start, end))
+    with structures.writing(database, structure_id) as site:
+        site.connection.execute(aggregates.forgetting(structure_id, *period_of(start, end)))
+        deleted = blocks.remove(site.connection, site.id, *period_of(start, end))
+        names.forget(site.connection, site.id, *period_of(start, end))
         if deleted:
-            limits.keep_on_record(connection, structure_id, *period_of(start, end))
-            arrivals.note(connection, structure_id, "deletion", period_of(start, end))
+            limits.keep_on_record(site.connection, site.id, *period_of(start, end))
+            arrivals.note(site.connection, site.id, "deletion", period_of(start, end))
     return {"deleted": deleted}
 
 
@@ -109,11 +107,8 @@ def _real_series(
     last: int,
     interval: int,
 ) -> list[dict[str, Any]]:
-    with database.read() as connection:
-        structure = structures.get(connection, structure_id)
-        ids, records = series.downsample(
-            connection, structure_id, structure, first, last, interval, wanted
-        )
+    with structures.reading(database, structure_id) as site:
+        ids, records = series.downsample(site, first, last, interval, wanted)
     if len(records) > MAX_SERIES_ROWS:
         raise Invalid(_TOO_MANY_ROWS)
     texts = {time: times.to_text(time) for time in np.unique(records["time"]).tolist()}

@@ -10,6 +10,7 @@ from app.storage import structures
 from app.storage.readings import chunks, computed, queries
 from app.storage.readings.chunks import CHUNK_VALUES
 from app.storage.readings.values import Values, require_indexable
+from app.storage.structures import Site
 from models.times import Period
 
 
@@ -47,10 +48,10 @@ class Selection:
         parts, made, wanted = [], [], set(self.real)
         if wanted:
             with self._database.read() as connection:
-                where = connection, self._id, self.structure
-                stored = list(queries.period(*where, *period))
+                site = Site(connection, self._id, self.structure)
+                stored = list(queries.period(site, *period))
                 parts = [each.of(wanted).compact() for each in stored]
-                made = [computed.evaluate(*where, self.computed, stored)] if self.computed else []
+                made = [computed.evaluate(site, self.computed, stored)] if self.computed else []
         if self.replay is not None:
             batches = self.replay.batches(period)
             made += [virtual.as_values(self.replay, self.virtual, batch) for batch in batches]

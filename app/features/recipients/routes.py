@@ -3,7 +3,6 @@
 import secrets
 import uuid
 from base64 import b64encode
-from datetime import datetime
 from typing import Annotated, Self
 
 from fastapi import APIRouter, Path, Request
@@ -20,6 +19,7 @@ from app.tables import Record, deliveries, recipients
 from app.web import ID_PATTERN, Db
 from models import times
 from models.description.base import Description
+from models.times import Moment
 
 router = APIRouter(prefix="/recipients", tags=["alarms"])
 
@@ -56,13 +56,13 @@ class Recipient(BaseModel):
     """Signs its webhooks. It is shown only when the recipient is added."""
     waiting: int = 0
     """Notices that have not reached it yet."""
-    delivered: datetime | None = None
+    delivered: Moment | None = None
     """When one last did."""
     error: str | None = None
     """Of the last attempt, or why it is disabled."""
-    disabled: datetime | None = None
+    disabled: Moment | None = None
     """Since when nothing is sent to it, because it answered 410 Gone."""
-    paused_until: datetime | None = None
+    paused_until: Moment | None = None
     """It has asked for time, or is overloaded."""
 
 
@@ -75,9 +75,7 @@ def _require(connection: Connection, recipient_id: str) -> Record:
 
 def _shown(row: Record) -> Recipient:
     pause = row.paused_until if (row.paused_until or 0) > times.now() else None
-    moments = {"delivered": row.delivered, "disabled": row.disabled, "paused_until": pause}
-    dates = {name: moment and times.to_datetime(moment) for name, moment in moments.items()}
-    return Recipient(**row._asdict() | dates | {"secret": None})
+    return Recipient(**row._asdict() | {"paused_until": pause, "secret": None})
 
 
 @router.post("", status_code=201)
@@ -91,10 +89,8 @@ def add_recipient(request: Request, database: Db, body: NewRecipient) -> Recipie
         raise Invalid("email: the service has no SPANSENSE_SMTP_HOST")
     row = body.model_dump() | {"id": uuid.uuid4().hex[:12], "secret": secret}
     with database.write() as connection:
-        if (
-            connection.execute(select(func.count()).select_from(recipients)).scalar_one()
-            >= MAX_RECIPIENTS
-        ):
+        count = connection.execute(select(func.count()).select_from(recipients)).scalar_one()
+        if count >= MAX_RECIPIENTS:
             raise Invalid(f"a service can have {MAX_RECIPIENTS} recipients at most")
         connection.execute(insert(recipients), row | {"created": times.now()})
     return Recipient(**row)
@@ -128,9 +124,7 @@ def test_recipient(database: Db, recipient_id: RecipientId) -> None:
     with database.write() as connection:
         if _require(connection, recipient_id).disabled:
             raise Conflict(f"recipient {recipient_id} is disabled; post to its /enable first")
-        store.post(
-            connection, recipient_id, Notice(type="test", timestamp=times.to_datetime(times.now()))
-        )
+        store.post(connection, recipient_id, Notice(type="test", timestamp=times.now()))
 
 
 @router.delete("/{recipient_id}", status_code=204)

@@ -60,10 +60,9 @@ def post_recording(
     with database.read() as connection:
         structure = structures.get(connection, structure_id)
     posted, diagnosis = Posted.parse(content, structure), None
-    with database.write() as connection:
-        structure = structures.get(connection, structure_id, lock=True)
-        recording_id = store.id_for(connection, structure_id, structure, posted)
-        is_new = store.add(connection, structure_id, recording_id, posted)
+    with structures.writing(database, structure_id) as site:
+        recording_id, structure = store.id_for(site, posted), site.structure
+        is_new = store.add(site.connection, site.id, recording_id, posted)
     with suppress(Conflict, ModelError):
         [diagnosis] = diagnoses.of_stored(database, structure_id, [recording_id])
     return Receipt(

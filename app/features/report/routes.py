@@ -65,37 +65,26 @@ def _effects(replay: Replay, start: int, end: int) -> Effects:
     standard, structure = Standard(replay.version), replay.version.structure
     results = summarised(replay, standard.summaries, start, end, partly=True)
     found = dict(zip(standard.summaries, results, strict=True))
-    events, virtual = found[standard.crossings], structure.virtual_sensors
+    events = found[standard.crossings]
 
     def kept[S: (Envelope, Rainflow)](summaries: Mapping[str, S]) -> list[tuple[str, S]]:
         return [(name, each) for name, each in summaries.items() if found[each] is not None]
+
+    def checked(name: str, each: Envelope) -> Utilisation:
+        missed = why_missed(found[each].coverage, start, end)
+        return Utilisation.of(structure.checks[name], each, found[each], missed)
+
+    def fatigue(name: str, each: Rainflow) -> Fatigue:
+        sensor, period = structure.virtual_sensors[name], (start, min(end, times.now()))
+        return Fatigue.of(each, found[each], sensor.quantity, sensor.fatigue, period)
 
     return Effects(
         model=replay.version.number,
         instants=found[standard.fields["deflection"]].instants,
         fields={name: Range.of(each, found[each]) for name, each in standard.fields.items()},
-        virtual_sensors={
-            name: Range.of(each, found[each]) for name, each in kept(standard.sensors)
-        },
-        utilisation={
-            name: Utilisation.of(
-                structure.checks[name],
-                each,
-                found[each],
-                why_missed(found[each].coverage, start, end),
-            )
-            for name, each in kept(standard.checks)
-        },
-        fatigue={
-            name: Fatigue.of(
-                each,
-                found[each],
-                virtual[name].quantity,
-                virtual[name].fatigue,
-                (start, min(end, times.now())),
-            )
-            for name, each in kept(standard.cycles)
-        },
+        virtual_sensors={k: Range.of(each, found[each]) for k, each in kept(standard.sensors)},
+        utilisation={name: checked(name, each) for name, each in kept(standard.checks)},
+        fatigue={name: fatigue(name, each) for name, each in kept(standard.cycles)},
         crossings=len(events.start),
         heaviest=[
             Crossing.of(standard.crossings, events, index)

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from datetime import datetime
 from typing import Literal
 
 from pydantic import BaseModel
@@ -14,7 +13,7 @@ from app.storage.readings.queries import latest_time
 from app.storage.recordings import store as recordings
 from app.tables import alarms
 from models.structure import Structure
-from models.times import SECOND, now, to_datetime
+from models.times import SECOND, Moment, now
 
 
 class Summary(BaseModel):
@@ -37,7 +36,7 @@ class Overview(Summary):
     alarms: int
     unchecked_seconds: float | None
     """For how long stored data have been waiting to be compared with the limits, if any are."""
-    last_reading: datetime | None
+    last_reading: Moment | None
     models: list[str]
     """The tasks that have a live model."""
 
@@ -52,16 +51,15 @@ def overviews(connection: Connection, structures: Mapping[str, Structure]) -> li
     for name, structure in structures.items():
         latest = latest_time(connection, name)
         has_data = latest is not None or recordings.latest(connection, name, 1)
-        overview = {
-            "state": min(raised[name], default="no alarm" if has_data else "no data"),
-            "alarms": raised[name].total(),
-            "unchecked_seconds": max(now() - waiting[name], 0) / SECOND
-            if name in waiting
-            else None,
-            "last_reading": latest and to_datetime(latest),
-            "models": [
-                t for t in ("field", "damage") if live.get((name, t)) == structure.fingerprint(t)
-            ],
-        }
-        listed.append(Overview(**dict(Summary.of(name, structure)) | overview))
+        unchecked = max(now() - waiting[name], 0) / SECOND if name in waiting else None
+        tasks = [t for t in ("field", "damage") if live.get((name, t)) == structure.fingerprint(t)]
+        overview = Overview(
+            **dict(Summary.of(name, structure)),
+            state=min(raised[name], default="no alarm" if has_data else "no data"),
+            alarms=raised[name].total(),
+            unchecked_seconds=unchecked,
+            last_reading=latest,
+            models=tasks,
+        )
+        listed.append(overview)
     return listed

@@ -17,9 +17,8 @@ router = APIRouter(prefix="/structures", tags=["structures"])
 def list_structures(database: Db, key: Caller) -> list[Overview]:
     """Each with its state."""
     with database.read() as connection:
-        return overviews(
-            connection, {k: s for k, s in structures.every(connection).items() if key.covers(k)}
-        )
+        covered = {k: s for k, s in structures.every(connection).items() if key.covers(k)}
+        return overviews(connection, covered)
 
 
 @router.get("/{id}/state")
@@ -45,16 +44,15 @@ def define_structure(
 @Access("viewer")
 def read_structure(database: Db, structure_id: StructureId) -> Structure:
     """The description as it was sent, ready to be edited and sent again."""
-    with database.read() as connection:
-        return structures.get(connection, structure_id)
+    return structures.read(database, structure_id)
 
 
 @router.delete("/{id}", status_code=204)
 @Access("admin")
 def delete_structure(database: Db, structure_id: StructureId) -> None:
     """With all of its data, jobs and models."""
-    with database.write() as connection:
-        structures.remove(connection, structure_id)
+    with structures.writing(database, structure_id) as site:
+        structures.remove(site)
 
 
 @router.post("/{id}/sensors/{sensor}/history", response_model_exclude_unset=True)
@@ -66,18 +64,15 @@ def add_sensor_event(
 
     To correct an entry, send the description with its `sensor_history` edited.
     """
-    with database.write() as connection:
-        structure = structures.get(connection, structure_id, lock=True)
-        if (found := structure.sensor_named(sensor)) is None:
+    with structures.writing(database, structure_id) as site:
+        if (found := site.structure.sensor_named(sensor)) is None:
             raise NotFound(f"the structure has no sensor {sensor!r}")
-        events = {each.time: each for each in structure.sensor_history.get(found.id, ())}
+        events = {each.time: each for each in site.structure.sensor_history.get(found.id, ())}
         if events.setdefault(event.time, event) != event:
             raise Conflict(f"sensor {found.id} already has another event at that time")
         if len(events) > MAX_EVENTS:
             raise Conflict(f"a sensor can have {MAX_EVENTS} events at most")
         ordered = [events[time] for time in sorted(events)]
-        history = structure.sensor_history | {found.id: tuple(ordered)}
-        structures.put(
-            connection, structure_id, structures.amended(structure, sensor_history=history)
-        )
+        history = site.structure.sensor_history | {found.id: tuple(ordered)}
+        structures.amend(site, sensor_history=history)
     return ordered

@@ -3,14 +3,14 @@
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import Connection
 
 from app.problems import Conflict
-from app.storage import structures, versions
+from app.storage import versions
 from app.storage.diagnoses import model_of
 from app.storage.estimators import estimator_of
 from app.storage.readings import sampling
 from app.storage.recordings import store as recordings
+from app.storage.structures import Site
 from models.damage.comparison import tally
 from models.inference.validation import Validation
 from models.reports import FieldComparison, Tally
@@ -27,24 +27,23 @@ class Comparison(BaseModel):
     """From each one's report."""
 
 
-def compare(connection: Connection, structure_id: str, number: int, other: int) -> Comparison:
-    structure = structures.get(connection, structure_id)
-    first, second = (versions.get(connection, structure_id, each) for each in (number, other))
+def compare(site: Site, number: int, other: int) -> Comparison:
+    structure = site.structure
+    first, second = (versions.get(site.connection, site.id, each) for each in (number, other))
     task = first.task
     if {(each.task, each.fingerprint) for each in (first, second)} != {
         (task, structure.fingerprint(task))
     }:
         raise Conflict("only versions of one task for the structure as it is now can be compared")
-    where = connection, structure_id, structure
     result: FieldComparison | Tally | None
     if task == "field":
-        held_out = History(sampling.sample(*where, 3000), sampling.load_test(*where)).split()[1]
-        one, two = (Validation.of(estimator_of(*where, n).model, held_out) for n in (number, other))
+        held_out = History(sampling.sample(site, 3000), sampling.load_test(site)).split()[1]
+        one, two = (Validation.of(estimator_of(site, n).model, held_out) for n in (number, other))
         result = one.against(two)
     else:
-        models = model_of(*where, number).model, model_of(*where, other).model
+        models = model_of(site, number).model, model_of(site, other).model
         seen = {*models[0].trained_on, *models[1].trained_on}
-        stored = recordings.for_training(connection, structure_id)
+        stored = recordings.for_training(site.connection, site.id)
         unseen = [posted.recording(structure) for name, posted in stored if name not in seen]
         result = tally(*models, structure, unseen) if unseen else None
     findings = {name: (first.report[name], second.report[name]) for name in _FINDINGS[task]}

@@ -1,18 +1,17 @@
-from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Path
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection
 
 from app.access.policy import Access
 from app.features.versions.comparison import Comparison, compare
 from app.problems import Conflict
 from app.storage import structures, versions
+from app.storage.structures import Site
 from app.tables import Record
 from app.web import MAX_NUMBER, Db, StructureId
 from models.description.base import Description
-from models.times import to_datetime
+from models.times import Moment
 
 router = APIRouter(prefix="/structures/{id}/models", tags=["models"])
 
@@ -20,9 +19,9 @@ Number = Annotated[int, Path(ge=1, le=MAX_NUMBER)]
 
 
 class Promotion(BaseModel):
-    time: datetime
+    time: Moment
     by_admin: bool
-    undone: datetime | None
+    undone: Moment | None
     """When it was rolled back."""
 
 
@@ -30,7 +29,7 @@ class Version(BaseModel):
     number: int
     task: str
     job: str
-    created: datetime
+    created: Moment
     live: bool
     outdated: bool
     """The structure has changed since, so this version cannot go live."""
@@ -56,63 +55,47 @@ class Rollback(Belief):
     task: Literal["field", "damage"]
 
 
-def _described(connection: Connection, structure_id: str, rows: list[Record]) -> list[Version]:
-    structure = structures.get(connection, structure_id)
-    promoted = versions.history(connection, structure_id)
+def _described(site: Site, rows: list[Record]) -> list[Version]:
+    promoted = versions.history(site)
     latest = {each.task: each.number for each in promoted}
     listed = []
     for row in rows:
-        outdated = row.fingerprint != structure.fingerprint(row.task)
+        outdated = row.fingerprint != site.structure.fingerprint(row.task)
         own = [each for each in promoted if each.number == row.number]
         is_live = latest.get(row.task) == row.number and not outdated
         before = versions.to_roll_back_to([p for p in promoted if p.task == row.task and is_live])
-        state = {
-            "created": to_datetime(row.created),
-            "live": is_live,
-            "outdated": outdated,
-            "promotions": [
-                Promotion(
-                    time=to_datetime(p.time),
-                    by_admin=p.by_admin,
-                    undone=p.undone and to_datetime(p.undone),
-                )
-                for p in own
-            ],
-            "rolls_back_to": before,
-        }
-        listed.append(Version(**row._asdict() | state))
+        promotions = [Promotion(**each._asdict()) for each in own]
+        state = {"live": is_live, "outdated": outdated, "rolls_back_to": before}
+        listed.append(Version(**row._asdict(), **state, promotions=promotions))
     return listed
 
 
-def _version(connection: Connection, structure_id: str, number: int) -> Version:
-    return _described(connection, structure_id, [versions.get(connection, structure_id, number)])[0]
+def _version(site: Site, number: int) -> Version:
+    return _described(site, [versions.get(site.connection, site.id, number)])[0]
 
 
-def _promoted(connection: Connection, structure_id: str, number: int) -> Version:
-    if _version(connection, structure_id, number).outdated:
+def _promoted(site: Site, number: int) -> Version:
+    if _version(site, number).outdated:
         raise Conflict(f"the structure has changed since model {number} was trained")
-    versions.promote(connection, structure_id, number, by_admin=True)
-    return _version(connection, structure_id, number)
+    versions.promote(site.connection, site.id, number, by_admin=True)
+    return _version(site, number)
 
 
 @router.get("")
 @Access("viewer")
 def list_models(database: Db, structure_id: StructureId) -> list[Version]:
-    with database.read() as connection:
-        return _described(
-            connection, structure_id, [*versions.of_structure(connection, structure_id)]
-        )
+    with structures.reading(database, structure_id) as site:
+        return _described(site, [*versions.of_structure(site)])
 
 
 @router.post("/rollback")
 @Access("admin")
 def roll_back(database: Db, structure_id: StructureId, body: Rollback) -> Version:
     """Undo the latest promotion that stands. A second rollback in a row must name `live`."""
-    with database.write() as connection:
-        structure = structures.get(connection, structure_id, lock=True)
-        live = versions.answering(connection, structure_id, structure, body.task).number
+    with structures.writing(database, structure_id) as site:
+        live = versions.answering(site, body.task).number
         body.require(live)
-        promoted = [p for p in versions.history(connection, structure_id) if p.task == body.task]
+        promoted = [p for p in versions.history(site) if p.task == body.task]
         if (earlier := versions.to_roll_back_to(promoted)) is None:
             raise Conflict(f"no {body.task} model was live before model {live}")
         if body.live is None and promoted[-2].undone is not None:
@@ -120,15 +103,15 @@ def roll_back(database: Db, structure_id: StructureId, body: Rollback) -> Versio
                 f"model {promoted[-2].number} has been rolled back already, and model {live} is "
                 f'live; to go further back, add "live": {live}'
             )
-        versions.undo(connection, promoted)
-        return _promoted(connection, structure_id, earlier)
+        versions.undo(site.connection, promoted)
+        return _promoted(site, earlier)
 
 
 @router.get("/{number}")
 @Access("viewer")
 def read_model(database: Db, structure_id: StructureId, number: Number) -> Version:
-    with database.read() as connection:
-        return _version(connection, structure_id, number)
+    with structures.reading(database, structure_id) as site:
+        return _version(site, number)
 
 
 @router.get("/{number}/compare/{other}")
@@ -137,8 +120,8 @@ def compare_models(
     database: Db, structure_id: StructureId, number: Number, other: Number
 ) -> Comparison:
     """Both versions on the same stored data, which neither was trained on."""
-    with database.read() as connection:
-        return compare(connection, structure_id, number, other)
+    with structures.reading(database, structure_id) as site:
+        return compare(site, number, other)
 
 
 @router.post("/{number}/promote")
@@ -147,25 +130,20 @@ def promote_model(
     database: Db, structure_id: StructureId, number: Number, body: Belief | None = None
 ) -> Version:
     """Make it live, and accept whatever it found. If it is live already, nothing changes."""
-    with database.write() as connection:
-        structure = structures.get(connection, structure_id, lock=True)
-        if (version := _version(connection, structure_id, number)).live:
+    with structures.writing(database, structure_id) as site:
+        if (version := _version(site, number)).live:
             return version
-        live = versions.live(connection, structure_id, version.task)
         if body is not None:
-            is_current = live is not None and live.fingerprint == structure.fingerprint(
-                version.task
-            )
-            body.require(live.number if live and is_current else None)
-        return _promoted(connection, structure_id, number)
+            live = versions.current(site, version.task)
+            body.require(live.number if live else None)
+        return _promoted(site, number)
 
 
 @router.delete("/{number}", status_code=204)
 @Access("admin")
 def delete_model(database: Db, structure_id: StructureId, number: Number) -> None:
     """Its answers can then no longer be reproduced. Its number is never used again."""
-    with database.write() as connection:
-        structures.get(connection, structure_id, lock=True)
-        if _version(connection, structure_id, number).live:
+    with structures.writing(database, structure_id) as site:
+        if _version(site, number).live:
             raise Conflict(f"model {number} is live; promote or train another first")
-        versions.remove(connection, structure_id, number)
+        versions.remove(site, number)

@@ -29,9 +29,8 @@ class Watched(Description):
 def set_watched(database: Db, structure_id: StructureId, body: Watched) -> dict[str, int]:
     """Replace those of the three that are given, and count them all."""
     given = {name: parts for name, parts in body if parts is not None}
-    with database.write() as connection:
-        structure = structures.amended(structures.get(connection, structure_id, lock=True), **given)
-        structures.put(connection, structure_id, structure)
+    with structures.writing(database, structure_id) as site:
+        structure = structures.amend(site, **given)
     return {name: len(getattr(structure, name)) for name in Watched.model_fields}
 
 
@@ -46,25 +45,18 @@ def _add_routes(field: str, kind: type[Description], shown: str | None = None) -
     @router.put(path + "/{name}", name=f"set_one_of_{field}", response_model=kind)
     @Access("admin")
     def put(database: Db, structure_id: StructureId, name: PartName, part: kind) -> object:  # type: ignore[valid-type]
-        with database.write() as connection:
-            structure = structures.get(connection, structure_id, lock=True)
-            parts = getattr(structure, field) | {name: part}
-            structures.put(
-                connection, structure_id, structures.amended(structure, **{field: parts})
-            )
+        with structures.writing(database, structure_id) as site:
+            structures.amend(site, **{field: getattr(site.structure, field) | {name: part}})
         return part
 
     @router.delete(path + "/{name}", name=f"delete_one_of_{field}", status_code=204)
     @Access("admin")
     def remove(database: Db, structure_id: StructureId, name: PartName) -> None:
-        with database.write() as connection:
-            structure = structures.get(connection, structure_id, lock=True)
-            parts = dict(getattr(structure, field))
+        with structures.writing(database, structure_id) as site:
+            parts = dict(getattr(site.structure, field))
             if parts.pop(name, None) is None:
                 raise NotFound(f"{name!r} is not among the structure's {field}")
-            structures.put(
-                connection, structure_id, structures.amended(structure, **{field: parts})
-            )
+            structures.amend(site, **{field: parts})
 
 
 _add_routes("virtual_sensors", VirtualSensor)

@@ -19,7 +19,7 @@ from models.alarms.traces import Sample, Trace
 from models.description.limits import Limit
 from models.times import Period
 
-CHUNK = 128
+CHUNK = 128  # Samples. By judgement: each new one rewrites its chunk.
 Following = Callable[[int, int], list[Sample]]
 """At least so many samples of the trace from a time on, if it has them."""
 

@@ -11,13 +11,13 @@ from sqlalchemy import ColumnElement, Connection, select, update
 from app.storage.alarms import excursions, store, wording
 from app.storage.alarms.excursions import Splice
 from app.storage.alarms.schemas import LEVELS, Happening
+from app.storage.structures import Site
 from app.tables import Record, alarms
 from models import times
 from models.alarms.episodes import NEVER, Episode
 from models.alarms.traces import Sample, severity
-from models.structure import Structure
 
-MOST_SENT = 5
+MOST_SENT = 5  # By judgement.
 """Of the alarms that are found together and are already over, so that an archive floods nobody."""
 
 
@@ -46,11 +46,9 @@ def _passes(alarm: Record) -> list[int]:
 
 
 class Reconciliation:
-    def __init__(
-        self, connection: Connection, structure_id: str, structure: Structure, name: str
-    ) -> None:
-        self._connection, self._id, self._name = connection, structure_id, name
-        self._structure, self._limit = structure, structure.limits_in_force[name]
+    def __init__(self, site: Site, name: str) -> None:
+        self._connection, self._id, self._name = site.connection, site.id, name
+        self._structure, self._limit = site.structure, site.structure.limits_in_force[name]
 
     def _rank(self, episode: Episode) -> tuple[int, float]:
         return episode.level, severity(self._limit, episode.peak and episode.peak.value)

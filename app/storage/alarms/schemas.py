@@ -1,12 +1,11 @@
 """Alarms and their events, as clients and recipients get them."""
 
-from datetime import datetime
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
 from app.tables import Record
-from models.times import to_datetime
+from models.times import Moment
 
 Level = Literal["warning", "critical"]
 LEVELS: tuple[Level, ...] = ("warning", "critical")
@@ -14,7 +13,6 @@ Kind = Literal["limit", "silence", "fault", "job", "unwatched", "model", "moveme
 Happening = Literal[
     "opened", "worsened", "recurred", "revised", "acknowledged", "cleared", "reopened", "withdrawn"
 ]
-_TIMES = "time", "peak_time", "start", "cleared", "acknowledged", "withdrawn"
 
 
 class Finding(BaseModel):
@@ -29,7 +27,7 @@ class Finding(BaseModel):
     """The peak, for a limit."""
     std: float | None = None
     unit: str | None = None
-    peak_time: datetime | None = None
+    peak_time: Moment | None = None
     x: float | None = None
     y: float | None = None
     """The place of the peak."""
@@ -42,8 +40,7 @@ class Finding(BaseModel):
 
     @classmethod
     def of(cls, row: Record) -> Self:
-        own = row._asdict()
-        return cls(**own | {k: to_datetime(own[k]) for k in _TIMES if own.get(k) is not None})
+        return cls(**row._asdict())
 
 
 class Alarm(Finding):
@@ -52,11 +49,11 @@ class Alarm(Finding):
     kind: Kind
     name: str
     """Of the limit, the sensor or the task."""
-    start: datetime
+    start: Moment
     """For a limit, this and `cleared` are times of the readings."""
-    cleared: datetime | None
-    acknowledged: datetime | None
-    withdrawn: datetime | None = None
+    cleared: Moment | None
+    acknowledged: Moment | None
+    withdrawn: Moment | None = None
     """When further data showed that it did not stand, or that it was part of another."""
 
 
@@ -64,7 +61,7 @@ class Event(Finding):
     id: int
     structure: str
     alarm: int
-    time: datetime
+    time: Moment
     event: Happening
     note: str | None
     by: str | None
@@ -76,6 +73,6 @@ class Notice(BaseModel):
 
     type: str
     """`alarm.` and the event, or `test`."""
-    timestamp: datetime
+    timestamp: Moment
     event: Event | None = None
     alarm: Alarm | None = None

@@ -92,6 +92,13 @@ def change(
     return changed
 
 
+def acknowledge(
+    connection: Connection, alarm: Record, note: str, by: str, *, sent: bool = True
+) -> Record:
+    when = alarm.acknowledged or times.now()
+    return change(connection, alarm, "acknowledged", note, by, sent=sent, acknowledged=when)
+
+
 def withdraw(connection: Connection, alarm: Record, why: str) -> None:
     """Recipients that saw it open get the `cleared` that they wait for."""
     state = {"withdrawn": times.now(), "settled": None}

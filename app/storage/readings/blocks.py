@@ -13,12 +13,12 @@ from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
 from app.storage.readings.rollups import hourly
 from app.storage.readings.values import Values
+from app.storage.structures import Site
 from app.tables import Record, blocks
-from models.structure import Structure
 from models.times import LATEST
 
-BLOCK_SIZE = 16_384
-MERGE_RUN = 16
+BLOCK_SIZE = 16_384  # Values. By judgement: compression against the cost of a late value.
+MERGE_RUN = 16  # By judgement: fewer are merged more often, and more are slower to read.
 MOST_REWRITTEN = 32
 """Blocks in one transaction, so that filling in a long history holds up no other writer."""
 
@@ -100,16 +100,16 @@ def _small_run(before: Sequence[Record], size: int) -> Sequence[Record]:
     return before[-count:] if count >= MERGE_RUN - 1 else []
 
 
-def add(connection: Connection, structure_id: str, structure: Structure, values: Values) -> Outcome:
+def add(site: Site, values: Values) -> Outcome:
     """Store what is new, under its labels, as far as `until`. The caller holds the lock."""
     outcome = Outcome()
     if not len(values):
         return outcome
     first, last = int(values.times.min()), int(values.times.max())
-    near = list(connection.execute(_BEFORE, {"id": structure_id, "start": first}))[::-1]
+    near = list(site.connection.execute(_BEFORE, {"id": site.id, "start": first}))[::-1]
     if last > first:
-        period = {"id": structure_id, "start": first + 1, "end": last}
-        near += (within := connection.execute(_WITHIN, period).all())
+        period = {"id": site.id, "start": first + 1, "end": last}
+        near += (within := site.connection.execute(_WITHIN, period).all())
         outcome.until = within[-1].first if len(within) == MOST_REWRITTEN else LATEST
     # Even slots are the gaps between blocks, odd slots the blocks.
     edges = [edge for block in near for edge in (block.first, block.last + 1)]
@@ -123,9 +123,9 @@ def add(connection: Connection, structure_id: str, structure: Structure, values:
         old = near[index : index + 1] if in_block else []
         if not in_block and len(cuts) == 2:
             old = list(_small_run(near[:index], len(entries)))
-        stored = contents(connection, structure_id, old[0].first, old[-1].first) if old else []
+        stored = contents(site.connection, site.id, old[0].first, old[-1].first) if old else []
         merged, known = Values.join([*stored, values[entries]]), sum(map(len, stored))
-        resolved = merged.resolved(structure)
+        resolved = merged.resolved(site.structure)
         (order, originals), numbers = resolved.order(), resolved.numbers
         # Two stored names may since have become one sensor; neither of them is given up.
         repeated = (order != originals) & (order >= known)
@@ -137,7 +137,7 @@ def add(connection: Connection, structure_id: str, structure: Structure, values:
             outcome.conflicts += zip(clashing.tolist(), there[differs].tolist(), strict=True)
         if new := len(entries) - repeats:
             outcome.stored += new
-            _replace(connection, structure_id, old, merged[order[~repeated]])
+            _replace(site.connection, site.id, old, merged[order[~repeated]])
     return outcome
 
 

@@ -5,6 +5,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import compress
 
 import numpy as np
 from sqlalchemy import Connection, func, select
@@ -12,13 +13,13 @@ from sqlalchemy import Connection, func, select
 from app.storage.readings import queries
 from app.storage.readings.blocks import TOUCHED
 from app.storage.readings.values import Values
+from app.storage.structures import Site
 from app.tables import blocks
 from models.arrays import Array
 from models.inference.instants import Instants
-from models.structure import Structure
 from models.times import Period
 
-CHUNK_VALUES = 1_500_000
+CHUNK_VALUES = 1_500_000  # 12 MB as a table of doubles, for each thread.
 THREADS = min(os.cpu_count() or 1, 4)
 type Reading = tuple[int, float]
 _OUTLINE = (
@@ -72,19 +73,12 @@ def nearest_known(known: Array, numbers: Array, times: Array, reach: int) -> Arr
 
 
 def beyond(
-    connection: Connection,
-    structure_id: str,
-    structure: Structure,
-    first: int,
-    last: int,
-    early: Mapping[str, int],
-    late: Mapping[str, int],
+    site: Site, first: int, last: int, early: Mapping[str, int], late: Mapping[str, int]
 ) -> tuple[dict[str, Reading], dict[str, Reading]]:
     """Sensors' nearest readings before a period and after it, within their `early` and `late`."""
-    where = connection, structure_id, structure
     return (
-        queries.nearest(*where, first - 1, early, until=first - 1),
-        queries.nearest(*where, last + 1, late, since=last + 1),
+        queries.nearest(site, first - 1, early, until=first - 1),
+        queries.nearest(site, last + 1, late, since=last + 1),
     )
 
 
@@ -114,24 +108,42 @@ def narrowed(parts: Sequence[Values], sensors: int) -> Iterator[list[Values]]:
     yield from [run] if run else []
 
 
-def instants(
-    connection: Connection, structure_id: str, structure: Structure, parts: Sequence[Values]
-) -> Instants:
+def fill_gaps(
+    times: Array, readings: Array, reach: int, before: Reading | None, after: Reading | None
+) -> None:
+    """The rule for freshness: an instant that lacks a sensor takes its nearest reading in reach."""
+    absent = np.isnan(readings)
+    edges = np.flatnonzero(absent[1:] != absent[:-1])
+    own = edges + absent[edges]  # The readings on either side of each gap.
+    known = extended(times[own], readings[own], before, after)
+    readings[absent] = nearest_known(*known, times[absent], reach)
+
+
+def _freshen(site: Site, reach: Mapping[str, int], times: Array, table: Array) -> None:
+    """Fill the gaps of a table [sensor, time], also from what is stored on either side of it."""
+    if (absent := np.isnan(table)).any():
+        early, late = (dict(compress(reach.items(), absent[:, at])) for at in (0, -1))
+        before, after = beyond(site, int(times[0]), int(times[-1]), early, late)
+        for name, readings in compress(zip(reach, table, strict=True), absent.any(axis=1)):
+            fill_gaps(times, readings, reach[name], before.get(name), after.get(name))
+
+
+def instants(site: Site, parts: Sequence[Values]) -> Instants:
     """Those at which a gauge was read in these consecutive parts, each with its fresh readings."""
-    reach, where = queries.reaches(structure), (connection, structure_id, structure)
-    names = list(reach)
-    times, table = tabulate(parts, names)
-    absent = np.isnan(table)
-    measured = ~absent[: len(structure.gauges)].all(axis=0)
-    if measured.any() and absent.any():
-        early, late = ({k: reach[k] for k in np.array(names)[absent[:, at]]} for at in (0, -1))
-        before, after = beyond(*where, int(times[0]), int(times[-1]), early, late)
-        for row in np.flatnonzero(absent.any(axis=1)):
-            name, wanted = names[row], np.flatnonzero(absent[row])
-            edges = np.flatnonzero(absent[row, 1:] != absent[row, :-1])
-            own = edges + absent[row, edges]  # The readings on either side of each gap.
-            known = extended(times[own], table[row, own], before.get(name), after.get(name))
-            table[row, wanted] = nearest_known(*known, times[wanted], reach[name])
+    reach = queries.reaches(site.structure)
+    times, table = tabulate(parts, list(reach))
+    measured = ~np.isnan(table[: len(site.structure.gauges)]).all(axis=0)
+    if measured.any():
+        _freshen(site, reach, times, table)
     if not measured.all():
         times, table = times[measured], table.compress(measured, axis=1)
-    return Instants(names, times, table.T, [None] * len(times))
+    return Instants(list(reach), times, table.T, [None] * len(times))
+
+
+def fresh(site: Site, time: int) -> dict[str, float]:
+    """The readings that count at one time, whether or not anything was measured just then."""
+    reach = queries.reaches(site.structure)
+    measured, table = tabulate(list(queries.period(site, time, time)), list(reach))
+    table = table if len(measured) else np.full((len(reach), 1), np.nan)
+    _freshen(site, reach, np.array([time]), table)
+    return dict(compress(zip(reach, table[:, 0].tolist(), strict=True), ~np.isnan(table[:, 0])))

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from sqlalchemy import Connection
 
 from app.storage.readings import chunks
 from app.storage.readings.values import Values
+from app.storage.structures import Site
 from models.arrays import Array
 from models.description.labels import COMPUTED, Label
 from models.description.sensors import Sensor
@@ -28,21 +28,18 @@ def _calibrated(structure: Structure, sensor: Sensor, times: Array, readings: Ar
     return np.asarray(gains / sensor.unit_size * (readings - offsets) + freezing)
 
 
-def _one(
-    connection: Connection, structure_id: str, structure: Structure, sensor: Sensor, values: Values
-) -> Values:
+def _one(site: Site, sensor: Sensor, values: Values) -> Values:
     assert sensor.formula is not None
-    formula, temperature = sensor.formula, structure.freshness.temperature
+    formula, structure = sensor.formula, site.structure
     terms = [(s, k) for name, k in formula.terms.items() if (s := structure.sensor_named(name))]
     terms.sort(key=lambda term: term[0].quantity == "temperature")
     times = values.of([terms[0][0].id]).times
     total = np.full(len(times), formula.constant, float)
     for term, factor in terms if len(times) else ():
-        usual = temperature if term.quantity == "temperature" else 0
+        usual = structure.freshness.temperature if term.quantity == "temperature" else 0
         reach = {term.id: round(SECOND * (usual if formula.within is None else formula.within))}
         own, (first, last) = values.of([term.id]), values.times[[0, -1]].tolist()
-        where = connection, structure_id, structure
-        before, after = chunks.beyond(*where, first, last, reach, reach)
+        before, after = chunks.beyond(site, first, last, reach, reach)
         known, readings = chunks.extended(
             own.times, own.numbers, before.get(term.id), after.get(term.id)
         )
@@ -52,14 +49,8 @@ def _one(
     return computed[np.isfinite(total)]
 
 
-def evaluate(
-    connection: Connection,
-    structure_id: str,
-    structure: Structure,
-    sensors: Sequence[Sensor],
-    parts: Sequence[Values],
-) -> Values:
+def evaluate(site: Site, sensors: Sequence[Sensor], parts: Sequence[Values]) -> Values:
     """From consecutive parts of the readings, in order of time. A missing term leaves a gap."""
     values = Values.join(parts if sensors else [])
-    each = [_one(connection, structure_id, structure, sensor, values) for sensor in sensors]
+    each = [_one(site, sensor, values) for sensor in sensors]
     return Values.join(each).in_order()

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Text, bindparam, cast, select
 from app.problems import Conflict
 from app.storage.readings.blocks import OF_STRUCTURE, TOUCHED, contents
 from app.storage.readings.values import Values
+from app.storage.structures import Site
 from app.tables import Record, blocks
 from models.description.labels import Label
 from models.description.units import is_raw
@@ -32,16 +33,13 @@ _DATA = (
 )
 
 
-def period(
-    connection: Connection, structure_id: str, structure: Structure, start: int, end: int
-) -> Iterator[Values]:
+def period(site: Site, start: int, end: int) -> Iterator[Values]:
     """Values from `start` to `end`, in order, a block at a time."""
     for batch in chain([4], repeat(32)):
-        rows = connection.execute(
-            _DATA, {"id": structure_id, "start": start, "end": end, "limit": batch}
-        ).all()
+        parameters = {"id": site.id, "start": start, "end": end, "limit": batch}
+        rows = site.connection.execute(_DATA, parameters).all()
         for row in rows:
-            values = Values.unpack(row.sensors, row.data).resolved(structure)
+            values = Values.unpack(row.sensors, row.data).resolved(site.structure)
             yield values[slice(*values.times.searchsorted([start, end + 1]))]
         if len(rows) < batch:
             return
@@ -54,21 +52,14 @@ def labels(connection: Connection, structure_id: str, start: int, end: int) -> s
     return {name for each in lists for name in json.loads(each)}
 
 
-def with_units[T](
-    connection: Connection,
-    structure_id: str,
-    structure: Structure,
-    values: Mapping[str, T],
-    start: int,
-    end: int,
-) -> dict[str, T]:
+def with_units[T](site: Site, values: Mapping[str, T], start: int, end: int) -> dict[str, T]:
     """Values by sensor id, labelled with their unit where the period's readings stated one.
 
     What is made from readings then keeps its size if the sensor's unit is corrected, as they do.
     """
-    stored = labels(connection, structure_id, start, end) if values else ()
-    stated = {structure.id_of(each) for each in stored if not is_raw(Label.parse(each).unit)}
-    units = {sensor.id: sensor.unit for sensor in structure.sensors if sensor.id in stated}
+    stored = labels(site.connection, site.id, start, end) if values else ()
+    stated = {site.structure.id_of(each) for each in stored if not is_raw(Label.parse(each).unit)}
+    units = {sensor.id: sensor.unit for sensor in site.structure.sensors if sensor.id in stated}
     return {Label(name, units.get(name, "")).stored: value for name, value in values.items()}
 
 
@@ -99,9 +90,7 @@ def headers(connection: Connection, structure_id: str, time: int, later: bool) -
 
 
 def nearest(
-    connection: Connection,
-    structure_id: str,
-    structure: Structure,
+    site: Site,
     time: int,
     reach: Mapping[str, int],
     *,
@@ -115,15 +104,16 @@ def nearest(
     """
     found, reach = {}, dict(reach)
     for later in (False, True) if reach else ():
-        for block in headers(connection, structure_id, time, later):
+        for block in headers(site.connection, site.id, time, later):
             distance = max(block.first - time, time - block.last, 0)
             wanted = {name for name, limit in reach.items() if limit >= distance}
             if not wanted or block.first > until or block.last < since:
                 break
-            if wanted.isdisjoint(map(structure.id_of, block.sensors)):
+            if wanted.isdisjoint(map(site.structure.id_of, block.sensors)):
                 continue
-            [values] = contents(connection, structure_id, block.first, block.first)
-            values = values[(since <= values.times) & (values.times <= until)].resolved(structure)
+            [values] = contents(site.connection, site.id, block.first, block.first)
+            is_within = (since <= values.times) & (values.times <= until)
+            values = values[is_within].resolved(site.structure)
             names, gaps = values.names, abs(values.times - time)
             by_gap = gaps.argsort(kind="stable")
             for entry in by_gap[np.unique(values.sensors[by_gap], return_index=True)[1]]:
@@ -134,12 +124,10 @@ def nearest(
     return found
 
 
-def nearest_instant(
-    connection: Connection, structure_id: str, structure: Structure, time: int, until: int = LATEST
-) -> int | None:
+def nearest_instant(site: Site, time: int, until: int = LATEST) -> int | None:
     """When a deflection, strain or tilt was measured nearest to `time`."""
-    anywhere = {sensor.id: 2**62 for sensor in structure.gauges}
-    found = nearest(connection, structure_id, structure, time, anywhere, any_one=True, until=until)
+    anywhere = {sensor.id: 2**62 for sensor in site.structure.gauges}
+    found = nearest(site, time, anywhere, any_one=True, until=until)
     return min((at for at, _ in found.values()), key=lambda at: abs(at - time), default=None)
 
 
@@ -150,13 +138,6 @@ def reaches(structure: Structure) -> dict[str, int]:
     return {name: round(SECOND * reach) for name, reach in seconds.items()}
 
 
-def fresh(
-    connection: Connection, structure_id: str, structure: Structure, time: int
-) -> dict[str, float]:
-    found = nearest(connection, structure_id, structure, time, reaches(structure))
-    return {name: value for name, (_, value) in found.items()}
-
-
 def latest_time(connection: Connection, structure_id: str) -> int | None:
     """Of any reading, leaving out those from a clock that has jumped ahead."""
     parameters = {"id": structure_id, "time": now() + FUTURE, "limit": 1}
@@ -164,24 +145,22 @@ def latest_time(connection: Connection, structure_id: str) -> int | None:
     return None if row is None else int(row.last if row.last <= now() + FUTURE else row.first)
 
 
-def measured_time(
-    connection: Connection, structure_id: str, structure: Structure, asked: int | None
-) -> int:
+def measured_time(site: Site, asked: int | None) -> int:
     if asked is None:
         # A logger whose clock has jumped ahead must not stay the latest.
         limit = now() + FUTURE
-        time = nearest_instant(connection, structure_id, structure, limit, until=limit)
-        time = time or nearest_instant(connection, structure_id, structure, LATEST)
+        time = nearest_instant(site, limit, until=limit)
+        time = time or nearest_instant(site, LATEST)
     else:
-        time = nearest_instant(connection, structure_id, structure, asked)
+        time = nearest_instant(site, asked)
     if time is None:
         raise Conflict(
             "cannot tell: no deflection, strain or tilt reading is stored; "
             "post readings, or give readings or a load in the request"
         )
-    if asked is not None and abs(time - asked) > structure.freshness.request * SECOND:
+    if asked is not None and abs(time - asked) > site.structure.freshness.request * SECOND:
         raise Conflict(
-            f"cannot tell: nothing was measured within {structure.freshness.request:g} s of "
+            f"cannot tell: nothing was measured within {site.structure.freshness.request:g} s of "
             f"{to_text(asked)}; the nearest readings are from {to_text(time)}"
         )
     return time

@@ -6,15 +6,15 @@ from functools import cache
 from itertools import chain
 
 import numpy as np
-from sqlalchemy import Connection, case, null, select
+from sqlalchemy import case, null, select
 
 from app.storage.readings import chunks, computed, queries, rollups
 from app.storage.readings.blocks import TOUCHED
 from app.storage.readings.values import Values, require_indexable
+from app.storage.structures import Site
 from app.tables import blocks, retired
 from models.arrays import Array
 from models.description.sensors import Sensor
-from models.structure import Structure
 from models.times import HOUR, SECOND, Period
 
 _SECONDS = (0.001, 0.01, 0.1, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800)
@@ -28,61 +28,43 @@ def interval_for(least: float) -> int:
 
 
 def _records(
-    connection: Connection,
-    structure_id: str,
-    start: int,
-    end: int,
-    interval: int,
-    is_wanted: Callable[[str], bool],
+    site: Site, start: int, end: int, interval: int, is_wanted: Callable[[str], bool]
 ) -> Iterator[tuple[list[str], bytes]]:
     rollup = blocks.c.rollup if interval >= HOUR else null()
     query = select(blocks.c.sensors, rollup, case((rollup.is_(None), blocks.c.data)))
     query = query.where(TOUCHED).execution_options(yield_per=200)
-    for names, summary, data in connection.execute(
-        query, {"id": structure_id, "start": start, "end": end}
-    ):
+    parameters = {"id": site.id, "start": start, "end": end}
+    for names, summary, data in site.connection.execute(query, parameters):
         if summary is None:
             values, wanted = Values.unpack(names, data), np.array([*map(is_wanted, names)])
             summary = rollups.of_values(values[wanted[values.sensors]], interval).tobytes()
         yield names, summary
-    old = select(retired.c.sensors, retired.c.rollup).filter_by(structure=structure_id)
-    yield from connection.execute(old.where(retired.c.last >= start, retired.c.first <= end))
+    old = select(retired.c.sensors, retired.c.rollup).filter_by(structure=site.id)
+    yield from site.connection.execute(old.where(retired.c.last >= start, retired.c.first <= end))
 
 
 def _computed_records(
-    connection: Connection,
-    structure_id: str,
-    structure: Structure,
-    sensors: list[Sensor],
-    period: Period,
-    interval: int,
+    site: Site, sensors: list[Sensor], period: Period, interval: int
 ) -> Iterator[tuple[list[str], bytes]]:
     """These have no rollups, as their formulas may change, so the terms' readings are read."""
     if not sensors:
         return
-    where = connection, structure_id, structure
-    for chunk in chunks.cut(chunks.outline(connection, structure_id, *period), *period):
-        values = computed.evaluate(*where, sensors, list(queries.period(*where, *chunk)))
+    for chunk in chunks.cut(chunks.outline(site.connection, site.id, *period), *period):
+        values = computed.evaluate(site, sensors, list(queries.period(site, *chunk)))
         yield computed.labels(sensors), rollups.of_values(values, interval).tobytes()
 
 
 def downsample(
-    connection: Connection,
-    structure_id: str,
-    structure: Structure,
-    start: int,
-    end: int,
-    interval: int,
-    sensors: Collection[str] | None = None,
+    site: Site, start: int, end: int, interval: int, sensors: Collection[str] | None = None
 ) -> tuple[list[str], Array]:
     """Sensor names and rollup records, for the whole intervals that the period touches."""
     start, end = start - start % interval, end - end % interval + interval - 1
     by_names = defaultdict(list)
-    is_wanted = cache(lambda name: sensors is None or structure.id_of(name) in sensors)
-    asked = [sensor for sensor in structure.computed if sensor.id in (sensors or ())]
+    is_wanted = cache(lambda name: sensors is None or site.structure.id_of(name) in sensors)
+    asked = [sensor for sensor in site.structure.computed if sensor.id in (sensors or ())]
     for names, records in chain(
-        _records(connection, structure_id, start, end, interval, is_wanted),
-        _computed_records(connection, structure_id, structure, asked, (start, end), interval),
+        _records(site, start, end, interval, is_wanted),
+        _computed_records(site, asked, (start, end), interval),
     ):
         by_names[tuple(names)].append(records)
     places: dict[str, int] = {}
@@ -91,7 +73,7 @@ def downsample(
         part = np.frombuffer(b"".join(pieces), rollups.RECORD)
         part = part[(start <= part["time"]) & (part["time"] <= end)]
         part = part[np.array([*map(is_wanted, stored)])[part["sensor"]]]
-        ids, factors, shifts = zip(*map(structure.resolve, stored), strict=True)
+        ids, factors, shifts = zip(*map(site.structure.resolve, stored), strict=True)
         factor, shift = np.array([factors, shifts])[:, part["sensor"]]
         part["sum"] = part["sum"] * factor + shift * part["count"]
         part["min"], part["max"] = part["min"] * factor + shift, part["max"] * factor + shift

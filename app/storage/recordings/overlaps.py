@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import Connection
 
 from app.storage.recordings import store
 from app.storage.recordings.schemas import Posted
-from models.structure import Structure
+from app.storage.structures import Site
 
 
 @dataclass(frozen=True)
@@ -40,13 +39,11 @@ def _compared(name: str, stored: Posted, new: Posted) -> Overlap:
     )
 
 
-def find(
-    connection: Connection, structure_id: str, structure: Structure, posted: Posted
-) -> Overlap | None:
+def find(site: Site, posted: Posted) -> Overlap | None:
     """With the stored recording that agrees best, if any shares a sample."""
     found = [
-        _compared(name, stored, posted.resolved(structure))
-        for name, stored in store.alike(connection, structure_id, structure, posted)
+        _compared(name, stored, posted.resolved(site.structure))
+        for name, stored in store.alike(site, posted)
     ]
     shared = [each for each in found if any(each.samples.values())]
     return max(

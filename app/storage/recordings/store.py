@@ -13,10 +13,10 @@ from sqlalchemy import ColumnElement, Connection, delete, insert, select, tuple_
 from app.problems import Invalid, NotFound
 from app.storage import arrivals
 from app.storage.recordings.schemas import Posted
+from app.storage.structures import Site
 from app.tables import Record, recordings
 from models.damage.recording import HEALTHY
 from models.inference.instants import evenly
-from models.structure import Structure
 from models.times import EARLIEST, FUTURE, now
 
 AFTER_EVERY_ID = "g"
@@ -59,23 +59,21 @@ def _digest(posted: Posted) -> str:
     return digest.hexdigest()[:24]
 
 
-def alike(
-    connection: Connection, structure_id: str, structure: Structure, posted: Posted
-) -> Iterator[tuple[str, Posted]]:
+def alike(site: Site, posted: Posted) -> Iterator[tuple[str, Posted]]:
     """Those with its start, its rate and a sensor of its own; resolved, and with their ids."""
-    same = {"structure": structure_id, "start": posted.start, "sample_rate": posted.sample_rate}
-    sensors = set(map(structure.id_of, posted.channels))
-    for row in connection.execute(select(*_HEADER).filter_by(**same).limit(_MOST_ALIKE)).all():
-        if not sensors.isdisjoint(map(structure.id_of, row.channels)):
-            yield row.id, get(connection, structure_id, row.id).resolved(structure)
+    same = {"structure": site.id, "start": posted.start, "sample_rate": posted.sample_rate}
+    sensors = set(map(site.structure.id_of, posted.channels))
+    for row in site.connection.execute(select(*_HEADER).filter_by(**same).limit(_MOST_ALIKE)).all():
+        if not sensors.isdisjoint(map(site.structure.id_of, row.channels)):
+            yield row.id, get(site.connection, site.id, row.id).resolved(site.structure)
 
 
-def id_for(connection: Connection, structure_id: str, structure: Structure, posted: Posted) -> str:
+def id_for(site: Site, posted: Posted) -> str:
     """That of the same recording, if it was stored under an earlier description; or a new one."""
-    digest = _digest(posted.resolved(structure))
-    if channels_of(connection, structure_id, digest):
+    digest = _digest(posted.resolved(site.structure))
+    if channels_of(site.connection, site.id, digest):
         return digest
-    others = alike(connection, structure_id, structure, posted)
+    others = alike(site, posted)
     return next((name for name, stored in others if _digest(stored) == digest), digest)
 
 
