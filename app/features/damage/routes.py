@@ -1,12 +1,9 @@
-from dataclasses import dataclass
-from datetime import datetime
-
 import numpy as np
 from fastapi import APIRouter, Response
-from pydantic import BaseModel
 
 from app.access.bodies import DATA
 from app.access.policy import Access
+from app.features.damage.schemas import Entry, History, Track
 from app.features.recordings.paging import Paging
 from app.problems import Invalid
 from app.storage import diagnoses, structures
@@ -14,40 +11,10 @@ from app.storage.diagnoses import Answer
 from app.storage.recordings import store as recordings
 from app.storage.recordings.schemas import OPENAPI, Posted
 from app.web import Content, Db, ModelNumber, StructureId, fast_json
-from models.damage.state import RECENT, State, current_state
+from models.damage.state import RECENT, current_state
 from models.times import to_datetime
 
 router = APIRouter(prefix="/structures/{id}", tags=["damage"])
-
-
-@dataclass(frozen=True, kw_only=True)
-class Entry(Answer):
-    recording: str
-    start: datetime
-    label: str | None
-
-
-class Track(BaseModel):
-    """One mode's natural frequency over the page's recordings."""
-
-    mode: int
-    start: list[datetime]
-    temperature: list[float | None]
-    frequency: list[float]
-    """Hz."""
-    slope: float | None
-    """Hz/K, by least squares, once the temperatures span 5 K."""
-
-
-class History(BaseModel):
-    model: int
-    current: State | None
-    """From the latest recordings, whichever page this is."""
-    as_of: datetime | None
-    """When the newest recording began."""
-    history: list[Entry]
-    frequencies: list[Track]
-    next: str | None
 
 
 def _tracks(history: list[Entry]) -> list[Track]:

@@ -1,62 +1,21 @@
 import secrets
-from typing import Annotated, Self
+from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Request
-from pydantic import BaseModel, Field, model_validator
 from sqlalchemy import select, update
 
 from app.access import keys
 from app.access.bodies import LISTS
-from app.access.keys import Key, Role
+from app.access.keys import Key
 from app.access.policy import Access
+from app.features.keys.schemas import Action, Created, KeyRequest, Listed
 from app.problems import NotFound
 from app.tables import audit
 from app.tables import keys as table
-from app.web import ID_PATTERN, MAX_NUMBER, Caller, Db, Limit
+from app.web import MAX_NUMBER, Caller, Db, Limit
 from models import times
-from models.description.base import Description, Name
-from models.times import Moment
 
 router = APIRouter(tags=["access"])
-
-
-class KeyRequest(Description):
-    name: Name
-    role: Role
-    structures: list[Annotated[str, Field(pattern=ID_PATTERN)]] | None = Field(
-        default=None, min_length=1, max_length=10_000
-    )
-    """Absent: all of them, which a gateway cannot have."""
-
-    @model_validator(mode="after")
-    def _gateways_are_limited(self) -> Self:
-        if self.role == "gateway" and self.structures is None:
-            raise ValueError("a gateway key needs its structures")
-        return self
-
-
-class Listed(BaseModel):
-    id: str
-    name: str
-    role: Role
-    structures: list[str] | None
-    created: Moment
-    revoked: Moment | None
-
-
-class Created(Listed):
-    key: str
-    """Shown only this once."""
-
-
-class Action(BaseModel):
-    id: int
-    time: Moment
-    key: str
-    key_name: str
-    method: str
-    path: str
-    status: int
 
 
 @router.get("/me")

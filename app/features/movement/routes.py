@@ -1,24 +1,12 @@
 from fastapi import APIRouter
-from pydantic import BaseModel
 
 from app.access.policy import Access
 from app.features.movement import survey
-from app.features.movement.schemas import Finding
+from app.features.movement.schemas import Course, Day, Finding
 from app.storage import structures
 from app.web import Db, StructureId
-from models.times import Moment
 
 router = APIRouter(prefix="/structures/{id}/movement", tags=["fields"])
-
-
-class Day(BaseModel):
-    time: Moment
-    size: float
-    """m."""
-
-
-class Course(Finding):
-    history: list[Day]
 
 
 @router.get("")

@@ -72,3 +72,13 @@ class Finding(BaseModel):
         opening = {"moved": "The", "unclear": "Either gauges have drifted, or the"}[movement.state]
         message = f"{opening} structure has moved {moved.in_words()}"
         return cls(state=movement.state, message=message, movement=moved)
+
+
+class Day(BaseModel):
+    time: Moment
+    size: float
+    """m."""
+
+
+class Course(Finding):
+    history: list[Day]

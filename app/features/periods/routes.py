@@ -4,7 +4,6 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel, Field
 
 from app.access.bodies import POINTS
 from app.access.policy import Access
@@ -13,28 +12,27 @@ from app.features.periods import virtual
 from app.features.periods.aggregates import Aggregates
 from app.features.periods.caveats import warnings_of, why_missed
 from app.features.periods.replay import Replay
-from app.features.periods.schemas import Crossing, Fatigue, Interval, Utilisation
+from app.features.periods.schemas import (
+    Crossing,
+    CrossingList,
+    EnvelopeQuestion,
+    Envelopes,
+    Fatigue,
+    Interval,
+    Utilisation,
+    Utilisations,
+)
 from app.features.periods.standard import Standard
 from app.problems import Conflict, Invalid, NotFound, TooLarge
 from app.storage import structures
 from app.storage.readings import series
 from app.storage.readings.queries import measured_time
-from app.web import (
-    MAX_NUMBER,
-    Db,
-    ModelNumber,
-    Points,
-    StructureId,
-    comma_separated,
-    fast_json,
-    period_of,
-)
+from app.web import Db, ModelNumber, Points, StructureId, comma_separated, fast_json, period_of
 from models import times
 from models.assessment.crossings import Crossings
 from models.assessment.envelope import Envelope
 from models.assessment.rainflow import Rainflow
 from models.assessment.summary import Summary
-from models.description.base import Description
 from models.description.checks import Curve, Depth, Detail, VirtualSensor
 from models.description.quantities import Quantity, unit_of
 from models.times import Time
@@ -43,56 +41,6 @@ router = APIRouter(prefix="/structures/{id}", tags=["periods"])
 
 MAX_ENVELOPE_VALUES = 50_000
 Coordinate = Annotated[float, Query(allow_inf_nan=False)]
-
-
-class EnvelopeQuestion(Description):
-    points: list[tuple[float, float]] | None = Field(
-        default=None, min_length=1, max_length=10_000, fail_fast=True
-    )
-    """Absent: for each quantity, points that cover wherever it exists."""
-    quantities: list[Quantity] = Field(
-        default=["deflection", "moment_x"], min_length=1, max_length=50
-    )
-    start: Time | None = None
-    end: Time | None = None
-    depth: Depth | None = None
-    model: int | None = Field(default=None, ge=1, le=MAX_NUMBER)
-
-
-class Extreme(BaseModel):
-    value: list[float]
-    std: list[float]
-    time: list[datetime]
-
-
-class FieldEnvelope(BaseModel):
-    unit: str
-    points: list[tuple[float, float]]
-    min: Extreme
-    max: Extreme
-    warnings: list[str]
-    """About its largest extreme."""
-
-
-class Envelopes(BaseModel):
-    model: int
-    instants: int
-    fields: dict[Quantity, FieldEnvelope]
-    warnings: list[str]
-
-
-class CrossingList(BaseModel):
-    model: int
-    count: int
-    """Of all that match, listed or not."""
-    crossings: list[Crossing]
-    warnings: list[str]
-
-
-class Utilisations(BaseModel):
-    model: int
-    checks: dict[str, Utilisation]
-    warnings: list[str]
 
 
 def summarised(

@@ -1,20 +1,23 @@
 """Summaries as clients get them."""
 
+from datetime import datetime
 from typing import Self
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from app.features.periods.virtual import BAND
+from app.web import MAX_NUMBER
 from models.assessment import utilisation
 from models.assessment.coverage import too_slow
 from models.assessment.crossings import Crossings, Events
 from models.assessment.envelope import Envelope, Extremes
 from models.assessment.fatigue import miner_sum, stress_factor
 from models.assessment.rainflow import Cycles, Rainflow
-from models.description.checks import Check, Detail
+from models.description.base import Description
+from models.description.checks import Check, Depth, Detail
 from models.description.quantities import Quantity, unit_of
-from models.times import SECOND, Moment
+from models.times import SECOND, Moment, Time
 
 LISTED_GAPS = 100
 TELLING = 0.05  # The customary level of significance.
@@ -185,3 +188,53 @@ class Interval(BaseModel):
     """For a virtual sensor: the mean, and the extremes of the 95% band."""
     low: float | None = None
     high: float | None = None
+
+
+class EnvelopeQuestion(Description):
+    points: list[tuple[float, float]] | None = Field(
+        default=None, min_length=1, max_length=10_000, fail_fast=True
+    )
+    """Absent: for each quantity, points that cover wherever it exists."""
+    quantities: list[Quantity] = Field(
+        default=["deflection", "moment_x"], min_length=1, max_length=50
+    )
+    start: Time | None = None
+    end: Time | None = None
+    depth: Depth | None = None
+    model: int | None = Field(default=None, ge=1, le=MAX_NUMBER)
+
+
+class Extreme(BaseModel):
+    value: list[float]
+    std: list[float]
+    time: list[datetime]
+
+
+class FieldEnvelope(BaseModel):
+    unit: str
+    points: list[tuple[float, float]]
+    min: Extreme
+    max: Extreme
+    warnings: list[str]
+    """About its largest extreme."""
+
+
+class Envelopes(BaseModel):
+    model: int
+    instants: int
+    fields: dict[Quantity, FieldEnvelope]
+    warnings: list[str]
+
+
+class CrossingList(BaseModel):
+    model: int
+    count: int
+    """Of all that match, listed or not."""
+    crossings: list[Crossing]
+    warnings: list[str]
+
+
+class Utilisations(BaseModel):
+    model: int
+    checks: dict[str, Utilisation]
+    warnings: list[str]

@@ -6,7 +6,6 @@ from typing import Annotated
 
 import numpy as np
 from fastapi import APIRouter, Query
-from pydantic import BaseModel
 from sqlalchemy import func, select
 
 from app.access.policy import Access
@@ -16,6 +15,7 @@ from app.features.periods.replay import Replay
 from app.features.periods.routes import summarised
 from app.features.periods.schemas import Crossing, Fatigue, Range, Utilisation
 from app.features.periods.standard import Standard
+from app.features.report.schemas import Effects, Report
 from app.problems import Conflict, reason
 from app.storage import diagnoses, structures
 from app.storage.alarms import store as alarms
@@ -32,33 +32,6 @@ router = APIRouter(prefix="/structures/{id}", tags=["periods"])
 
 HEAVIEST = 10
 LISTED_ALARMS = 200
-
-
-class Effects(BaseModel):
-    model: int
-    instants: int
-    fields: dict[str, Range]
-    virtual_sensors: dict[str, Range]
-    utilisation: dict[str, Utilisation]
-    fatigue: dict[str, Fatigue]
-    crossings: int
-    heaviest: list[Crossing]
-    warnings: list[str]
-
-
-class Report(BaseModel):
-    name: str
-    start: datetime
-    end: datetime
-    effects: Effects | None = None
-    damage: State | None = None
-    """From the month's last recordings."""
-    alarms: list[Alarm]
-    """The newest 200 that were open in the month."""
-    alarm_count: int
-    """Of all of them, which `…/alarms` lists in pages."""
-    missing: dict[str, str] = {}
-    """Why there are no `effects`, or no `damage`."""
 
 
 def _effects(replay: Replay, start: int, end: int) -> Effects:

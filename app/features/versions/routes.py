@@ -1,58 +1,19 @@
-from typing import Annotated, Any, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, Path
-from pydantic import BaseModel, Field
 
 from app.access.policy import Access
 from app.features.versions.comparison import Comparison, compare
+from app.features.versions.schemas import Belief, Promotion, Rollback, Version
 from app.problems import Conflict
 from app.storage import structures, versions
 from app.storage.structures import Site
 from app.tables import Record
 from app.web import MAX_NUMBER, Db, StructureId
-from models.description.base import Description
-from models.times import Moment
 
 router = APIRouter(prefix="/structures/{id}/models", tags=["models"])
 
 Number = Annotated[int, Path(ge=1, le=MAX_NUMBER)]
-
-
-class Promotion(BaseModel):
-    time: Moment
-    by_admin: bool
-    undone: Moment | None
-    """When it was rolled back."""
-
-
-class Version(BaseModel):
-    number: int
-    task: str
-    job: str
-    created: Moment
-    live: bool
-    outdated: bool
-    """The structure has changed since, so this version cannot go live."""
-    objections: list[str]
-    """Why it did not go live by itself."""
-    promotions: list[Promotion]
-    rolls_back_to: int | None
-    """Of the live version: the one that a rollback would put back."""
-    report: dict[str, Any]
-
-
-class Belief(Description):
-    live: int | None = Field(default=None, ge=1, le=MAX_NUMBER)
-    """The version that the caller believes live, or null for none. If not, nothing changes."""
-
-    def require(self, live: int | None) -> None:
-        if "live" in self.model_fields_set and self.live != live:
-            now = "no model" if live is None else f"model {live}"
-            raise Conflict(f"live: {now} is live now, so nothing was changed")
-
-
-class Rollback(Belief):
-    task: Literal["field", "damage"]
 
 
 def _described(site: Site, rows: list[Record]) -> list[Version]:
