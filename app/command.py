@@ -20,7 +20,6 @@ from app.cli import (
     transfer,
 )
 from app.cli.client import ServiceError
-from app.cli.maintenance import DATA, Data
 
 commands = typer.Typer(
     help="Virtual sensing and damage diagnosis for bridges.",
@@ -28,33 +27,8 @@ commands = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-
-
-@commands.command()
-def serve(
-    port: int = 8000,
-    host: str = "127.0.0.1",
-    data: Data = DATA,
-    worker: Annotated[bool, typer.Option(help="Run a worker beside the API.")] = True,
-    evaluator: Annotated[bool, typer.Option(help="Run an alarm evaluator beside it.")] = True,
-) -> None:
-    """Start the API, one alarm evaluator and one worker."""
-    os.environ["SPANSENSE_DATA"] = str(data)
-    serving.serve(host, port, worker=worker, evaluator=evaluator)
-
-
-@commands.command()
-def worker(data: Data = DATA) -> None:
-    """Start a worker alone. It needs the API's database and broker settings."""
-    os.environ["SPANSENSE_DATA"] = str(data)
-    serving.become("worker")
-
-
-@commands.command()
-def evaluator(data: Data = DATA) -> None:
-    """Start a further alarm evaluator. It needs the API's database setting."""
-    os.environ["SPANSENSE_DATA"] = str(data)
-    serving.become("evaluator")
+for command in (serving.serve, serving.worker, serving.evaluator):
+    commands.command()(command)
 
 
 @commands.command()

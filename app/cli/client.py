@@ -8,6 +8,13 @@ from typing import Any
 
 import httpx
 
+JSON = "application/json"
+
+
+def given(**values: Any) -> dict[str, Any]:
+    """Leave out the options that were not given."""
+    return {name: value for name, value in values.items() if value}
+
 
 class ServiceError(Exception):
     """The service refused, failed or could not be reached."""
@@ -44,10 +51,11 @@ class Client:
                 query = httpx.URL(response.links.get("next", {}).get("url", "")).query
                 address = f"{path}?{query.decode()}" if query else None
 
-    def send(self, method: str, path: str, body: bytes, media_type: str, **request: Any) -> Any:
-        return self.call(
-            method, path, content=body, headers={"Content-Type": media_type}, **request
-        )
+    def send(
+        self, method: str, path: str, body: bytes, media_type: str = JSON, **request: Any
+    ) -> Any:
+        headers = {"Content-Type": media_type}
+        return self.call(method, path, content=body, headers=headers, **request)
 
     def wait(self, job_id: str, on_progress: Callable[[Any], object] = bool) -> Any:
         """The job once it has succeeded."""
@@ -66,6 +74,6 @@ class Client:
         **how: object,
     ) -> Any:
         """`how` is the job's method and options."""
-        body = {"task": task} | {name: value for name, value in how.items() if value}
+        body = {"task": task} | given(**how)
         job = self.call("POST", f"/structures/{structure_id}/jobs", json=body)
         return self.wait(job["id"], on_progress)

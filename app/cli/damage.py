@@ -1,14 +1,13 @@
 """Client commands for recordings and damage."""
 
 import json
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from app.cli.client import Client
 from app.cli.display import console, show_table
-from app.cli.remote import JSON, LOCAL, File, Id, Key, Url
+from app.cli.remote import LOCAL, File, Files, Id, Key, Url
 
 commands = typer.Typer()
 
@@ -18,11 +17,10 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print the whole answer as 
 def _show(answer: Any) -> None:
     severity = f", severity {answer['severity']:.0%}" if answer["severity"] else ""
     console.print(f"{answer['state']}{severity}", style="bold")
-    for line in [
-        *answer["reasons"],
-        *(f"sensor {k}: {v}" for k, v in answer["sensor_faults"].items()),
-    ]:
-        console.print(line)
+    for reason in answer["reasons"]:
+        console.print(reason)
+    for sensor, fault in answer["sensor_faults"].items():
+        console.print(f"sensor {sensor}: {fault}")
     ranked = sorted(answer["probabilities"].items(), key=lambda item: -item[1])
     show_table(["class", "probability"], [(name, f"{p:.3f}") for name, p in ranked])
 
@@ -30,7 +28,7 @@ def _show(answer: Any) -> None:
 @commands.command()
 def record(
     structure: Id,
-    files: Annotated[list[Path], typer.Argument(exists=True, dir_okay=False)],
+    files: Files,
     *,
     label: Annotated[str | None, typer.Option(help="healthy, or a class of damage.")] = None,
     url: Url = LOCAL,
@@ -40,7 +38,7 @@ def record(
     client, path = Client(url, key), f"/structures/{structure}/recordings"
     for file in files:
         console.print(f"{file}: ", end="")
-        receipt = client.send("POST", path, file.read_bytes(), JSON)
+        receipt = client.send("POST", path, file.read_bytes())
         if label:
             client.call("PATCH", f"{path}/{receipt['id']}", json={"label": label})
         console.print(receipt["diagnosis"]["state"] if receipt["diagnosis"] else "stored")
@@ -51,9 +49,7 @@ def diagnose(
     structure: Id, file: File, *, as_json: AsJson = False, url: Url = LOCAL, key: Key
 ) -> None:
     """Diagnose a recording in a JSON file, without storing it."""
-    answer = Client(url, key).send(
-        "POST", f"/structures/{structure}/diagnose", file.read_bytes(), JSON
-    )
+    answer = Client(url, key).send("POST", f"/structures/{structure}/diagnose", file.read_bytes())
     if as_json:
         print(json.dumps(answer))
     else:

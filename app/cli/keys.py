@@ -23,26 +23,17 @@ def create(
     key: Key,
 ) -> None:
     """Print a new key. It cannot be shown again."""
-    print(
-        Client(url, key).call(
-            "POST", "/keys", json={"name": name, "role": role, "structures": structure}
-        )["key"]
-    )
+    body = {"name": name, "role": role, "structures": structure}
+    print(Client(url, key).call("POST", "/keys", json=body)["key"])
 
 
 @commands.command("list")
 def list_keys(*, url: Url = LOCAL, key: Key) -> None:
     """List the keys."""
-    rows = [
-        [
-            k["id"],
-            k["name"],
-            k["role"],
-            ", ".join(k["structures"] or ["all"]),
-            k["revoked"] and k["revoked"][:10],
-        ]
-        for k in Client(url, key).call("GET", "/keys")
-    ]
+    rows = []
+    for each in Client(url, key).call("GET", "/keys"):
+        reach, revoked = ", ".join(each["structures"] or ["all"]), (each["revoked"] or "")[:10]
+        rows.append([each["id"], each["name"], each["role"], reach, revoked])
     show_table(["id", "name", "role", "structures", "revoked"], rows)
 
 

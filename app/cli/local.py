@@ -4,7 +4,6 @@ import os
 import secrets
 import socket
 import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +12,7 @@ from pathlib import Path
 import httpx
 
 from app.cli.client import Client, ServiceError
+from app.cli.serving import PYTHON
 
 
 def free_port() -> int:
@@ -28,15 +28,7 @@ class LocalService(Client):
         self.environment = {k: v for k, v in os.environ.items() if not k.startswith("SPANSENSE_")}
         own = {"admin_key": self.key, "data": str(folder)} | settings
         self.environment |= {f"SPANSENSE_{name.upper()}": value for name, value in own.items()}
-        self._command = [
-            sys.executable,
-            "-P",
-            "-m",
-            "app.command",
-            "serve",
-            f"--port={port}",
-            *options,
-        ]
+        self._command = [*PYTHON, "app.command", "serve", f"--port={port}", *options]
         self.start()
 
     def start(self) -> None:

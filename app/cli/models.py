@@ -1,7 +1,7 @@
 """Client commands for model versions and the sensors' condition."""
 
 import json
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,6 +11,14 @@ from app.cli.remote import LOCAL, Id, Key, Url
 
 commands = typer.Typer()
 Live = Annotated[int | None, typer.Option(help="Change nothing unless this version is live.")]
+
+
+def _state(version: Any) -> str | None:
+    if version["live"]:
+        return "live"
+    if version["outdated"]:
+        return "outdated"
+    return "held" if version["objections"] and not version["promotions"] else None
 
 
 @commands.command()
@@ -32,35 +40,16 @@ def models(
         path += f"/{number}/compare/{against}" if against else f"/{number}"
         print(json.dumps(client.call("GET", path), indent=2, ensure_ascii=False))
         return
-    rows = []
-    for version in client.call("GET", path):
-        held = version["objections"] and not version["promotions"]
-        state = (
-            "live"
-            if version["live"]
-            else "outdated"
-            if version["outdated"]
-            else "held"
-            if held
-            else None
-        )
-        rows.append(
-            [
-                version["number"],
-                version["task"],
-                version["created"][:16],
-                state,
-                "; ".join(version["objections"]),
-            ]
-        )
+    rows = [
+        [v["number"], v["task"], v["created"][:16], _state(v), "; ".join(v["objections"])]
+        for v in client.call("GET", path)
+    ]
     show_table(["model", "task", "created (UTC)", "state", "objections"], rows)
 
 
 def _live(client: Client, path: str, task: str) -> int | None:
-    versions = client.call("GET", path)
-    return next(
-        (each["number"] for each in versions if each["live"] and each["task"] == task), None
-    )
+    live = (each for each in client.call("GET", path) if each["live"])
+    return next((each["number"] for each in live if each["task"] == task), None)
 
 
 @commands.command()

@@ -1,23 +1,24 @@
 """Client commands for alarms, and for what happened over a period."""
 
 import json
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from app.cli.client import Client
 from app.cli.display import console, show_table
-from app.cli.remote import JSON, LOCAL, File, Id, Key, Url
+from app.cli.remote import LOCAL, File, Id, Key, Url
 
 commands = typer.Typer()
+
+_PEAK = "{value:.4g} ± {std:.2g} at ({x:.1f}, {y:.1f}), {time:.19}"
+_FATIGUE = "{damage:.2g} ({low:.2g} to {high:.2g}), with {gap_seconds:,.0f} s of gaps"
 
 
 @commands.command()
 def watch(structure: Id, file: File, *, url: Url = LOCAL, key: Key) -> None:
     """Set virtual_sensors, checks and limits from a JSON file. Those that it leaves out stay."""
-    counts = Client(url, key).send(
-        "PUT", f"/structures/{structure}/watched", file.read_bytes(), JSON
-    )
+    counts = Client(url, key).send("PUT", f"/structures/{structure}/watched", file.read_bytes())
     console.print(", ".join(f"{name.replace('_', ' ')}: {count}" for name, count in counts.items()))
 
 
@@ -35,9 +36,8 @@ def alarms(
     path = f"/structures/{structure}/alarms" if structure else "/alarms"
     listed = [*Client(url, key).pages(path, state="all" if past else "active", limit=1000)]
     for each in listed:
-        state = ("cleared" if each["cleared"] else "open") + ", acknowledged" * bool(
-            each["acknowledged"]
-        )
+        state = "cleared" if each["cleared"] else "open"
+        state += ", acknowledged" if each["acknowledged"] else ""
         console.print(f"{each['id']}  {each['structure']}  {each['level']}  {state}", style="bold")
         console.print(f"   {each['message']}", soft_wrap=True)
     if not listed:
@@ -47,9 +47,8 @@ def alarms(
 @commands.command()
 def acknowledge(structure: Id, alarm: int, note: str, *, url: Url = LOCAL, key: Key) -> None:
     """Acknowledge an alarm, with a note."""
-    Client(url, key).call(
-        "POST", f"/structures/{structure}/alarms/{alarm}/acknowledge", json={"note": note}
-    )
+    path = f"/structures/{structure}/alarms/{alarm}/acknowledge"
+    Client(url, key).call("POST", path, json={"note": note})
     console.print(f"Alarm {alarm} is acknowledged.")
 
 
@@ -65,20 +64,15 @@ def notify(
     key: Key,
 ) -> None:
     """Send alarms to an address, starting with a test."""
-    client, body = Client(url, key), {"url" if "://" in address else "email": address}
-    added = client.call(
-        "POST", "/recipients", json=body | {"level": level, "structures": structure}
-    )
+    client, kind = Client(url, key), "url" if "://" in address else "email"
+    body = {kind: address, "level": level, "structures": structure}
+    added = client.call("POST", "/recipients", json=body)
     client.call("POST", f"/recipients/{added['id']}/test")
     console.print(f"Added recipient {added['id']}, and queued a test for it.")
     if added["secret"]:
         console.print(
             f"Its signing secret, shown only this once: {added['secret']}", soft_wrap=True
         )
-
-
-def _peak(peak: Any) -> str:
-    return "{value:.4g} ± {std:.2g} at ({x:.1f}, {y:.1f}), {time:.19}".format(**peak)
 
 
 @commands.command()
@@ -98,19 +92,14 @@ def report(
     if effects := found["effects"]:
         ranges = [*effects["fields"].items(), *effects["virtual_sensors"].items()]
         rows = [
-            [name, each["max"]["unit"], _peak(each["max"]), _peak(each["min"])]
+            [name, each["max"]["unit"], _PEAK.format(**each["max"]), _PEAK.format(**each["min"])]
             for name, each in ranges
         ]
         show_table(["", "", "highest (UTC)", "lowest (UTC)"], rows)
         for name, each in effects["utilisation"].items():
             console.print(f"Utilisation of {name}: {each['utilisation']:.2f} ± {each['std']:.2f}")
         for name, each in effects["fatigue"].items():
-            figure = each[
-                "reason"
-            ] or "{damage:.2g} ({low:.2g} to {high:.2g}), with {gap_seconds:,.0f} s of gaps".format(
-                **each
-            )
-            console.print(f"Fatigue of {name}: {figure}")
+            console.print(f"Fatigue of {name}: {each['reason'] or _FATIGUE.format(**each)}")
         console.print(f"Crossings: {effects['crossings']:,}")
     if found["damage"]:
         console.print(f"Damage: {found['damage']['state']}")

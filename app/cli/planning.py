@@ -41,24 +41,15 @@ def place(
     }
     options = {"budget": budget, "keep_existing": keep_existing, "quantities": quantity}
     found = run_with_bar(Client(url, key), structure, "placement", options=options)["result"]
-    rows = [
-        [
-            s["id"],
-            s["quantity"],
-            s.get("direction"),
-            s["x"],
-            s["y"],
-            step["sensors"],
-            f"{step['error']:.1%}",
-        ]
-        for s, step in zip(found["sensors"], found["curve"][1:], strict=True)
-    ]
+    rows = []
+    for sensor, step in zip(found["sensors"], found["curve"][1:], strict=True):
+        described = map(sensor.get, ("id", "quantity", "direction", "x", "y"))
+        rows.append([*described, step["sensors"], f"{step['error']:.1%}"])
     show_table(["proposed", "quantity", "direction", "x", "y", "sensors", found["measure"]], rows)
     if existing := found["existing"]:
         console.print(f"The {existing['sensors']} existing sensors give {existing['error']:.1%}.")
         worth = sorted(existing["worth"].items(), key=lambda item: -item[1])
-        show_table(
-            ["existing", "without it that grows by"], [[k, f"{share:.1%}"] for k, share in worth]
-        )
+        rows = [[name, f"{share:.1%}"] for name, share in worth]
+        show_table(["existing", "without it that grows by"], rows)
     if output:
         output.write_text(json.dumps(found["sensors"], indent=2))

@@ -14,10 +14,10 @@ commands = typer.Typer()
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="The structure's id.")]
 File = Annotated[Path, typer.Argument(exists=True, dir_okay=False)]
+Files = Annotated[list[Path], typer.Argument(exists=True, dir_okay=False)]
 Url = Annotated[str, typer.Option(envvar="SPANSENSE_URL", help="The service's address.")]
 Key = Annotated[str, typer.Option(envvar=["SPANSENSE_KEY", "SPANSENSE_ADMIN_KEY"])]
 LOCAL = "http://127.0.0.1:8000"
-JSON = "application/json"
 
 
 class Format(StrEnum):
@@ -36,7 +36,7 @@ def _numbers(text: str, names: str) -> dict[str, float]:
 @commands.command()
 def define(structure: Id, file: File, *, url: Url = LOCAL, key: Key) -> None:
     """Create or replace a structure from its JSON description."""
-    summary = Client(url, key).send("PUT", f"/structures/{structure}", file.read_bytes(), JSON)
+    summary = Client(url, key).send("PUT", f"/structures/{structure}", file.read_bytes())
     console.print(f"Defined {structure} with {summary['sensors']} sensors.")
 
 
@@ -51,9 +51,7 @@ def structures(*, url: Url = LOCAL, key: Key) -> None:
 @commands.command()
 def loads(structure: Id, file: File, *, url: Url = LOCAL, key: Key) -> None:
     """Store known loads, such as those of a load test, from a JSON file."""
-    receipt = Client(url, key).send(
-        "POST", f"/structures/{structure}/loads", file.read_bytes(), JSON
-    )
+    receipt = Client(url, key).send("POST", f"/structures/{structure}/loads", file.read_bytes())
     console.print(f"Stored {receipt['stored']} loads; {receipt['duplicates']} were there already.")
 
 
@@ -70,13 +68,8 @@ def train(
     key: Key,
 ) -> None:
     """Train a model and wait for it. The job goes on if you stop waiting."""
-    run_with_bar(
-        Client(url, key),
-        structure,
-        task,
-        method=method,
-        options=scenario and {"scenario": scenario},
-    )
+    options = scenario and {"scenario": scenario}
+    run_with_bar(Client(url, key), structure, task, method=method, options=options)
 
 
 @commands.command()
@@ -104,14 +97,10 @@ def _show_field(points: list[list[float]], answer: Any, form: Format) -> None:
         for point, *numbers in zip(points, *columns, strict=True):
             print(",".join(map(str, point + numbers)))
     else:
-        rows = [
-            [
-                f"{x:g}",
-                f"{y:g}",
-                *(f"{f['value'][k]:.4g} ± {f['std'][k]:.2g}" for f in fields.values()),
-            ]
-            for k, (x, y) in enumerate(points)
-        ]
+        rows = [[f"{x:g}", f"{y:g}"] for x, y in points]
+        for each in fields.values():
+            for row, value, std in zip(rows, each["value"], each["std"], strict=True):
+                row.append(f"{value:.4g} ± {std:.2g}")
         show_table(["x", "y", *(f"{name} ({f['unit']})" for name, f in fields.items())], rows)
         console.print(
             f"Model {answer['model']}, load {answer['load']}, {len(answer['used'])} sensors"
@@ -144,12 +133,7 @@ def field(
 ) -> None:
     """Estimate quantities at points, each with its standard deviation."""
     points = [list(_numbers(point, "x,y").values()) for point in at]
-    question: dict[str, Any] = {
-        "points": points,
-        "quantities": quantity,
-        "time": time,
-        "depth": depth,
-    }
+    question = {"points": points, "quantities": quantity, "time": time, "depth": depth}
     if pressure is not None or patch:
         patches = [_numbers(each, "x,y,size,force") for each in patch]
         question["load"] = {"pressure": pressure or 0, "patches": patches}

@@ -9,10 +9,15 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from threading import Event, Thread
+from typing import Annotated
 
-_MODULES = {"worker": "workers", "evaluator": "workers.evaluator"}
-COMMANDS = {name: [sys.executable, "-P", "-m", module] for name, module in _MODULES.items()}
-"""`-P`, so that an `app` or `models` folder in the current directory cannot shadow ours."""
+import typer
+
+from app.cli.maintenance import DATA, Data
+
+PYTHON = [sys.executable, "-P", "-m"]
+"""With `-P`, an `app` or `models` folder in the current directory cannot shadow ours."""
+COMMANDS = {"worker": [*PYTHON, "workers"], "evaluator": [*PYTHON, "workers.evaluator"]}
 GRACE_SECONDS = 4
 MAX_FAILED_STARTS = 3
 
@@ -56,7 +61,15 @@ def _supervised(name: str) -> Iterator[None]:
             sys.exit(f"The {name} cannot start; its error is above.")
 
 
-def serve(host: str, port: int, *, worker: bool, evaluator: bool) -> None:
+def serve(
+    port: int = 8000,
+    host: str = "127.0.0.1",
+    data: Data = DATA,
+    worker: Annotated[bool, typer.Option(help="Run a worker beside the API.")] = True,
+    evaluator: Annotated[bool, typer.Option(help="Run an alarm evaluator beside it.")] = True,
+) -> None:
+    """Start the API, one alarm evaluator and one worker."""
+    os.environ["SPANSENSE_DATA"] = str(data)
     # Imported here so that the client commands start quickly.
     import uvicorn
 
@@ -86,5 +99,11 @@ def serve(host: str, port: int, *, worker: bool, evaluator: bool) -> None:
         )
 
 
-def become(name: str) -> None:
-    os.execv(sys.executable, COMMANDS[name])
+def worker(data: Data = DATA) -> None:
+    """Start a worker alone. It needs the API's database and broker settings."""
+    os.execve(sys.executable, COMMANDS["worker"], os.environ | {"SPANSENSE_DATA": str(data)})
+
+
+def evaluator(data: Data = DATA) -> None:
+    """Start a further alarm evaluator. It needs the API's database setting."""
+    os.execve(sys.executable, COMMANDS["evaluator"], os.environ | {"SPANSENSE_DATA": str(data)})

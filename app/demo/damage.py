@@ -51,12 +51,12 @@ def play(client: Client, structure_id: str, structure: Structure) -> None:
 
     post(range(BASELINE), HEALTHY_REGION, "storing a healthy baseline", HEALTHY)
     run_with_bar(client, structure_id, "damage")
-    rows = []
-    for first, count, region, truth in [
-        (BASELINE, SOUND, HEALTHY_REGION, HEALTHY),
-        (BASELINE + SOUND, DAMAGED, structure.zones.index(ZONE), f"{ZONE}, {SEVERITY:.0%}"),
+    rows, damaged = [], BASELINE + SOUND
+    for days, region, truth in [
+        (range(BASELINE, damaged), HEALTHY_REGION, HEALTHY),
+        (range(damaged, total), structure.zones.index(ZONE), f"{ZONE}, {SEVERITY:.0%}"),
     ]:
-        post(range(first, first + count), region, f"recordings of a bridge that is: {truth}")
+        post(days, region, f"recordings of a bridge that is: {truth}")
         state = client.call("GET", f"{path}/damage")["current"]
         probability = state["probabilities"].get(state["state"])
         severity = state["severity"] and f"{state['severity']:.0%}"

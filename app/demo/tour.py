@@ -21,7 +21,7 @@ def run(path: Path, *, browser: bool, linger: float | None) -> None:
     structure = Structure.model_validate_json(BRIDGE.read_bytes())
     console.print("Starting the API and a worker", style="bold")
     with TemporaryDirectory() as folder, local_service(Path(folder)) as service:
-        service.send("PUT", "/structures/demo", BRIDGE.read_bytes(), "application/json")
+        service.send("PUT", "/structures/demo", BRIDGE.read_bytes())
         console.print(f"Training the network: {structure.name}", style="bold")
         run_with_bar(service, "demo", "field")
         with flowing(service, "demo", structure):
