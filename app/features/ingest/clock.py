@@ -73,10 +73,9 @@ def _meant(short: str) -> set[str | None]:
 def _decimal_hours(cells: Sequence[object], faults: Faults) -> Faults:
     """Beside `12.5` and `12.75`, which are no times of day, `12.25` is none either."""
     dotted = [k for k, cell in enumerate(cells) if re.search(r"\s\d\d?\.\d+$", str(cell)[:40])]
-    is_decimal = sum(k in faults for k in dotted) > max(len(dotted) / 10, 1)
-    return (
-        dict.fromkeys(dotted, "the hours may be decimal; write them as 12:45") if is_decimal else {}
-    )
+    if sum(k in faults for k in dotted) <= max(len(dotted) / 10, 1):
+        return {}
+    return dict.fromkeys(dotted, "the hours may be decimal; write them as 12:45")
 
 
 def _changing(time: object) -> str:
@@ -101,11 +100,10 @@ class Clock:
     def __init__(
         self,
         home: tzinfo | None,
-        order: DateOrder | None = None,
-        *,
-        zone: Zone = None,
-        start: int | None = None,
-        unit: float = SECOND,
+        order: DateOrder | None,
+        zone: Zone,
+        start: int | None,
+        unit: float,
     ) -> None:
         """`home` is the structure's zone, `zone` a heading's. Small numbers count from `start`."""
         self._home, self._zone, self._start, self._unit = home, zone, start, unit
@@ -148,9 +146,8 @@ class Clock:
 
     def _number(self, text: str) -> tuple[int, int]:
         number = int(text) if text.isdigit() else float(text.replace(",", "."))
-        is_day = (
-            self._unit == SECOND and len(text) == 8 and text.isdigit() and _written(text, "%Y%m%d")
-        )
+        may_be_day = self._unit == SECOND and len(text) == 8 and text.isdigit()
+        is_day = may_be_day and _written(text, "%Y%m%d")
         if self._start is not None and abs(number) * self._unit < 1e8 * SECOND and not is_day:
             self.counted = True
             return self._start + round(number * self._unit), 0

@@ -36,23 +36,22 @@ def duration_of(structure: Structure) -> float:
     return (structure.damage and structure.damage.duration) or DURATION
 
 
-def _period(trace: Trace) -> Period:
-    assert trace.start is not None
+def _stamps(trace: Trace, low: int, high: int) -> Array:
+    """Give the times of the samples from `low` to `high`."""
     if trace.sample_rate is None:
-        count = len(trace.samples)
-        first, last = sorted([trace.start, int(trace.times[count - 1 : count][0])])
-        return first, last
-    return trace.start, trace.start + round((len(trace.samples) - 1) / trace.sample_rate * SECOND)
+        return np.asarray(trace.times[low:high])
+    since = np.round(np.arange(low, high) / trace.sample_rate * SECOND).astype(np.int64)
+    return (trace.start or 0) + since
 
 
 def _timed(traces: list[Trace], context: Context) -> Iterator[Trace]:
     """With `start` and `sample_rate` standing in for what the file does not say."""
     for trace in traces:
-        start = trace.start or context.hints.start
-        rate = trace.sample_rate or context.hints.sample_rate
         if trace.times is not None:
             yield trace
             continue
+        start = trace.start or context.hints.start
+        rate = trace.sample_rate or context.hints.sample_rate
         if start is None or rate is None:
             missing = "start, or set the structure's timezone" if start is None else "sample_rate"
             reason = f"the file does not say when it was sampled: give {missing}"
@@ -61,9 +60,8 @@ def _timed(traces: list[Trace], context: Context) -> Iterator[Trace]:
                 context.tally.used.add("sample_rate")
             if trace.start is None:
                 context.count_from_start([trace.label])
-            yield replace(
-                trace, start=start, sample_rate=float(f"{rate:.9g}") if rate > 1 else rate
-            )
+            rate = float(f"{rate:.9g}") if rate > 1 else rate
+            yield replace(trace, start=start, sample_rate=rate)
             continue
         else:
             reason = "its sample rate or start is impossible"
@@ -73,10 +71,9 @@ def _timed(traces: list[Trace], context: Context) -> Iterator[Trace]:
 def _named(traces: list[Trace], context: Context) -> Iterator[Trace]:
     periods: dict[Label, Period] = {}
     for trace in traces:
-        (first, last), known = _period(trace), periods.get(trace.label)
-        periods[trace.label] = (
-            (min(first, known[0]), max(last, known[1])) if known else (first, last)
-        )
+        [last] = _stamps(trace, len(trace.samples) - 1, len(trace.samples)).tolist()
+        ends = trace.start or 0, last, *periods.get(trace.label, ())
+        periods[trace.label] = min(ends), max(ends)
     assigned = context.assign(periods)
     for trace in traces:
         if isinstance(own := assigned[trace.label], str):
@@ -140,11 +137,7 @@ def _readings(placed: Placed, context: Context) -> Iterator[Upload]:
         columns = []
         for trace, _, index, samples in parts:
             rows = index + np.arange(len(samples))
-            if trace.sample_rate is None:
-                stamps = trace.times[index : index + len(rows)]
-            else:
-                since = np.round(rows / trace.sample_rate * SECOND).astype(np.int64)
-                stamps = (trace.start or 0) + since
+            stamps = _stamps(trace, index, index + len(samples))
             columns.append((stamps, np.full(len(rows), labels[trace.label]), samples, rows + 1))
         stamps, sensors, numbers, rows = map(np.concatenate, zip(*columns, strict=True))
         upload = Upload(list(labels), stamps, sensors, numbers, rows, marks=())
@@ -165,7 +158,8 @@ def _recordings(placed: Placed, context: Context) -> Iterator[Cut]:
     for low, parts in _windows(placed, size):
         labels, channels, values, counted = dict[str, Label](), dict[str, Array](), 0, set[str]()
         for trace, place, index, samples in parts:
-            label = labels.setdefault(structure.id_of(trace.label.stored), trace.label)
+            sensor = structure.id_of(trace.label.stored)
+            label = labels.setdefault(sensor, trace.label)
             if label.stored not in channels:
                 channels[label.stored] = np.full(min(size, total - low), np.nan)
             there = channels[label.stored][place : place + len(samples)]
@@ -176,14 +170,13 @@ def _recordings(placed: Placed, context: Context) -> Iterator[Cut]:
             if _uses(trace, structure)[1]:
                 continue  # It is counted as readings.
             values += int(is_new.sum())
-            counted.add(structure.id_of(label.stored))
-            tally.gaps = tally.gaps + int((~is_given).sum())
-            tally.duplicates = tally.duplicates + repeated
-            tally.heard(structure.id_of(label.stored), bool(is_given.any()))
+            counted.add(sensor)
+            tally.gaps += int((~is_given).sum())
+            tally.duplicates += repeated
+            tally.heard(sensor, bool(is_given.any()))
             if clashes := int(is_given.sum() - is_new.sum()) - repeated:
-                tally.reject(
-                    index + 1, label.name, "the file has other values for that time", clashes
-                )
+                reason = "the file has other values for that time"
+                tally.reject(index + 1, label.name, reason, clashes)
         if any(np.isfinite(samples).any() for samples in channels.values()):
             start = leader.start + round(low / rate * SECOND)
             yield Cut(Posted(start, rate, channels, {}, None), values, counted)

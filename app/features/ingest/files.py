@@ -4,9 +4,8 @@ import logging
 import re
 import shutil
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path, PurePosixPath
 from tempfile import NamedTemporaryFile
 from typing import IO
@@ -33,6 +32,7 @@ _MAX_DIRECTORY = 8 * 2**20
 """Bytes of a zip's list of files, which Python reads whole."""
 
 Parts = Iterator[Upload | cutting.Cut]
+"""Readers are generators, so that nothing is read or raised until `guarded` asks for a part."""
 _SIGNALS = {
     rb"TDSm": tdms.read,
     rb"\s* {4}-1\s+\d+b?\s": uff.read,
@@ -55,9 +55,8 @@ _BDI_RUN = re.compile(r"_R\d+_(\d\d)_(\d\d)_(\d{4})_(\d\d)_(\d\d)_(\d\d)")
 
 
 def _signals(file: IO[bytes], reader: Reader, context: Context) -> Parts:
-    with ExitStack() as stack:
+    with NamedTemporaryFile() as copy, ExitStack() as stack:  # These libraries want a path.
         file.seek(0)
-        copy = stack.enter_context(NamedTemporaryFile())  # These libraries want a path.
         shutil.copyfileobj(file, copy)
         copy.flush()
         traces = list(reader(Path(copy.name), context, stack))
@@ -66,10 +65,10 @@ def _signals(file: IO[bytes], reader: Reader, context: Context) -> Parts:
         yield from cutting.parts(traces, context)
 
 
-def guarded(read: Callable[[], Parts]) -> Parts:
+def guarded(parts: Parts) -> Parts:
     """The formats' libraries raise whatever they like at a damaged file."""
     try:
-        yield from read()
+        yield from parts
     except (Problem, *UNAVAILABLE):
         raise
     except ImportError as error:
@@ -81,12 +80,12 @@ def guarded(read: Callable[[], Parts]) -> Parts:
         raise Invalid(f"the file is damaged or not in a known format: {error}") from error
 
 
-def each(members: Iterable[tuple[str, Callable[[], Parts]]], context: Context) -> Parts:
+def each(members: Iterable[tuple[str, Parts]], context: Context) -> Parts:
     """Several files or sheets. One that cannot be read is listed, and the others are read."""
-    for name, read_one in members:
+    for name, parts in members:
         with context.within(name):
             try:
-                yield from guarded(read_one)
+                yield from guarded(parts)
             except NoTable as error:
                 context.tally.skip(error.detail, error.values)
             except Problem as error:
@@ -111,17 +110,14 @@ def _zipped(file: IO[bytes], context: Context, *, nested: bool) -> Parts:
         raise Unsupported("the zip is packed by an unusual method; pack it with Deflate")
     if "xl/workbook.xml" in archive.namelist():
         workbook.require_bounded(archive)
-        sheets = workbook.sheets(file)
-        return each(
-            ((f"sheet {k}", partial(workbook.read, s, context)) for k, s in sheets), context
-        )
+        return each(workbook.sheets(file, context), context)
     if "content.xml" in archive.namelist():
         raise Unsupported("it is an OpenDocument file; save it as xlsx or CSV")
     if members and all(PurePosixPath(member.filename).suffix == ".npy" for member in members):
         return _signals(file, arrays.read, context)
     if nested:
         raise Invalid("an archive inside an archive is not unpacked; send it by itself")
-    return each(((m.filename, partial(_member, archive, m, context)) for m in members), context)
+    return each(((m.filename, _member(archive, m, context)) for m in members), context)
 
 
 def _dated_by_name(name: str, context: Context, *, nested: bool) -> Context:
@@ -142,18 +138,20 @@ def read_text(file: IO[bytes], context: Context) -> Parts:
     for mark, advice in _UNREAD.items():
         if re.match(mark, start):
             raise Unsupported(f"this format is not read: it is {advice}")
-    return delimited.read(file, context)
+    yield from delimited.read(file, context)
 
 
 def read(file: IO[bytes], name: str, context: Context, *, nested: bool = False) -> Parts:
     start, context = file.read(256), _dated_by_name(name, context, nested=nested)
     file.seek(0)
+    signals = next((reader for mark, reader in _SIGNALS.items() if re.match(mark, start)), None)
     if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        return _zipped(file, context, nested=nested)
-    for mark, reader in _SIGNALS.items():
-        if re.match(mark, start):
-            return _signals(file, reader, context)
-    if start.startswith(b"PAR1"):
-        return parquet.read(file, context)
-    is_json = _JSON.match(start) or name.lower().endswith((".json", ".jsonl", ".ndjson"))
-    return json_rows.read(file, context) if is_json else read_text(file, context)
+        yield from _zipped(file, context, nested=nested)
+    elif signals:
+        yield from _signals(file, signals, context)
+    elif start.startswith(b"PAR1"):
+        yield from parquet.read(file, context)
+    elif _JSON.match(start) or name.lower().endswith((".json", ".jsonl", ".ndjson")):
+        yield from json_rows.read(file, context)
+    else:
+        yield from read_text(file, context)

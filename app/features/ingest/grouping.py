@@ -41,17 +41,14 @@ class GroupCommit:
         self._draining: asyncio.Task[None] | None = None
 
     async def run[T](self, structure_id: str, size: int, work: Callable[[Transactions], T]) -> T:
-        with suppress(TooLongError):
-            if size <= SMALL:
-                return await self._in_group(structure_id, work)
+        if size <= SMALL:
+            done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+            self._waiting.append((structure_id, work, done))
+            if self._draining is None or self._draining.done():
+                self._draining = asyncio.create_task(self._drain())
+            with suppress(TooLongError):
+                return await done
         return await run_in_threadpool(work, self._database)
-
-    async def _in_group[T](self, structure_id: str, work: Callable[[Transactions], T]) -> T:
-        done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        self._waiting.append((structure_id, work, done))
-        if self._draining is None or self._draining.done():
-            self._draining = asyncio.create_task(self._drain())
-        return await done
 
     def _commit(self, group: list[_Write]) -> list[Any]:
         results = []

@@ -12,7 +12,8 @@ from app.database import Transactions
 from app.features.ingest import files, names, streams
 from app.features.ingest.cutting import Cut
 from app.features.ingest.grouping import TooLongError
-from app.features.ingest.receipt import Receipt, Tally, some
+from app.features.ingest.schemas import Receipt
+from app.features.ingest.tally import Tally, some
 from app.features.ingest.upload import Context, Hints, Upload
 from app.metrics import VALUES
 from app.problems import Conflict, Invalid, NotFound, Problem
@@ -69,7 +70,7 @@ class Intake:
     def steps(self, read: Callable[[Context], files.Parts], name: str = "") -> Iterator[None]:
         """One for each part. A file that fails after its first part keeps what came before."""
         try:
-            for part in files.guarded(lambda: read(self._context)):
+            for part in files.guarded(read(self._context)):
                 if isinstance(part, Upload):
                     self._add_values(part)
                 else:
@@ -220,10 +221,9 @@ class Intake:
             yield f"{self._future} values are dated in the future: check the logger's clock"
 
     def progress(self) -> Receipt:
-        tally, is_declared = self.tally, self._structure.sensor_named
-        undeclared = [
-            k for k, has_values in tally.names.items() if has_values and not is_declared(k)
-        ]
+        tally = self.tally
+        heard = compress(tally.names, tally.names.values())
+        undeclared = [name for name in heard if not self._structure.sensor_named(name)]
         return Receipt(
             stored=tally.stored,
             duplicates=tally.duplicates,

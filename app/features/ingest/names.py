@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from app.features.ingest.receipt import Tally, some
+from app.features.ingest.tally import Tally, some
 from app.features.ingest.upload import MAX_NAME
 from app.storage.readings import queries
 from app.storage.structures import Site

@@ -7,7 +7,6 @@ from typing import IO, Annotated
 
 from fastapi import APIRouter, Depends, Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel
 from starlette.datastructures import UploadFile
 
 from app.access.bodies import DATA, BodyLimit
@@ -19,7 +18,7 @@ from app.features.ingest.files import MAX_FILE
 from app.features.ingest.formats import json_rows, line_protocol, senml
 from app.features.ingest.grouping import GroupCommit
 from app.features.ingest.intake import Intake
-from app.features.ingest.receipt import Receipt
+from app.features.ingest.schemas import Reading, Receipt
 from app.features.ingest.upload import Context, DecimalMark, Hints
 from app.problems import UNAVAILABLE, Invalid, Problem, Unsupported, document, unavailable
 from app.web import ID_PATTERN, Db, StructureId
@@ -30,13 +29,6 @@ router = APIRouter(prefix="/structures/{id}", tags=["readings"])
 influx = APIRouter(tags=["readings"])
 
 NDJSON = "application/x-ndjson"
-
-
-class Reading(BaseModel):
-    time: Time
-    values: dict[str, float]
-
-
 _TEXT = {"schema": {"type": "string"}}
 _BODIES = {
     "application/json": {"schema": {"type": "array", "items": Reading.model_json_schema()}},
@@ -149,8 +141,8 @@ def post_file(
     name = named[0][0] if len(named) == 1 else ""
 
     def read(context: Context) -> files.Parts:
-        readers = [(own, partial(files.read, file, own, context)) for own, file in named]
-        return readers[0][1]() if name else files.each(readers, context)
+        readers = [(own, files.read(file, own, context)) for own, file in named]
+        return readers[0][1] if name else files.each(readers, context)
 
     def lines() -> Iterator[str]:
         size = sum(each.size or 0 for each in given) or 1

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from app.features.ingest.clock import Clock
 from app.features.ingest.dates import DateOrder, Zone
-from app.features.ingest.receipt import Tally
+from app.features.ingest.tally import Tally
 from app.problems import Invalid, TooLarge
 from app.storage.readings.marks import NO_VALUE
 from models.arrays import Array
@@ -62,7 +62,7 @@ class Context:
         """With what a heading says of its times. Those with a `unit` may count from `start`."""
         self.tally.used.add("date_order")
         order, start = self.hints.date_order or order, self.hints.start if unit else None
-        return Clock(self.structure.timezone, order, zone=zone, start=start, unit=unit or 0)
+        return Clock(self.structure.timezone, order, zone, start, unit or 0)
 
     def count_from_start(self, labels: Sequence[Label]) -> None:
         """Two runs of the same sensors cannot both have begun at the one `start`."""

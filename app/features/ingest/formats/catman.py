@@ -22,9 +22,11 @@ from models.times import SECOND
 
 _MARK = "HBM_CATMAN"
 _STEP = re.compile(r"dt\s*=\s*([\d.,]+(?:e[+-]?\d)?)\s*(ms|s|[µμu]s)?", re.I)
+_TIME = re.compile("zeit|time|temps|tempo|tiempo", re.I)
 _SECONDS = re.compile(r"-?\d{1,9}(?:[.,](\d*))?(?:[eE]([+-]?\d\d?))?")
 _LOOK_AHEAD, _WITNESSES = 1000, 20
 """Rows that settle a new count, and that show one row to have slipped from the old."""
+_Shown = tuple[float, float] | None
 
 
 def separator(head: list[str]) -> str | None:
@@ -46,12 +48,10 @@ def _step(cell: str) -> float | None:
     return 1 / rate if abs(rate * step - 1) < 2e-4 else step
 
 
-def _shown(cell: str) -> tuple[float, float] | None:
+def _shown(cell: str) -> _Shown:
     """The least and the most that a rounded time can stand for."""
-    if (
-        not (match := _SECONDS.fullmatch(cell.strip()))
-        or abs(time := float(match[0].replace(",", "."))) > 1e9
-    ):
+    match = _SECONDS.fullmatch(cell.strip())
+    if not match or abs(time := float(match[0].replace(",", "."))) > 1e9:
         return None
     half = 0.500001 * 10.0 ** (int(match[2] or 0) - len(match[1] or ""))
     return time - half, time + half
@@ -69,25 +69,22 @@ class _Sampling:
     blanks: list[int]
     """The numbers of the empty lines, which do not count."""
 
-    def _fits(self, line: int, shown: tuple[float, float] | None) -> bool:
+    def _fits(self, line: int, shown: _Shown) -> bool:
         return bool(self.step and shown and shown[0] <= (line - self.zero) * self.step <= shown[1])
 
-    def _goes_on(self, rows: list[tuple[int, tuple[float, float] | None]]) -> bool:
+    def _goes_on(self, rows: list[tuple[int, _Shown]]) -> bool:
         return sum(self._fits(*each) for each in rows) >= max(len(rows) - 1, 1)
 
-    def _recount(self, rows: list[tuple[int, tuple[float, float] | None]]) -> None:
+    def _recount(self, rows: list[tuple[int, _Shown]]) -> None:
         """After rows went missing: the count that the most of the next rows agree with."""
         assert self.step is not None
         low, high = -math.inf, math.inf
         for line, shown in rows:
             if shown:
-                bounds = (
-                    max(low, line - shown[1] / self.step),
-                    min(high, line - shown[0] / self.step),
-                )
-                if math.ceil(bounds[0]) > bounds[1]:
+                least, most = line - shown[1] / self.step, line - shown[0] / self.step
+                if math.ceil(max(low, least)) > min(high, most):
                     break
-                low, high = bounds
+                low, high = max(low, least), min(high, most)
         if math.isfinite(high):
             self.zero = math.floor(high)
 
@@ -97,21 +94,18 @@ class _Sampling:
         lines -= np.searchsorted(self.blanks, lines)
         seconds, timed = (lines - self.zero) * step, []
         if self.column is not None:
-            timed = [
-                *zip(lines.tolist(), (_shown(row[self.column]) for _, row in rows), strict=True)
-            ]
+            shown_times = (_shown(row[self.column]) for _, row in rows)
+            timed = list(zip(lines.tolist(), shown_times, strict=True))
         for index, (line, shown) in enumerate(timed):
-            is_slip = not self._fits(line, shown) and self._goes_on(
-                timed[index + 1 : index + _WITNESSES]
-            )
+            fits = self._fits(line, shown)
+            is_slip = not fits and self._goes_on(timed[index + 1 : index + _WITNESSES])
             if shown is None or is_slip:
                 faults[index] = f"{rows[index][1][self.column or 0][:40]!r} is not this row's time"
                 continue
-            if step and not self._fits(line, shown):
+            if step and not fits:
                 self._recount(timed[index : index + _LOOK_AHEAD])
-            seconds[index] = (
-                (line - self.zero) * step if self._fits(line, shown) else sum(shown) / 2
-            )
+                fits = self._fits(line, shown)
+            seconds[index] = (line - self.zero) * step if fits else sum(shown) / 2
         return self.origin + np.round(seconds * SECOND).astype(np.int64), faults
 
 
@@ -129,35 +123,25 @@ def read(runs: Iterator[list[Row]], context: Context) -> Iterator[Upload]:
     """Three blocks with an empty row between them: the file's header, the channels', the data."""
     rows = tables.head_of(runs, [], HEADER_ROWS)
     head = [[cell.strip() for cell in row] for _, row in rows[:HEADER_ROWS]]
+    texts = ["".join(row) for row in head]
     try:
-        counts = next(
-            k for k, row in enumerate(head) if re.match("CHANNELS|SEPARATOR", "".join(row))
-        )
-        first = next(k + 1 for k in range(counts, len(head)) if not any(head[k]))
-        zeros = next(k for k, row in enumerate(head) if re.match(r"T0\s*=", "".join(row)))
-        data = next(k for k in range(zeros, len(head)) if not any(head[k])) + 1
-    except StopIteration:
+        counts = next(k for k, text in enumerate(texts) if re.match("CHANNELS|SEPARATOR", text))
+        zeros = next(k for k, text in enumerate(texts) if re.match(r"T0\s*=", text))
+        first, data = texts.index("", counts) + 1, texts.index("", zeros) + 1
+    except StopIteration, ValueError:
         raise Invalid("a catman file needs its full header, with T0") from None
     names, stated = head[first : first + 2]
     require_few(len(names))
-    starts = head[zeros]
-    steps = next((row for row in head if re.match(r"dt\s*=", "".join(row))), [])
-    stated, starts, steps = (row + [""] * len(names) for row in (stated, starts, steps))
-    clocks = [
-        k
-        for k, name in enumerate(names)
-        if stated[k] == "s" and re.match("zeit|time|temps|tempo|tiempo", name, re.I)
-    ]
+    steps = next((head[k] for k, text in enumerate(texts) if re.match(r"dt\s*=", text)), [])
+    stated, starts, steps = (row + [""] * len(names) for row in (stated, head[zeros], steps))
+    clocks = [k for k, name in enumerate(names) if stated[k] == "s" and _TIME.match(name)]
     groups: dict[tuple[int | None, str, str], dict[int, Label]] = {}
     for column, name in enumerate(names):
         if name and column not in clocks:
             # Its time channel has its rate, and stands on the side where the file has them.
             alike = [k for k in clocks if steps[k] == steps[column]]
-            clock = min(
-                alike,
-                key=lambda k: ((k < column) != (clocks[0] == 0), abs(k - column)),
-                default=None,
-            )
+            alike.sort(key=lambda k: ((k < column) != (clocks[0] == 0), abs(k - column)))
+            clock = alike[0] if alike else None
             if clock is None and not _step(steps[column]):
                 raise Invalid(f"the catman channel {name!r} has neither a time channel nor a dt")
             key = clock, starts[column if clock is None else clock], steps[column]

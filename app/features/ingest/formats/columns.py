@@ -114,10 +114,10 @@ class Columns:
                 fits = is_text and (is_declared or rank == 0)
             elif rank < 2:
                 fits = rank == 0 or is_declared or is_text
+            elif rank == 2:
+                fits = is_declared or not self._counts_up(k)
             else:
-                fits = (
-                    is_declared and is_text if rank == 3 else is_declared or not self._counts_up(k)
-                )
+                fits = is_declared and is_text
             if fits:
                 ranks[k] = rank > 0 and not (is_declared and is_text), not is_declared, rank
         return min(ranks, key=ranks.__getitem__, default=None)

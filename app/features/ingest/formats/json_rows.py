@@ -12,8 +12,8 @@ from app.features.ingest.formats import headings, json_items, senml
 from app.features.ingest.formats.headings import Timing
 from app.features.ingest.formats.json_items import Unparsed
 from app.features.ingest.formats.rows import Rows
-from app.features.ingest.receipt import Tally
 from app.features.ingest.tags import Tags
+from app.features.ingest.tally import Tally
 from app.features.ingest.upload import Context, Upload, require_few
 from models import times
 from models.structure import Structure
@@ -38,11 +38,8 @@ def _roles(structure: Structure, every: tuple[str, ...]) -> _Roles:
     keys = [k for k in every if len(k) < 80 and k != "T" and not structure.sensor_named(k)]
     timing = next(iter(headings.timings(keys)), Timing([]))
     is_long = any(map(tags.VALUE.fullmatch, keys))
-    patterns = [
-        tags.DEVICE,
-        *([*tags.NAMING, tags.KIND] if is_long else tags.NAMING[:1]),
-        tags.UNIT,
-    ]
+    naming = [*tags.NAMING, tags.KIND] if is_long else tags.NAMING[:1]
+    patterns = [tags.DEVICE, *naming, tags.UNIT]
     own = [key for key in keys if any(pattern.fullmatch(key) for pattern in patterns)]
     return _Roles(timing, [keys[k] for k in timing.every], own)
 

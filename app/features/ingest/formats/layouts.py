@@ -56,6 +56,10 @@ class Layout:
         return max(k for k, heading in enumerate(self.header) if heading) + 1
 
     @property
+    def time_column(self) -> int:
+        return self.groups[0].timing.columns[0]
+
+    @property
     def marks(self) -> tuple[int, ...]:
         return NO_VALUE + CAMPBELL_NO_VALUE * self.is_toa5
 
@@ -141,12 +145,10 @@ def _described(
     roles = Columns({k: cells[k] for k in free}, below[taken:], structure)
     idle = {*roles.tags, *timings[0].columns}
     idle |= {k for k in free if headings.is_time(cells[k]) or roles.numbers_rows(k)}
-    unread = [
-        k
-        for k in (free if roles.is_long else ())
-        if k not in {roles.value, *idle} and roles.is_remark(k)
-    ]
-    columns = [k for k in others if k not in {*idle, *unread}]
+    spare = [k for k in free if k != roles.value and k not in idle]
+    unread = [k for k in spare if roles.is_long and roles.is_remark(k)]
+    idle.update(unread)
+    columns = [k for k in others if k not in idle]
     tagged = roles.tags | roles.unit_beside(columns)
     columns = [k for k in columns if k not in tagged]
     groups = [Group(t.noting(cell_at(stated, t.columns[-1])), {}) for t in timings]
@@ -165,7 +167,7 @@ def rank(layout: Layout) -> tuple[bool, int]:
 
 
 def _time_heading(layout: Layout) -> str:
-    return layout.header[layout.groups[0].timing.columns[0]].casefold()
+    return layout.header[layout.time_column].casefold()
 
 
 def _in_zone(layout: Layout, zone: Zone) -> Layout:
@@ -197,9 +199,8 @@ def find(rows: Cells, structure: Structure) -> tuple[int, Layout] | None:
         or (_time_heading(each) == _time_heading(best) and not _has_data(each.header, set()))
     )
     if index and layout.rows == 1 and not (layout.is_toa5 or layout.tags):  # Units above the names.
-        above = _described(
-            layout.header, [g.timing for g in layout.groups], [rows[index - 1]], structure
-        )
+        timings = [group.timing for group in layout.groups]
+        above = _described(layout.header, timings, [rows[index - 1]], structure)
         is_alike = len(rows[index - 1]) == len(layout.header) and above.values == layout.values
         layout = replace(layout, groups=above.groups) if above.rows > 1 and is_alike else layout
     return index, _in_zone(layout, next(filter(None, map(_title_zone, rows[:index])), None))
@@ -216,9 +217,8 @@ def _numbers_channels(cells: Sequence[str], below: Cells) -> bool:
     """Whole numbers, above readings that are not."""
     numbers = [cell for cell in cells if is_number(cell)]
     readings = [cell.strip() for row in below[:3] for cell in row if is_number(cell)]
-    return (
-        bool(numbers) and all(map(str.isdecimal, numbers)) and not all(map(str.isdecimal, readings))
-    )
+    is_whole = bool(numbers) and all(map(str.isdecimal, numbers))
+    return is_whole and not all(map(str.isdecimal, readings))
 
 
 def _continuing(new: Layout, old: Layout) -> Layout:

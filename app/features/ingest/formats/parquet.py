@@ -42,14 +42,12 @@ def _upload(batch: Any, group: layouts.Group, first: int, context: Context) -> U
     stamps = stamps.astype("datetime64[us]").astype(np.int64)
     table = np.column_stack([batch.column(k).to_numpy(zero_copy_only=False) for k in group.columns])
     width, rows = len(group.columns), first + np.arange(len(stamps))
-    is_timed = (stamps >= EARLIEST) & (stamps < LATEST)
-    for row in rows[~is_timed].tolist():
-        context.tally.reject(row, None, "the time is missing, or not from 1900 to 2200", width)
-    sensors, numbers = np.tile(np.arange(width), len(rows)), table.astype(float).ravel()
-    upload = Upload(
-        [*group.columns.values()], stamps.repeat(width), sensors, numbers, rows.repeat(width)
-    )
-    return upload[is_timed.repeat(width)]
+    untimed = np.flatnonzero((stamps < EARLIEST) | (stamps >= LATEST)).tolist()
+    faults = dict.fromkeys(untimed, "the time is missing, or not from 1900 to 2200")
+    kept = context.tally.reject_rows(rows, np.full(len(rows), width), faults)
+    labels, sensors = [*group.columns.values()], np.tile(np.arange(width), len(rows))
+    numbers = table.astype(float).ravel()
+    return Upload(labels, stamps.repeat(width), sensors, numbers, rows.repeat(width))[kept]
 
 
 def read(file: IO[bytes], context: Context) -> Iterator[Upload]:
@@ -61,9 +59,8 @@ def read(file: IO[bytes], context: Context) -> Iterator[Upload]:
     schema, about = source.schema_arrow, source.metadata
     require_few(about.num_columns - 1)
     for group in map(about.row_group, range(about.num_row_groups)):
-        if any(
-            group.column(k).total_uncompressed_size > _MAX_CHUNK for k in range(about.num_columns)
-        ):
+        chunks = map(group.column, range(about.num_columns))
+        if any(chunk.total_uncompressed_size > _MAX_CHUNK for chunk in chunks):
             raise TooLarge("its row groups are too large; write it with smaller ones")
     plain, first = _plain_group(schema, context), 1
     size = max((PART_VALUES if plain else PART_VALUES // 10) // max(len(schema), 1), 1)

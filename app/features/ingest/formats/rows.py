@@ -9,8 +9,8 @@ import numpy as np
 
 from app.features.ingest.clock import Faults
 from app.features.ingest.formats.json_items import Repeated
-from app.features.ingest.receipt import Tally
 from app.features.ingest.tags import Tags, label_of
+from app.features.ingest.tally import Tally
 from app.features.ingest.upload import Context, Upload, require_few
 from models.arrays import Array
 from models.description.labels import Label
@@ -63,13 +63,10 @@ class Rows:
         return [(*self._names[start : start + 1], whose) for start, whose in rows]
 
     def _labels(self, tags: Array) -> tuple[list[Label], Array]:
-        given, first = self._names, self._names[: sum(self._counts[:1])]
-        is_regular = (
-            len(first) * len(self._counts) == len(given) and first * len(self._counts) == given
-        )
-        index = {
-            name: place for place, name in enumerate(dict.fromkeys(first if is_regular else given))
-        }
+        given, count = self._names, len(self._counts)
+        first = given[: sum(self._counts[:1])]
+        is_regular = len(first) * count == len(given) and first * count == given
+        index = {name: k for k, name in enumerate(dict.fromkeys(first if is_regular else given))}
         require_few(len(index))
         if is_regular:
             codes = np.arange(len(given)) % max(len(first), 1)
@@ -91,11 +88,7 @@ class Rows:
         """With each row's time, or what is wrong with it."""
         places, counts, tags = np.array([self._places, self._counts, self._whose], np.intp)
         (labels, sensors), rows = self._labels(tags.repeat(counts)), places.repeat(counts)
-        is_timed = np.ones(len(places), bool)
-        for index, reason in faults.items():
-            self._context.tally.reject(int(places[index]), None, reason, int(counts[index]))
-            is_timed[index] = False
+        kept = self._context.tally.reject_rows(places, counts, faults)
         unread = Upload(labels, stamps.repeat(counts), sensors, np.empty(len(rows)), rows)
-        kept = is_timed.repeat(counts)
         given = list(compress(self._numbers, kept)) if faults else self._numbers
         return with_numbers(unread[kept], given, self._context.tally)

@@ -6,7 +6,6 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 from operator import itemgetter
-from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +15,8 @@ from app.features.ingest.formats import layouts
 from app.features.ingest.formats.columns import is_number
 from app.features.ingest.formats.layouts import BELOW, HEADER_ROWS, Group, Layout, NoTable
 from app.features.ingest.numerals import Numerals
-from app.features.ingest.receipt import some
 from app.features.ingest.tags import VALUE, label_of
+from app.features.ingest.tally import some
 from app.features.ingest.upload import PART_VALUES, Context, Upload, require_few
 from models.arrays import Array
 from models.description.labels import Label, split_unit
@@ -26,6 +25,7 @@ from models.structure import Structure
 Row = tuple[int, list[str]]
 """With its number in the file."""
 Series = Callable[[], Sequence[Hashable]] | None
+Timer = Callable[[list[Row], Series], tuple[NDArray[np.int64], Faults]]
 NO_HEADER = (
     f"no header in the first {HEADER_ROWS} rows: expected a column called time and one for each "
     "sensor, separated by commas, semicolons or tabs"
@@ -45,10 +45,6 @@ class Broken(list[str]):
 
 class Aligned(list[str]):
     """The cells of a row that cannot have shifted, as in a workbook."""
-
-
-class Timer(Protocol):
-    def __call__(self, rows: list[Row], series: Series) -> tuple[NDArray[np.int64], Faults]: ...
 
 
 def _timer(group: Group, context: Context) -> Timer:
@@ -134,17 +130,13 @@ class Table:
         labels, sensors = self._labels(group, rows)
         series = (lambda: [labels[k] for k in sensors[:, 0]]) if self.layout.tags else None
         stamps, faults = timer(rows, series)
-        lines, is_timed = np.array([line for line, _ in rows]), np.ones(len(rows), bool)
-        for index, reason in faults.items():
-            tally.reject(int(lines[index]), None, reason, len(columns))
-            is_timed[index] = False
+        lines = np.array([line for line, _ in rows])
+        kept = tally.reject_rows(lines, np.full(len(rows), len(columns)), faults)
         if len(columns) == 1:
             cells = [row[columns[0]] for _, row in rows]
         else:
             cells = list(chain.from_iterable(map(itemgetter(*columns), map(itemgetter(1), rows))))
-        indices = sensors.ravel()
-        lines = lines.repeat(len(columns))
-        kept = is_timed.repeat(len(columns))
+        indices, lines = sensors.ravel(), lines.repeat(len(columns))
         numbers, faults = self._numerals.read(cells, indices, labels)
         for entry, reason in faults.items():
             if kept[entry]:
@@ -188,8 +180,7 @@ def _next_header(
     rows: list[Row], start: int, end: int, layout: Layout, structure: Structure
 ) -> tuple[int, Layout | None]:
     """The first from `start` to `end`, with its index. One that was glued to a row is set free."""
-    column, names = layout.groups[0].timing.columns[0], set(layout.header) - {""}
-    width = layout.width
+    column, width, names = layout.time_column, layout.width, set(layout.header) - {""}
     for index in range(start, end):
         line, row = rows[index]
         cell, is_glued = row[column] if column < len(row) else "", len(row) > width and row[-1]
@@ -214,7 +205,7 @@ def read(
     index, layout = found
     context.tally.used.add("decimal")
     numerals = Numerals(context.hints.decimal, semicolons=semicolons, ungrouped=layout.is_toa5)
-    column, table = layout.groups[0].timing.columns[0], Table(layout, context, numerals)
+    column, table = layout.time_column, Table(layout, context, numerals)
     for line, row in rows[:index]:
         if len(row) == len(layout.header) and re.match(r"\d.*\d:\d\d|\d{9}", row[column]):
             context.tally.reject(line, None, "the row stands above the header", layout.values)

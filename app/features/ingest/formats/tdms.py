@@ -1,7 +1,7 @@
 """National Instruments' TDMS, by npTDMS."""
 
 import re
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
@@ -44,9 +44,8 @@ def _segments(path: Path, context: Context) -> dict[str, Changes]:
         end = segment.next_segment_pos - segment.segment_incomplete
         if entries > _MAX_ENTRIES:
             raise TooLarge("it has too many segments; defragment it, or split it")
-        sizes = [
-            each.data_size for each in segment.ordered_objects if is_described and each.has_data
-        ]
+        objects = segment.ordered_objects if is_described else []
+        sizes = [each.data_size for each in objects if each.has_data]
         at_once = sum(sizes) if segment.toc_mask & _INTERLEAVED else max(sizes, default=0)
         require_small(at_once, "one chunk of a TDMS file")
         for name, given in (properties or {}).items():
@@ -86,9 +85,7 @@ def _start(about: dict[str, Any]) -> int | None:
 def _runs(channel: Any, changes: Changes) -> Iterator[Trace]:
     """A new trace begins wherever a segment does not go on from the one before."""
     # What is said only after the first samples still describes them.
-    about = {
-        key: value for _, own in sorted(changes.items(), reverse=True) for key, value in own.items()
-    }
+    about = dict(ChainMap(*(changes[index] for index in sorted(changes))))
     runs: list[tuple[int, int | None, float, str]] = []
     for index, own in sorted((Changes({0: {}}) | changes).items()):
         said, about = _start(about), about | own
@@ -101,9 +98,8 @@ def _runs(channel: Any, changes: Changes) -> Iterator[Trace]:
                 continue
             start = due if goes_on else start
         runs.append((index, start, step, unit))
-    for (first, start, step, unit), end in zip(
-        runs, [*(run[0] for run in runs[1:]), len(channel)], strict=True
-    ):
+    ends = [*(run[0] for run in runs[1:]), len(channel)]
+    for (first, start, step, unit), end in zip(runs, ends, strict=True):
         label = sourced(channel.name, unit, f"{channel.group_name}/")
         samples = Lazy(lambda low, high: channel[low:high], first, end - first)
         yield Trace(label, start, 1 / step if step else None, samples)
@@ -125,10 +121,8 @@ def _stamps(clock: Any, start: int) -> tuple[Callable[[int, int], Array], float 
     step = (int(stamps(count - 1, count)[0]) - first) / max(count - 1, 1)
     for low in range(0, count, PART_VALUES):
         part = stamps(low, min(low + PART_VALUES, count))
-        if (
-            not 0 < step <= SECOND
-            or abs(part - first - step * (low + np.arange(len(part)))).max() > 2
-        ):
+        drift = part - first - step * (low + np.arange(len(part)))
+        if not 0 < step <= SECOND or abs(drift).max() > 2:
             return stamps, None
     return stamps, float(f"{SECOND / step:.6g}")
 
@@ -146,13 +140,8 @@ def _clock_of(channel: Any, channels: list[Any]) -> Any:
     def closeness(index: int) -> tuple[object, ...]:
         each = channels[index]
         named = channel.name in re.split(r"[\s_()\[\]]+", each.name)
-        return (
-            len(each) == len(channel),
-            each.dtype.kind == "M",
-            named,
-            index < place,
-            -abs(index - place),
-        )
+        is_whole, is_dated = len(each) == len(channel), each.dtype.kind == "M"
+        return is_whole, is_dated, named, index < place, -abs(index - place)
 
     clocks = [k for k, each in enumerate(channels) if _is_clock(each) and len(each) >= len(channel)]
     return channels[max(clocks, key=closeness)] if clocks else None
@@ -177,19 +166,14 @@ def read(path: Path, context: Context, open_files: ExitStack) -> Iterator[Trace]
                 context.tally.reject(0, channel.name, "it holds no real numbers", len(channel))
                 continue
             runs, clock = list(_runs(channel, changes[channel.path])), _clock_of(channel, channels)
-            is_whole = clock is not None and len(clock) == len(channel)
+            fits = clock is not None and (len(clock) == len(channel) or is_cut)
             is_waveform = runs[0].start and runs[0].sample_rate
-            if (
-                clock is None
-                or not (is_whole or is_cut)
-                or (is_waveform and clock.dtype.kind != "M")
-            ):
+            if not fits or (is_waveform and clock.dtype.kind != "M"):
                 yield from runs
                 continue
             is_counted = clock.dtype.kind != "M" and np.mean(clock[:100] >= 1e8) < 0.5
             start = (runs[0].start or context.hints.start) if is_counted else 0
             if start and not runs[0].start:
                 context.count_from_start([runs[0].label])
-            yield from (
-                runs if start is None else (_timed(run, *stamps(clock, start)) for run in runs)
-            )
+            for run in runs:
+                yield run if start is None else _timed(run, *stamps(clock, start))

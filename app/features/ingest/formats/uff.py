@@ -1,7 +1,7 @@
 """Universal File Format, by pyuff: time responses in dataset 58, and their units in 164."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -65,17 +65,6 @@ def _start(signal: dict[str, Any], label: Label, context: Context) -> int | None
     return start and start + round(signal["abscissa_min"] * SECOND)
 
 
-def _tidied(path: Path, stack: ExitStack) -> Path:
-    """pyuff fails at spaces after a line of -1 or of samples."""
-    copy = stack.enter_context(NamedTemporaryFile())  # noqa: SIM115
-    with path.open("rb") as lines:
-        copy.writelines(
-            line.rstrip() + b"\n" if _PADDED.fullmatch(line) else line for line in lines
-        )
-    copy.flush()
-    return Path(copy.name)
-
-
 def _signals(path: Path, context: Context) -> Iterator[tuple[int, dict[str, Any], Any]]:
     """The time responses, each with its number and the system of units in force."""
     import pyuff
@@ -101,11 +90,8 @@ def _signals(path: Path, context: Context) -> Iterator[tuple[int, dict[str, Any]
                 context.tally.reject(0, None, f"UFF dataset {number} is damaged", 0)
                 continue
             count = len(signal.pop("x"))
-            if (
-                signal["func_type"] in (0, 1)
-                and signal["abscissa_spacing"]
-                and signal["data"].dtype.kind == "f"
-            ):
+            is_even = signal["func_type"] in (0, 1) and signal["abscissa_spacing"]
+            if is_even and signal["data"].dtype.kind == "f":
                 if count < signal["num_pts"]:
                     context.tally.warn(f"UFF dataset {number} is cut short")
                 signal["data"] = signal["data"][: signal["num_pts"]]  # The last line may be padded.
@@ -115,11 +101,15 @@ def _signals(path: Path, context: Context) -> Iterator[tuple[int, dict[str, Any]
                 context.tally.reject(0, None, reason, count)
 
 
-def read(path: Path, context: Context, stack: ExitStack) -> Iterator[Trace]:
+def read(path: Path, context: Context, open_files: ExitStack) -> Iterator[Trace]:
     """A signal goes by a name that no other channel of the file has; a declared one if it can."""
     require_small(path.stat().st_size, "a UFF file")
-    signals, structure = list(_signals(_tidied(path, stack), context)), context.structure
-    bearers, seen = defaultdict(set), defaultdict[tuple[object, ...], int](int)
+    with path.open("rb") as lines, NamedTemporaryFile() as copy:
+        # pyuff fails at spaces after a line of -1 or of samples.
+        copy.writelines(row.rstrip() + b"\n" if _PADDED.fullmatch(row) else row for row in lines)
+        copy.flush()
+        signals = list(_signals(Path(copy.name), context))
+    structure, bearers, seen = context.structure, defaultdict(set), Counter[object]()
     for _number, signal, _system in signals:
         channel = _place(signal), *_names(signal)
         seen[key := (channel, signal["id3"], signal["abscissa_min"])] += 1

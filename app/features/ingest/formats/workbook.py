@@ -65,20 +65,17 @@ def runs(rows: Iterable[Iterable[Any]]) -> Iterator[list[Row]]:
     yield run
 
 
-def sheets(file: IO[bytes]) -> Iterator[tuple[str, Any]]:
+def sheets(file: IO[bytes], context: Context) -> Iterator[tuple[str, Iterator[Upload]]]:
     from openpyxl import load_workbook
 
     for sheet in load_workbook(file, read_only=True, data_only=True, keep_links=False).worksheets:
         sheet.reset_dimensions()  # Programs that add rows often leave the stated size as it was.
-        yield sheet.title, sheet
+        yield f"sheet {sheet.title}", _read(sheet, context)
 
 
-def read(sheet: Any, context: Context) -> Iterator[Upload]:
-    def rows() -> Iterator[list[Row]]:
-        return runs(sheet.iter_rows(values_only=True))
-
+def _read(sheet: Any, context: Context) -> Iterator[Upload]:
     try:
-        yield from tables.read(rows(), context)
+        yield from tables.read(runs(sheet.values), context)
     except NoTable as error:
-        error.values = sum(sum(map(is_number, row)) for run in rows() for _, row in run)
+        error.values = sum(sum(map(is_number, row)) for run in runs(sheet.values) for _, row in run)
         raise

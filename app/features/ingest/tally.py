@@ -2,44 +2,18 @@
 
 from dataclasses import dataclass, field
 
-from pydantic import BaseModel
+import numpy as np
+
+from app.features.ingest.clock import Faults
+from app.features.ingest.schemas import Rejection
+from models.arrays import Array
 
 MAX_LISTED = 1000
 MAX_WARNINGS = 100
 
 
-class Rejection(BaseModel):
-    row: int
-    """From 1: the place in a JSON list, the line of a file or a signal's sample. 0: all of them."""
-    sensor: str | None
-    """Absent when the whole row is at fault."""
-    reason: str
-    """In an archive or a workbook, it begins with the name of the file or sheet."""
-
-    def __str__(self) -> str:
-        place = [f"row {self.row}"] * bool(self.row) + [f"sensor {self.sensor}"] * bool(self.sensor)
-        return f"{', '.join(place)}: {self.reason}" if place else self.reason
-
-
-class Receipt(BaseModel):
-    """`stored + duplicates + gaps + rejected_values` is the number of values that were sent."""
-
-    stored: int
-    duplicates: int
-    gaps: int
-    """Empty cells, nulls, and what loggers write where they have no value."""
-    rejected: list[Rejection]
-    """The first 1,000."""
-    rejected_values: int
-    undeclared: list[str]
-    """Names that match no sensor. Their values are stored, and count once one is declared."""
-    recordings: list[str]
-    """The ids of those that were cut from accelerations."""
-    warnings: list[str]
-
-
-def some(names: list[str], most: int = 10) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
+def some(names: list[str]) -> str:
+    return ", ".join(names[:10]) + f" and {len(names) - 10} more" * (len(names) > 10)
 
 
 @dataclass
@@ -50,7 +24,6 @@ class Tally:
     rejected: int = 0
     texts: int = 0
     """Of the rejected: text and booleans."""
-    rejections: list[Rejection] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     skipped: str = ""
     """Why the first file or sheet with no table was skipped."""
@@ -60,15 +33,24 @@ class Tally:
     """The options that had a bearing on something."""
     part: str = ""
     """The file or sheet that is being read, where there are several, and a colon."""
-    _order: list[tuple[int, int]] = field(default_factory=list)
+    _rejections: list[tuple[int, Rejection]] = field(default_factory=list)
     _parts: dict[str, int] = field(default_factory=dict)
 
     def reject(self, row: int, sensor: str | None, reason: str, values: int = 1) -> None:
         self.rejected += values
-        if len(self.rejections) < MAX_LISTED * (1 if row else 2):  # Whole files come before rows.
+        if len(self._rejections) < MAX_LISTED * (1 if row else 2):  # Whole files come before rows.
             name = (sensor if sensor.isprintable() else ascii(sensor))[:200] if sensor else None
-            self.rejections.append(Rejection(row=row, sensor=name, reason=self._text(reason)))
-            self._order.append((self._parts.setdefault(self.part, len(self._parts)), row))
+            part = self._parts.setdefault(self.part, len(self._parts))
+            rejection = Rejection(row=row, sensor=name, reason=self._text(reason))
+            self._rejections.append((part, rejection))
+
+    def reject_rows(self, rows: Array, counts: Array, faults: Faults) -> Array:
+        """Reject those at fault among rows of `counts` values, and tell which values are kept."""
+        is_kept = np.ones(len(rows), bool)
+        for index, reason in faults.items():
+            self.reject(int(rows[index]), None, reason, int(counts[index]))
+            is_kept[index] = False
+        return is_kept.repeat(counts)
 
     def warn(self, warning: str) -> None:
         if len(self.warnings) < MAX_WARNINGS and (text := self._text(warning)) not in self.warnings:
@@ -94,5 +76,6 @@ class Tally:
         return (self.part + text)[:1000].encode(errors="replace").decode()
 
     def in_order(self) -> list[Rejection]:
-        listed = sorted(range(len(self._order)), key=lambda k: self._order[k][1] > 0)[:MAX_LISTED]
-        return [self.rejections[k] for k in sorted(listed, key=self._order.__getitem__)]
+        listed = sorted(self._rejections, key=lambda each: each[1].row > 0)[:MAX_LISTED]
+        listed.sort(key=lambda each: (each[0], each[1].row))
+        return [rejection for _, rejection in listed]
