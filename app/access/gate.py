@@ -61,13 +61,13 @@ class Gate:
         if self._is_too_fast(key):
             detail = f"a key may make {self._rate:g} requests a second; send larger batches"
             return document(429, detail, {"Retry-After": "1"})
-        bucket = request.query_params.get("bucket", "") if access.reach == "bucket" else ""
-        if not access.allows(key, bucket if access.reach == "bucket" else named):
+        bucket = ""
+        if access.reach == "bucket":
+            named = bucket = request.query_params.get("bucket", "")
+        if not access.allows(key, named):
             reach = "" if key.structures is None else f" for {', '.join(key.structures)}"
-            return document(
-                403,
-                f"this is a {key.role} key{reach}, which may not {method} {path} {bucket}".strip(),
-            )
+            detail = f"this is a {key.role} key{reach}, which may not {method} {path} {bucket}"
+            return document(403, detail.strip())
         if int(request.headers.get("content-length", 0)) > limit.size:
             return document(413, limit.refusal)
         if request.headers.get("content-encoding", "identity").lower() not in ("gzip", "identity"):
@@ -76,11 +76,8 @@ class Gate:
 
     def _record(self, request: Request, key: Key, status: int) -> None:
         target = request.scope["raw_path"] + b"?" + request.scope["query_string"]
-        action = {
-            "method": request.method,
-            "path": target.decode("ascii", "replace").rstrip("?")[:2000],
-            "status": status,
-        }
+        path = target.decode("ascii", "replace").rstrip("?")[:2000]
+        action = {"method": request.method, "path": path, "status": status}
         entry = {"time": times.now(), "key": key.id, "key_name": key.name} | action
         logging.getLogger("spansense.audit").info("admin action", extra=entry)
         try:

@@ -6,7 +6,7 @@ end mark. Restoring builds that revision's schema, fills it, and migrates it for
 
 from base64 import b64decode, b64encode
 from compression import zstd
-from itertools import groupby, islice
+from itertools import batched, groupby
 from pathlib import Path
 
 import orjson
@@ -17,6 +17,7 @@ from app.database import Database, upgrade
 
 FORMAT = 1
 _END = ["end", {}]
+_BATCH = 20  # Rows held at once. By judgement: few, as one may be a whole model or recording.
 _OPTIONS: dict[int, int] = {
     zstd.CompressionParameter.compression_level: 1,
     zstd.CompressionParameter.checksum_flag: 1,
@@ -35,6 +36,11 @@ def _tables(connection: Connection) -> dict[str, Table]:
     }
 
 
+def _line(content: object) -> bytes:
+    options = orjson.OPT_APPEND_NEWLINE | orjson.OPT_NON_STR_KEYS  # Columns' names subclass str.
+    return orjson.dumps(content, lambda data: b64encode(data).decode(), options)
+
+
 def back_up(database: Database, path: Path) -> int:
     """Safe while the service runs. Gives the number of rows."""
     count = 0
@@ -44,18 +50,12 @@ def back_up(database: Database, path: Path) -> int:
             raise BackupError("the database is empty: check --data or SPANSENSE_DATABASE_URL")
         path.touch(mode=0o600, exist_ok=False)
         with zstd.open(path, "wb", options=_OPTIONS) as file:
-
-            def write(line: object) -> None:
-                file.write(
-                    orjson.dumps(line, default=lambda data: b64encode(data).decode()) + b"\n"
-                )
-
-            write({"spansense_backup": FORMAT, "revision": revision})
+            file.write(_line({"spansense_backup": FORMAT, "revision": revision}))
             for name, table in _tables(connection).items():
-                for row in connection.execute(select(table).execution_options(yield_per=20)):
-                    write([str(name), {str(key): value for key, value in row._mapping.items()}])
+                for row in connection.execute(select(table).execution_options(yield_per=_BATCH)):
+                    file.write(_line([name, dict(row._mapping)]))
                     count += 1
-            write(_END)
+            file.write(_line(_END))
     return count
 
 
@@ -70,20 +70,14 @@ def _fill(connection: Connection, file: zstd.ZstdFile) -> int:
             return count
         table = tables[name]
         binary = [column.name for column in table.c if isinstance(column.type, LargeBinary)]
-        while rows := [row for _, row in islice(lines, 20)]:
-            connection.execute(
-                insert(table),
-                [row | {k: row[k] and b64decode(row[k]) for k in binary} for row in rows],
-            )
+        decoded = (row | {k: row[k] and b64decode(row[k]) for k in binary} for _, row in lines)
+        for rows in batched(decoded, _BATCH, strict=False):
+            connection.execute(insert(table), rows)
             count += len(rows)
-        if (
-            serial := table.autoincrement_column
-        ) is not None and connection.dialect.name == "postgresql":
-            connection.execute(
-                select(
-                    func.setval(func.pg_get_serial_sequence(name, serial.name), func.max(serial))
-                )
-            )
+        serial = table.autoincrement_column
+        if serial is not None and connection.dialect.name == "postgresql":
+            sequence = func.pg_get_serial_sequence(name, serial.name)
+            connection.execute(select(func.setval(sequence, func.max(serial))))
     raise BackupError("the backup is cut short")
 
 

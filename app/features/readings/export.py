@@ -50,3 +50,6 @@ def as_parquet(selection: Selection) -> Iterator[bytes]:
                 yield drained()
         writer.write_table(pa.Table.from_batches(batches, schema))
     yield drained()
+
+
+FORMATS = {"csv": (as_csv, "text/csv"), "parquet": (as_parquet, "application/vnd.apache.parquet")}

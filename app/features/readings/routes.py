@@ -21,7 +21,7 @@ from app.storage.alarms import limits
 from app.storage.readings import blocks, queries, series
 from app.web import Db, Points, StructureId, comma_separated, fast_json, period_of
 from models import times
-from models.times import Time
+from models.times import EARLIEST, LATEST, Period, Time
 
 router = APIRouter(prefix="/structures/{id}", tags=["readings"])
 
@@ -75,11 +75,9 @@ def read_readings(
         }
         for first, last in pairwise(values.instants().tolist())
     ]
-    following = (
-        None
-        if resume is None
-        else str(request.url.include_query_params(start=times.to_text(resume)))
-    )
+    following = None
+    if resume is not None:
+        following = str(request.url.include_query_params(start=times.to_text(resume)))
     return fast_json({"readings": readings, "next": following})
 
 
@@ -89,26 +87,22 @@ def delete_readings(
     database: Db, structure_id: StructureId, start: Time, end: Time
 ) -> dict[str, int]:
     """Every value from `start` to `end`, both included."""
+    period = period_of(start, end)
     with structures.writing(database, structure_id) as site:
-        site.connection.execute(aggregates.forgetting(structure_id, *period_of(start, end)))
-        deleted = blocks.remove(site.connection, site.id, *period_of(start, end))
-        names.forget(site.connection, site.id, *period_of(start, end))
+        site.connection.execute(aggregates.forgetting(structure_id, *period))
+        deleted = blocks.remove(site.connection, site.id, *period)
+        names.forget(site.connection, site.id, *period)
         if deleted:
-            limits.keep_on_record(site.connection, site.id, *period_of(start, end))
-            arrivals.note(site.connection, site.id, "deletion", period_of(start, end))
+            limits.keep_on_record(site.connection, site.id, *period)
+            arrivals.note(site.connection, site.id, "deletion", period)
     return {"deleted": deleted}
 
 
 def _real_series(
-    database: Database,
-    structure_id: str,
-    wanted: list[str] | None,
-    first: int,
-    last: int,
-    interval: int,
+    database: Database, structure_id: str, wanted: list[str] | None, period: Period, interval: int
 ) -> list[dict[str, Any]]:
     with structures.reading(database, structure_id) as site:
-        ids, records = series.downsample(site, first, last, interval, wanted)
+        ids, records = series.downsample(site, *period, interval, wanted)
     if len(records) > MAX_SERIES_ROWS:
         raise Invalid(_TOO_MANY_ROWS)
     texts = {time: times.to_text(time) for time in np.unique(records["time"]).tolist()}
@@ -138,15 +132,13 @@ def read_series(
     """Minimum, mean and maximum over round intervals, as flat rows. Times may be epoch ms."""
     first, last = period_of(start, end)
     interval = series.interval_for((last - first) / points)
-    selection = sensors and Selection(
-        database, structure_id, sensors, (times.EARLIEST, times.LATEST)
-    )
+    selection = sensors and Selection(database, structure_id, sensors, (EARLIEST, LATEST))
     if selection and len(selection.virtual) * points > MAX_SERIES_ROWS:
         raise Invalid(_TOO_MANY_ROWS)
     rows = []
     if not selection or selection.real:
         wanted = selection.real if selection else None
-        rows += _real_series(database, structure_id, wanted, first, last, interval)
+        rows += _real_series(database, structure_id, wanted, (first, last), interval)
     if selection and selection.replay:
         rows += virtual.series(selection.replay, selection.virtual, first, last, interval)
     return fast_json(rows)
@@ -166,10 +158,6 @@ def export_readings(
     if form == "parquet" and find_spec("pyarrow") is None:
         raise Unsupported("Parquet needs pyarrow; install spansense's files extra")
     selection = Selection(database, structure_id, sensors, period_of(start, end))
-    content, kind = (
-        (export.as_csv(selection), "text/csv")
-        if form == "csv"
-        else (export.as_parquet(selection), "application/vnd.apache.parquet")
-    )
+    write, kind = export.FORMATS[form]
     name = {"Content-Disposition": f'attachment; filename="{structure_id}.{form}"'}
-    return StreamingResponse(content, headers=name, media_type=kind)
+    return StreamingResponse(write(selection), headers=name, media_type=kind)

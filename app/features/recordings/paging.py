@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from app.storage.recordings import store
 from app.storage.recordings.store import AFTER_EVERY_ID
 from app.tables import Record
-from app.web import period_of
+from app.web import Limit, period_of
 from models import times
 from models.times import Time
 
@@ -20,7 +20,7 @@ class _Paging:
     request: Request
     start: Time | None = None
     end: Time | None = None
-    limit: Annotated[int, Query(ge=1, le=1000)] = 200
+    limit: Limit = 200
     before: Annotated[str, Query(pattern=r"^[0-9a-g]+$", include_in_schema=False)] = AFTER_EVERY_ID
 
     def page(

@@ -1,20 +1,17 @@
 from contextlib import suppress
-from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Response
-from pydantic import BaseModel
 
 from app.access.bodies import DATA
 from app.access.policy import Access
 from app.features.recordings.paging import Paging
+from app.features.recordings.schemas import Label, Page, Receipt, Summary
 from app.problems import Conflict
 from app.storage import diagnoses, structures
-from app.storage.diagnoses import Answer
 from app.storage.recordings import store
 from app.storage.recordings.schemas import OPENAPI, Body, Posted, checked_label, resolved
 from app.web import Caller, Content, Db, StructureId, fast_json
-from models.description.base import Description, Name
 from models.errors import ModelError
 from models.times import to_datetime, to_text
 
@@ -23,43 +20,13 @@ router = APIRouter(prefix="/structures/{id}/recordings", tags=["recordings"])
 RecordingId = Annotated[str, Path(pattern=r"^\w+$")]
 
 
-class Receipt(BaseModel):
-    id: str
-    duplicate: bool
-    undeclared: list[str]
-    """Names that match no sensor. They are stored, and count once one is declared."""
-    diagnosis: Answer | None
-    """Absent until a damage model is live, and for a gateway, which may only write."""
-
-
-class Summary(BaseModel):
-    id: str
-    start: datetime
-    sample_rate: float
-    samples: int
-    channels: list[str]
-    temperatures: dict[str, float]
-    label: str | None
-
-
-class Page(BaseModel):
-    recordings: list[Summary]
-    next: str | None
-
-
-class Label(Description):
-    label: Name | None
-
-
 @router.post("", openapi_extra=OPENAPI)
 @Access("gateway", DATA)
 def post_recording(
     database: Db, structure_id: StructureId, content: Content, key: Caller
 ) -> Receipt:
     """Store a recording, and diagnose it. Only those with a label are trained on."""
-    with database.read() as connection:
-        structure = structures.get(connection, structure_id)
-    posted, diagnosis = Posted.parse(content, structure), None
+    posted, diagnosis = Posted.parse(content, structures.read(database, structure_id)), None
     with structures.writing(database, structure_id) as site:
         recording_id, structure = store.id_for(site, posted), site.structure
         is_new = store.add(site.connection, site.id, recording_id, posted)
