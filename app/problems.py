@@ -112,7 +112,7 @@ def _explain(error: dict[str, Any]) -> dict[str, str]:
 
 
 def _causes(errors: list[dict[str, Any]]) -> list[dict[str, str]]:
-    """Without the "too short" that pydantic adds to a list whose items were refused."""
+    """Leave out the "too short" that pydantic adds to a list whose items were refused."""
     parents = {error["loc"][:n] for error in errors for n in range(len(error["loc"]))}
     causes = [e for e in errors if not (e["type"] == "too_short" and e["loc"] in parents)]
     return [_explain(error) for error in causes[:_MAX_ERRORS]]

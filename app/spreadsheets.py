@@ -20,7 +20,7 @@ def csv_header(names: list[str]) -> bytes:
 
 
 def unescaped(heading: str) -> str:
-    """The name that `csv_header` wrote so."""
+    """Recover the name that `csv_header` wrote so."""
     if "'" not in heading:
         return heading
     name = re.sub("(?:^|(?<=;))'", "", heading)
@@ -28,6 +28,6 @@ def unescaped(heading: str) -> str:
 
 
 def csv_rows(table: Array) -> list[bytes]:
-    """From [column, row], with NaN left empty."""
+    """Write a table [column, row], with NaN left empty."""
     text = orjson.dumps(np.ascontiguousarray(table.T), option=orjson.OPT_SERIALIZE_NUMPY)
     return text[2:-2].replace(b"null", b"").split(b"],[")

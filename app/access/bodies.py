@@ -18,7 +18,7 @@ class BodyLimit:
     size: int
     """Bytes, with room for indentation."""
     items: int | None
-    """Of JSON that is parsed whole, whose cost they decide. Absent: the route streams its body."""
+    """JSON that is parsed whole costs by its items. None: the route streams its body."""
 
     @property
     def refusal(self) -> str:
@@ -41,7 +41,7 @@ class Body:
         self._more, self._sent, self._size = True, 0, 0
 
     def _unpacked(self) -> bytes:
-        """A bounded piece, however well it was compressed. A body may be several gzip members."""
+        """Unpack a bounded piece, however well it was compressed. There may be several members."""
         if self._unpacker.eof and self._packed:
             self._unpacker = zlib.decompressobj(31)
         try:

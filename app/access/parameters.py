@@ -18,7 +18,7 @@ def _is_list(annotation: object) -> bool:
 
 
 def _parameters(route: APIRoute) -> dict[str, bool]:
-    """Those of its query, and whether each may be repeated."""
+    """List those of its query, and whether each may be repeated."""
     if route.endpoint not in _declared:
         _declared[route.endpoint] = {
             field.alias: _is_list(field.field_info.annotation)
@@ -34,7 +34,7 @@ def _refusal(route: APIRoute, fault: str) -> Invalid:
 
 
 async def refuse_unused(request: Request) -> None:
-    """A dependency of every route. Those that anyone may call are left alone."""
+    """Every route depends on this. Those that anyone may call are left alone."""
     if "key" not in request.scope:
         return
     route: APIRoute = request.scope["route"]

@@ -23,7 +23,7 @@ _ACTS_AS = {
 
 @dataclass(frozen=True)
 class Access:
-    """A route's declaration, as its decorator."""
+    """A route declares who may call it with this decorator."""
 
     role: Role | Literal["anyone"]
     """The least that may call it."""
@@ -42,7 +42,7 @@ class Access:
 
 
 class Policy:
-    """The routes' declarations, for requests that have yet to be routed."""
+    """Holds the routes' declarations, for requests that have yet to be routed."""
 
     def __init__(self, app: FastAPI) -> None:
         self._routes: dict[str, list[tuple[re.Pattern[str], Access]]] = {}
@@ -55,7 +55,7 @@ class Policy:
                 self._routes.setdefault(method, []).append((route.path_regex, access))
 
     def of(self, method: str, path: str) -> tuple[Access, str | None]:
-        """With the structure in its path. A request that fits no route can only be refused."""
+        """Find the route's access and structure. A request that fits no route is only refused."""
         for pattern, access in self._routes.get("GET" if method == "HEAD" else method, ()):
             if match := pattern.match(path):
                 return access, match.groupdict().get("id")

@@ -11,7 +11,7 @@ _PIECE = 2**18
 
 
 class KeyLostError(Exception):
-    """No `Problem`, which the route's handlers would try to answer a second time."""
+    """It is no `Problem`, which the route's handlers would try to answer a second time."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem

@@ -43,7 +43,7 @@ class Client:
             return json.loads(response.read() or "null")
 
     def pages(self, path: str, **params: str | int) -> Iterator[Any]:
-        """Every entry of a list that is continued by `Link` headers."""
+        """Yield every entry of a list that is continued by `Link` headers."""
         address: str | None = str(httpx.URL(path, params=params))
         while address:
             with self.stream("GET", address) as response:
@@ -58,7 +58,7 @@ class Client:
         return self.call(method, path, content=body, headers=headers, **request)
 
     def wait(self, job_id: str, on_progress: Callable[[Any], object] = bool) -> Any:
-        """The job once it has succeeded."""
+        """Return the job once it has succeeded."""
         while (job := self.call("GET", f"/jobs/{job_id}"))["status"] in ("queued", "running"):
             on_progress(job)
             time.sleep(0.1)

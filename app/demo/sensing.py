@@ -29,7 +29,7 @@ class Snapshot:
     answer: Any
 
     def shown(self, quantity: str) -> Array:
-        """Truth, estimate and standard deviation in the unit of `SHOWN`."""
+        """Give truth, estimate and standard deviation in the unit of `SHOWN`."""
         field = self.answer["fields"][quantity]
         rows = self.truth[quantity], field["value"], field["std"]
         return np.asarray(np.multiply(rows, SHOWN[quantity][0]))
@@ -62,7 +62,7 @@ def compare(client: Client, structure_id: str, structure: Structure) -> list[Sna
 
 
 def typical(snapshots: list[Snapshot]) -> Snapshot:
-    """The one with the median error in moment_x."""
+    """Pick the one with the median error in moment_x."""
     return sorted(snapshots, key=lambda each: each.error("moment_x"))[len(snapshots) // 2]
 
 

@@ -42,7 +42,7 @@ def _line(content: object) -> bytes:
 
 
 def back_up(database: Database, path: Path) -> int:
-    """Safe while the service runs. Gives the number of rows."""
+    """Save every row, and give their number. It is safe while the service runs."""
     count = 0
     with database.read() as connection:
         revision = MigrationContext.configure(connection).get_current_revision()
@@ -82,7 +82,7 @@ def _fill(connection: Connection, file: zstd.ZstdFile) -> int:
 
 
 def restore(database: Database, path: Path) -> int:
-    """All of it or nothing, and only into a database that no service has started on."""
+    """Restore all of it or nothing, and only into a database that no service has started on."""
     with database.write() as connection, zstd.open(path, "rb") as file:
         if _tables(connection):
             raise BackupError("the database is not empty; restore into a new one")

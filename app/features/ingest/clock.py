@@ -34,7 +34,7 @@ _QUARTER = 900 * SECOND
 
 
 def _iso(cell: object) -> datetime | None:
-    """The usual spelling, quickly. Python would take `12:45.5` for half a second."""
+    """Read the usual spelling quickly. Python would take `12:45.5` for half a second."""
     if isinstance(cell, str) and cell[4:14:9] == "-:" and cell[16:17] in ("", ":", "Z", "+", "-"):
         try:
             return datetime.fromisoformat(cell)
@@ -52,7 +52,7 @@ def _written(digits: str, form: str) -> datetime | None:
 
 
 def _from_epoch(number: float) -> int:
-    """In s, ms, µs or ns: only one of them gives a date from 1973 to 5138."""
+    """Read it as s, ms, µs or ns: only one of them gives a date from 1973 to 5138."""
     for per_second in (1, 10**3, 10**6, 10**9):
         if 1e8 <= number / per_second < 1e11:
             whole, part = divmod(number, per_second)
@@ -87,7 +87,7 @@ def _changing(time: object) -> str:
 
 @lru_cache(1024)
 def _offsets(zone: tzinfo, quarter: int) -> tuple[int, int, set[str | None]]:
-    """From local time to UTC on the first pass and on the second, and the zone's names then."""
+    """Give the shifts from local time to UTC on the first and second pass, and the zone's names."""
     local = times.to_datetime(quarter * _QUARTER)
     both = [local.replace(tzinfo=zone, fold=fold) for fold in (0, 1)]
     first, second = (to_micros(each) - quarter * _QUARTER for each in both)
@@ -113,7 +113,7 @@ class Clock:
         """Whether any time was counted from `start`."""
 
     def _learn_order(self, cells: Sequence[object]) -> None:
-        """By most of the dates that show it, so that one slip does not turn the others round."""
+        """Follow most of the dates that show it, so that one slip does not turn the rest round."""
         shown = dates.shown_orders(cell for cell in cells if isinstance(cell, str))
         self._shown.update(shown)
         counts = self._shown.copy()
@@ -126,7 +126,7 @@ class Clock:
         self._order = "dmy" if dmy > 2 * mdy else "mdy" if mdy > 2 * dmy else None
 
     def _local(self, moment: datetime, zone: Zone = None) -> tuple[int, int]:
-        """The time, and how much later it is if it belongs to the second pass of an hour."""
+        """Give the time, and how much later it is if it belongs to the second pass of an hour."""
         zone, shown = zone or self._zone, (moment - _EPOCH) // _MICROSECOND
         short, region = (zone, self._home) if isinstance(zone, str) else (None, zone or self._home)
         if region is None and short is None:
@@ -176,7 +176,7 @@ class Clock:
     def _passes(
         self, stamps: Array, shifts: Array, is_read: Array, series: Sequence[Hashable]
     ) -> Array:
-        """`summer_time.passes` within each series, after its last row of the part before."""
+        """Apply `summer_time.passes` within each series, after its last row of the part before."""
         last, rows = {}, defaultdict(list)
         if self._before:
             earlier, was_read, whose = self._before
@@ -193,7 +193,7 @@ class Clock:
     def read(
         self, cells: Sequence[object], series: Callable[[], Sequence[Hashable]] | None = None
     ) -> tuple[NDArray[np.int64], Faults]:
-        """Microseconds since 1970. `series` tells whose each row is, if they are of several."""
+        """Give microseconds since 1970. `series` tells whose each row is, if there are several."""
         stamps, faults, shifts = [], Faults(), np.zeros(len(cells), np.int64)
         is_learnt = self._given is not None
         for index, cell in enumerate(cells):

@@ -45,7 +45,7 @@ def _stamps(trace: Trace, low: int, high: int) -> Array:
 
 
 def _timed(traces: list[Trace], context: Context) -> Iterator[Trace]:
-    """With `start` and `sample_rate` standing in for what the file does not say."""
+    """Let `start` and `sample_rate` stand in for what the file does not say."""
     for trace in traces:
         if trace.times is not None:
             yield trace
@@ -83,7 +83,7 @@ def _named(traces: list[Trace], context: Context) -> Iterator[Trace]:
 
 
 def _uses(trace: Trace, structure: Structure) -> tuple[bool, bool]:
-    """Whether it is stored in recordings, and whether as readings."""
+    """Tell whether it is stored in recordings, and whether as readings."""
     sensor = structure.sensor_named(structure.id_of(trace.label.stored))
     if (trace.sample_rate or 0) < MIN_RATE:
         return False, True
@@ -98,7 +98,7 @@ def _uses(trace: Trace, structure: Structure) -> tuple[bool, bool]:
 
 
 def _unbroken(traces: list[Trace]) -> Iterator[Placed]:
-    """The stretches in which there is always a sample of one of these traces of one rate."""
+    """Yield the stretches in which there is always a sample of one of these traces of one rate."""
     placed: Placed = []
     origin = end = 0
     for trace in sorted(traces, key=lambda trace: trace.start or 0):
@@ -116,7 +116,7 @@ def _unbroken(traces: list[Trace]) -> Iterator[Placed]:
 def _windows(
     placed: Placed, size: int
 ) -> Iterator[tuple[int, list[tuple[Trace, int, int, Array]]]]:
-    """Where each begins; and each trace's samples in it, after their places in both."""
+    """Yield where each begins, and each trace's samples in it, after their places in both."""
     members = defaultdict(list)
     for first, trace in placed:
         for window in range(first // size, -(-(first + len(trace.samples)) // size)):

@@ -30,7 +30,7 @@ _CLOCK = re.compile(
     re.I,
 )
 _USUAL = re.compile(r"([\d./-]{8,10}) ((?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d+)?)?)", re.ASCII)
-"""Spared the general search."""
+"""This spelling is spared the general search."""
 _BASIC = re.compile(r"(\d{4}-\d\d-\d\d|\d{8})[T _-](\d\d|\d{4}|\d{6}([.,]\d+)?)(Z|[+-][\d:]+)?")
 _WEEKDAY = r"(?:(?:Mo|Tu|We|Th|Fr|Sa|Su|Di|Mi|Do|So)[a-z]*\.?,?\s+)?"
 _YEAR_FIRST = re.compile(rf"{_WEEKDAY}(\d{{4}})([./-]|)(\d\d?)\2(\d\d?)", re.I)
@@ -39,7 +39,7 @@ _FILLERS = datetime(2000, 1, 1), datetime(2004, 3, 3)
 
 
 def zone_of(match: re.Match[str]) -> tzinfo | str:
-    """From a match of `ZONE`."""
+    """Read a match of `ZONE`."""
     if match["sign"]:
         offset = timedelta(hours=float(match["hours"]), minutes=int(match["minutes"] or 0))
         return timezone(offset if match["sign"] == "+" else -offset)
@@ -56,7 +56,7 @@ def _may_begin_with_year(match: re.Match[str]) -> bool:
 
 
 def shown_orders(texts: Iterable[str]) -> list[str]:
-    """For each date that ends in its year: `dmy` or `mdy` if it can only be that; else its mark."""
+    """For each date that ends in its year, give `dmy` or `mdy` if it shows that; else its mark."""
 
     def shown(match: re.Match[str]) -> str:
         is_day = int(match[1]) > 12, int(match[3]) > 12
@@ -108,7 +108,7 @@ def _time_of_day(clock: re.Match[str]) -> timedelta | None:
 
 
 def parse(text: str, order: DateOrder | None) -> tuple[datetime, Zone]:
-    """What the clock showed, and in which zone if it says. A `ValueError` tells what is wrong."""
+    """Give what the clock showed, and its zone if it says. A `ValueError` tells what is wrong."""
     text, zone, elapsed = text[:100], None, None
     if (usual := _USUAL.fullmatch(text)) and (day := _day(usual[1], order)):
         return datetime.combine(day, time.fromisoformat(usual[2])), None

@@ -81,7 +81,7 @@ def guarded(parts: Parts) -> Parts:
 
 
 def each(members: Iterable[tuple[str, Parts]], context: Context) -> Parts:
-    """Several files or sheets. One that cannot be read is listed, and the others are read."""
+    """Read several files or sheets. One that cannot be read is listed, and the others are read."""
     for name, parts in members:
         with context.within(name):
             try:
@@ -98,7 +98,7 @@ def _member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, context: Context)
 
 
 def _zipped(file: IO[bytes], context: Context, *, nested: bool) -> Parts:
-    """A workbook, NumPy's npz, or an archive of other files."""
+    """Read a workbook, NumPy's npz, or an archive of other files."""
     end = zipfile._EndRecData(file)  # type: ignore[attr-defined]
     if end and end[zipfile._ECD_SIZE] > _MAX_DIRECTORY:  # type: ignore[attr-defined]
         raise TooLarge(f"an archive can hold {MAX_MEMBERS:,} files at most")

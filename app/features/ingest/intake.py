@@ -34,7 +34,7 @@ from models.times import Period
 
 
 def _periods(upload: Upload) -> dict[Label, Period]:
-    """Of the labels that have a value. Only those with a source need their own."""
+    """Give the periods of the labels that have a value. Only those with a source need their own."""
     used = np.bincount(upload.sensors).tolist()
     first, last = int(upload.times.min()), int(upload.times.max())
     if first == last or not any(label.source for label in upload.labels):
@@ -60,7 +60,7 @@ class Intake:
 
     @contextmanager
     def _write(self) -> Iterator[Connection]:
-        """With the structure locked, and as it now is. A group's writes share one transaction."""
+        """Lock the structure, and read it as it now is. A group's writes share one transaction."""
         with self._database.write() as connection:
             if connection is not self._locked_in:
                 self._structure = structures.get(connection, self._id, lock=True)
@@ -68,7 +68,7 @@ class Intake:
             yield connection
 
     def steps(self, read: Callable[[Context], files.Parts], name: str = "") -> Iterator[None]:
-        """One for each part. A file that fails after its first part keeps what came before."""
+        """Yield after each part. A file that fails after its first part keeps what came before."""
         try:
             for part in files.guarded(read(self._context)):
                 if isinstance(part, Upload):
@@ -99,7 +99,7 @@ class Intake:
         return upload[~is_gap]
 
     def _storable(self, connection: Connection, upload: Upload) -> tuple[Values, Array]:
-        """What can be stored, under the labels to store it under; and where each value stood."""
+        """Give what can be stored, under the labels to store it under; and where each stood."""
         tally = self.tally
         assigned = names.assign(
             Site(connection, self._id, self._structure), _periods(upload), tally
@@ -123,7 +123,7 @@ class Intake:
         return Values(labels, upload.times, sensors, upload.numbers), upload.rows
 
     def _store(self, connection: Connection, values: Values, rows: Array) -> int:
-        """As many as one transaction should; gives the time from which they are left."""
+        """Store as many as one transaction should, and give the time from which they are left."""
         structure, tally = self._structure, self.tally
         outcome = blocks.add(Site(connection, self._id, structure), values)
         if outcome.stored:
@@ -191,7 +191,7 @@ class Intake:
         self._diagnose(name)
 
     def _keep(self, connection: Connection, posted: Posted, name: str | None = None) -> str:
-        """With the temperatures that were measured at about that time."""
+        """Store a recording with the temperatures that were measured at about that time."""
         structure, start = self._structure, posted.start or 0
         site = Site(connection, self._id, structure)
         name, readings = name or recordings.id_for(site, posted), chunks.fresh(site, start)
@@ -236,7 +236,7 @@ class Intake:
         )
 
     def receipt(self, name: str = "") -> Receipt:
-        """Or an error, if there were faults and nothing else."""
+        """Give the receipt; or raise, if there were faults and nothing else."""
         tally = self.tally
         cause = next(iter(tally.in_order()), "" if tally.gaps else tally.skipped)
         if cause and not self._readable:

@@ -80,7 +80,7 @@ class _Register:
     def settle(
         self, name: str, claims: dict[Label, _Sender], tally: Tally, *, is_declared: bool
     ) -> list[Label]:
-        """The labels that cannot have this name."""
+        """Give the labels that cannot have this name."""
 
         def are_rivals(one: _Sender, other: _Sender) -> bool:
             """A declared name is one sensor's unless shown otherwise. Any other is one device's."""
@@ -108,7 +108,7 @@ class _Register:
         return apart
 
     def knows(self, name: str, source: str, period: Period) -> bool:
-        """Whether the name is this source's already, over nearly all of this period."""
+        """Tell whether the name is this source's already, over nearly all of this period."""
         first, last, owner, _ = self.senders.get(name, (0, 0, None, None))
         return bool(owner == source and first <= period[0] and period[1] < last + _NOTED_EVERY)
 
@@ -125,7 +125,7 @@ class _Register:
 
 
 def assign(site: Site, periods: Mapping[Label, Period], tally: Tally) -> dict[Label, Label | str]:
-    """For each label the one to store it under, or why not. The caller holds the lock."""
+    """Give each label the one to store it under, or why not. The caller holds the lock."""
     assigned, undeclared = dict[Label, Label | str](), set[Label]()
     claims: dict[str, list[Label]] = defaultdict(list)
     for label in periods:

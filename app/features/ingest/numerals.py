@@ -28,7 +28,7 @@ _GROUPED = re.compile(rf"{_THOUSANDS}([.,'’\s])\d{{3}}(?:\1\d{{3}})*(?:(?!\1)(
 
 
 class Typed(str):
-    """A cell that its file holds as a number, so that its point is surely a decimal one."""
+    """Its file holds this cell as a number, so that its point is surely a decimal one."""
 
     __slots__ = ()
 
@@ -41,7 +41,7 @@ def _float(text: str) -> float | None:
 
 
 def _floats(cells: Sequence[str], is_plain: bool) -> tuple[Array, list[int]]:
-    """What Python reads as it stands, and the indices of the rest."""
+    """Give what Python reads as it stands, and the indices of the rest."""
     with suppress(ValueError):
         if is_plain:
             return np.fromiter(map(float, cells), float, len(cells)), []
@@ -50,7 +50,7 @@ def _floats(cells: Sequence[str], is_plain: bool) -> tuple[Array, list[int]]:
 
 
 def _classified(cell: str) -> tuple[str, float | None]:
-    """What it shows of a mark: `sure.`, `doubt,` or `groups.`, say. And its value as decimals."""
+    """Give what it shows of a mark (`sure.`, `doubt,`, `groups.`), and its value as decimals."""
     text = cell.strip().replace("−", "-")
     if isinstance(cell, Typed):
         return "", _float(text)
@@ -78,7 +78,7 @@ class Numerals:
         self._all = Counter[str]()
 
     def _marks_decimals(self, mark: str, column: Counter[str]) -> bool | None:
-        """In a column's doubtful cells; or else thousands. None if the file does not tell."""
+        """Tell whether a column's doubtful cells have decimals or thousands; None if unclear."""
         if self._given or self._ungrouped:
             return self._ungrouped or mark == self._given
         sure, doubt, groups, other = f"sure{mark}", f"doubt{mark}", f"groups{mark}", _OTHER[mark]

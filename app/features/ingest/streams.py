@@ -19,7 +19,7 @@ MIN_SAMPLES = 64
 
 
 def _from_window(values: Values, ids: list[str], duration: float) -> Posted | None:
-    """On an even grid, with the channels that are nearly complete, if most are."""
+    """Put the channels that are nearly complete on an even grid, if most are."""
     own = {
         name: values[values.sensors == values.names.index(name)]
         for name in ids
@@ -43,7 +43,7 @@ def _from_window(values: Values, ids: list[str], duration: float) -> Posted | No
 
 
 def completed(site: Site, arrived: Values) -> Iterator[tuple[str, Posted]]:
-    """Recordings, with their ids, for the windows of time that these values complete."""
+    """Yield recordings, with their ids, for the windows of time that these values complete."""
     ids = [sensor.id for sensor in site.structure.channels if sensor.quantity == "acceleration"]
     stamps = np.unique(arrived.times[np.isin(arrived.names, ids)[arrived.sensors]])
     if not len(stamps):

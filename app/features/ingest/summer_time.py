@@ -9,7 +9,7 @@ from models.times import HOUR
 
 
 def _directions(times: Array) -> list[int]:
-    """Oldest first, newest first, or neither; allowing for a few rows out of place."""
+    """Tell whether rows run oldest or newest first, or neither, allowing for a few out of place."""
     steps = np.sign(np.diff(times))
     allowed = max(int(np.count_nonzero(steps)) // 10, 2)
     return [
@@ -18,7 +18,7 @@ def _directions(times: Array) -> list[int]:
 
 
 def _turns(run: Array, shift: int, before: int | None, after: int | None) -> list[int]:
-    """For rows that run forward: the places at which the second pass could begin."""
+    """Find the places at which the second pass could begin, in rows that run forward."""
     steps = np.diff(run)
     if (steps < 0).any():  # A small step back is a slip, and not the clocks' change.
         jumps = np.flatnonzero(steps <= -shift / 2)
@@ -37,7 +37,7 @@ def _turns(run: Array, shift: int, before: int | None, after: int | None) -> lis
 
 
 def passes(times: Array, shifts: Array) -> Array:
-    """For each row 0, 1 if it is of the second pass, or −1 if that cannot be told.
+    """Give each row 0, 1 if it is of the second pass, or −1 if that cannot be told.
 
     `times` are as if all were of the first pass, and `shifts` is what the second would add.
     """

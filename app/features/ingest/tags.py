@@ -43,7 +43,7 @@ def _naming_tag(tags: Mapping[str, str], structure: Structure) -> str | None:
 
 @lru_cache(16)
 def _identity(tags: Tags) -> tuple[Tags, str, str]:
-    """The tags that say whose a value is, those as its source, and its unit."""
+    """Give the tags that say whose a value is, those as its source, and its unit."""
     own = {key: value for key, value in tags if not REMARK.fullmatch(key)}
     unit = next((own.pop(key) for key in list(own) if UNIT.fullmatch(key)), "")
     device = tuple(sorted(own.items()))

@@ -23,7 +23,7 @@ class Tally:
     gaps: int = 0
     rejected: int = 0
     texts: int = 0
-    """Of the rejected: text and booleans."""
+    """So many of the rejected are text or booleans."""
     warnings: list[str] = field(default_factory=list)
     skipped: str = ""
     """Why the first file or sheet with no table was skipped."""

@@ -28,7 +28,7 @@ DecimalMark = Literal["point", "comma"]
 
 @dataclass(frozen=True)
 class Hints:
-    """What a file may leave unsaid."""
+    """Supplies what a file may leave unsaid."""
 
     date_order: DateOrder | None = None
     decimal: DecimalMark | None = None
@@ -48,7 +48,7 @@ class Context:
 
     @contextmanager
     def within(self, name: str) -> Iterator[None]:
-        """While one of several files or sheets is read."""
+        """Name one of several files or sheets in whatever is reported while it is read."""
         outer = self.tally.part
         self.tally.part = f"{outer}{name[:200]}: "
         try:
@@ -59,7 +59,7 @@ class Context:
     def clock(
         self, order: DateOrder | None = None, zone: Zone = None, unit: float | None = None
     ) -> Clock:
-        """With what a heading says of its times. Those with a `unit` may count from `start`."""
+        """Make a clock from what a heading says. Times with a `unit` may count from `start`."""
         self.tally.used.add("date_order")
         order, start = self.hints.date_order or order, self.hints.start if unit else None
         return Clock(self.structure.timezone, order, zone, start, unit or 0)
@@ -101,7 +101,7 @@ class Upload:
 
 
 def sourced(name: str, unit: str, source: str, device: tuple[tuple[str, str], ...] = ()) -> Label:
-    """A label whose full name is short enough to be a sensor's channel."""
+    """Make a label whose full name is short enough to be a sensor's channel."""
     if source and len(source + name) > MAX_NAME:
         digest = f"~{zlib.crc32(source.encode(errors='replace')):08x}{source[-1]}"
         source = source[: max(MAX_NAME - len(name) - len(digest), 0)] + digest
@@ -109,7 +109,7 @@ def sourced(name: str, unit: str, source: str, device: tuple[tuple[str, str], ..
 
 
 def of_device(name: str, unit: str, device: str) -> Label:
-    """In a format where the device is part of the name."""
+    """Make a label for a format in which the device is part of the name."""
     return sourced(name, unit, device, (("device", device),))._replace(is_shown_in_full=True)
 
 

@@ -11,7 +11,7 @@ PART_CELLS = 500_000
 
 
 def _tables(selection: Selection) -> Iterator[tuple[Array, Array]]:
-    """Times, and values [sensor, time]."""
+    """Yield times, and values [sensor, time]."""
     for values in selection.values():
         cells = (len(values.instants()) - 1) * len(selection.columns)
         for part in values.split(max(len(values) * PART_CELLS // max(cells, 1), 1)):

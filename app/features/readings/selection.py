@@ -15,7 +15,7 @@ from models.times import Period
 
 
 class Selection:
-    """With no names, every measured sensor that has readings in the period."""
+    """With no names, it holds every measured sensor that has readings in the period."""
 
     def __init__(
         self, database: Database, structure_id: str, names: list[str] | None, period: Period
@@ -61,7 +61,7 @@ class Selection:
         return [joined.in_order() if wanted else joined]
 
     def values(self, rows: int = CHUNK_VALUES) -> Iterator[Values]:
-        """In order of time. No transaction stays open while the caller reads.
+        """Yield them in order of time. No transaction stays open while the caller reads.
 
         It works ahead by about as many `rows` as the caller expects to want.
         """

@@ -26,7 +26,7 @@ class _Paging:
     def page(
         self, connection: Connection, structure_id: str
     ) -> tuple[Sequence[Record], str | None]:
-        """The rows, and the address of the older ones."""
+        """Give the rows, and the address of the older ones."""
         start, end = period_of(self.start, self.end)
         rows = store.newest(connection, structure_id, start, (end, self.before), self.limit + 1)
         if len(rows) <= self.limit:

@@ -14,7 +14,7 @@ class Overlap:
     id: str
     label: str | None
     samples: dict[str, int]
-    """That both have, by sensor."""
+    """Both have so many, by sensor."""
     differs: bool
     has_all: bool
     """The stored one has all of the new one's samples."""
@@ -40,7 +40,7 @@ def _compared(name: str, stored: Posted, new: Posted) -> Overlap:
 
 
 def find(site: Site, posted: Posted) -> Overlap | None:
-    """With the stored recording that agrees best, if any shares a sample."""
+    """Compare it with the stored recording that agrees best, if any shares a sample."""
     found = [
         _compared(name, stored, posted.resolved(site.structure))
         for name, stored in store.alike(site, posted)

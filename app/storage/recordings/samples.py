@@ -14,7 +14,7 @@ _KEY = re.compile(rb'("[^"\\]*+(?:\\.[^"\\]*+)*+")(\s*:\s*\[)?')
 
 
 def _numbers(content: bytes, start: int, end: int, room: int) -> Array | None:
-    """Of the inside of a list; or None, for the schema to say what is wrong with it."""
+    """Parse the inside of a list; or give None, for the schema to say what is wrong with it."""
     if end - start > room and content.count(b",", start, end) >= room:
         raise TooLarge(f"a recording can have {MAX_SAMPLES:,} samples in all; send shorter ones")
     parts = [np.empty(0)]
@@ -31,7 +31,7 @@ def _numbers(content: bytes, start: int, end: int, room: int) -> Array | None:
 
 
 def cut_out(content: bytes) -> tuple[bytes, dict[str, Array]]:
-    """The JSON with its lists of numbers emptied, and those by their keys."""
+    """Give the JSON with its lists of numbers emptied, and those by their keys."""
     outline, arrays, place, room = bytearray(), dict[str, Array](), 0, MAX_SAMPLES
     while len(outline) <= _MAX_OUTLINE and (key := _KEY.search(content, place, place + _PIECE)):
         outline += content[place : key.end()]

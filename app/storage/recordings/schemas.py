@@ -115,7 +115,7 @@ class Posted:
         )
 
     def resolved(self, structure: Structure) -> Self:
-        """By sensor id and in each sensor's unit, as far as the sensors are declared."""
+        """Give it by sensor id and in each sensor's unit, as far as the sensors are declared."""
         channels = resolved(structure, self.channels)
         temperatures = resolved(structure, self.temperatures)
         return replace(self, channels=channels, temperatures=temperatures)

@@ -60,7 +60,7 @@ def _digest(posted: Posted) -> str:
 
 
 def alike(site: Site, posted: Posted) -> Iterator[tuple[str, Posted]]:
-    """Those with its start, its rate and a sensor of its own; resolved, and with their ids."""
+    """Yield those with its start, its rate and a sensor of its own, resolved, with their ids."""
     same = {"structure": site.id, "start": posted.start, "sample_rate": posted.sample_rate}
     sensors = set(map(site.structure.id_of, posted.channels))
     for row in site.connection.execute(select(*_HEADER).filter_by(**same).limit(_MOST_ALIKE)).all():
@@ -69,7 +69,7 @@ def alike(site: Site, posted: Posted) -> Iterator[tuple[str, Posted]]:
 
 
 def id_for(site: Site, posted: Posted) -> str:
-    """That of the same recording, if it was stored under an earlier description; or a new one."""
+    """Give the id of the same recording, if stored under an earlier description; or a new one."""
     digest = _digest(posted.resolved(site.structure))
     if channels_of(site.connection, site.id, digest):
         return digest
@@ -78,7 +78,7 @@ def id_for(site: Site, posted: Posted) -> str:
 
 
 def add(connection: Connection, structure_id: str, recording_id: str, posted: Posted) -> bool:
-    """Whether it is new, or has more channels than it had. The caller holds the lock."""
+    """Tell whether it is new, or has more channels than it had. The caller holds the lock."""
     if posted.start is None:
         raise Invalid("start: a recording needs its time to be stored")
     had, names = channels_of(connection, structure_id, recording_id), sorted(posted.channels)
@@ -102,7 +102,7 @@ def add(connection: Connection, structure_id: str, recording_id: str, posted: Po
 
 
 def channels_of(connection: Connection, structure_id: str, recording_id: str) -> list[str]:
-    """None at all for a recording that is not there."""
+    """A recording that is not there has none."""
     return (
         connection.scalar(select(recordings.c.channels).where(_one(structure_id, recording_id)))
         or []
@@ -121,7 +121,7 @@ def get(connection: Connection, structure_id: str, recording_id: str) -> Posted:
 def newest(
     connection: Connection, structure_id: str, start: int, before: tuple[int, str], limit: int
 ) -> Sequence[Record]:
-    """Without their samples, from just before a time and id back to `start`."""
+    """List them without their samples, from just before a time and id back to `start`."""
     order = recordings.c.start, recordings.c.id
     query = select(*_HEADER).where(recordings.c.structure == structure_id)
     query = query.where(recordings.c.start >= start, tuple_(*order) < before)
@@ -135,7 +135,7 @@ def latest(connection: Connection, structure_id: str, limit: int) -> Sequence[Re
 def unlabelled(
     connection: Connection, structure_id: str, start: int, end: int, count: int
 ) -> Sequence[Record]:
-    """Without their samples: the first so many of a period, and any that begin with the last."""
+    """List the first so many of a period, and any that begin with the last, without samples."""
     own = (recordings.c.structure == structure_id) & recordings.c.label.is_(None)
     own &= recordings.c.start.between(start, end)
     last = select(recordings.c.start).where(own).order_by("start").offset(count - 1).limit(1)
@@ -144,7 +144,7 @@ def unlabelled(
 
 
 def for_training(connection: Connection, structure_id: str) -> Iterator[tuple[str, Posted]]:
-    """A bounded number of each label, spread evenly over the history and so over the seasons."""
+    """Yield a bounded number of each label, spread evenly over the history and so the seasons."""
     query = select(*_HEADER).where(recordings.c.structure == structure_id)
     by_label = defaultdict(list)
     for row in connection.execute(query.where(recordings.c.label.is_not(None)).order_by("start")):

@@ -14,7 +14,7 @@ from models.description.labels import Label
 
 
 def _column(path: Path, column: int, low: int, high: int) -> Array:
-    """Mapped anew each time, so that what has been read leaves the memory."""
+    """Map the file anew each time, so that what has been read leaves the memory."""
     return np.array(np.load(path, mmap_mode="r")[low:high, column])
 
 

@@ -30,7 +30,7 @@ _Shown = tuple[float, float] | None
 
 
 def separator(head: list[str]) -> str | None:
-    """None if these are not the first lines of a catman file."""
+    """Give none if these are not the first lines of a catman file."""
     if not any(line.lstrip('"').startswith(_MARK) for line in head[:1]):
         return None
     stated = (re.match(r"SEPARATOR:\s*(\d{1,3})", line) for line in head)
@@ -38,7 +38,7 @@ def separator(head: list[str]) -> str | None:
 
 
 def _step(cell: str) -> float | None:
-    """Seconds. A rate such as 300 Hz has no exact `dt` in decimals."""
+    """Read `dt` in seconds. A rate such as 300 Hz has no exact one in decimals."""
     match = _STEP.fullmatch(cell)
     unit = match and {"ms": 1e-3, "s": 1, "": 1}.get((match[2] or "").lower(), 1e-6)
     step = match and unit and float(match[1].replace(",", ".")) * unit
@@ -49,7 +49,7 @@ def _step(cell: str) -> float | None:
 
 
 def _shown(cell: str) -> _Shown:
-    """The least and the most that a rounded time can stand for."""
+    """Give the least and the most that a rounded time can stand for."""
     match = _SECONDS.fullmatch(cell.strip())
     if not match or abs(time := float(match[0].replace(",", "."))) > 1e9:
         return None
@@ -76,7 +76,7 @@ class _Sampling:
         return sum(self._fits(*each) for each in rows) >= max(len(rows) - 1, 1)
 
     def _recount(self, rows: list[tuple[int, _Shown]]) -> None:
-        """After rows went missing: the count that the most of the next rows agree with."""
+        """After rows went missing, take the count that the most of the next rows agree with."""
         assert self.step is not None
         low, high = -math.inf, math.inf
         for line, shown in rows:
@@ -120,7 +120,7 @@ def _origin(cell: str, context: Context) -> int:
 
 
 def read(runs: Iterator[list[Row]], context: Context) -> Iterator[Upload]:
-    """Three blocks with an empty row between them: the file's header, the channels', the data."""
+    """Read the file's header, the channels' header and the data, which empty rows divide."""
     rows = tables.head_of(runs, [], HEADER_ROWS)
     head = [[cell.strip() for cell in row] for _, row in rows[:HEADER_ROWS]]
     texts = ["".join(row) for row in head]

@@ -26,7 +26,7 @@ def cell_at(row: Sequence[str], column: int) -> str:
 
 
 def unit_likeness(row: Sequence[str], names: dict[int, str], structure: Structure) -> float:
-    """Positive if a row rather holds these columns' units than their types, places or data."""
+    """Score above 0 if a row rather holds these columns' units than their types, places or data."""
     cells = {k: cell for k in names if (cell := cell_at(row, k).strip("[]()")[:40])}
     has_numbers, score = any(map(is_number, cells.values())), 0.0
     for column, cell in cells.items():
@@ -43,7 +43,7 @@ def unit_likeness(row: Sequence[str], names: dict[int, str], structure: Structur
 
 
 class Columns:
-    """Those whose heading names no sensor, judged by it and by the first rows below it."""
+    """Judges the columns whose heading names no sensor, by it and by the first rows below it."""
 
     def __init__(self, headings: dict[int, str], below: Cells, structure: Structure) -> None:
         self._headings, self._below, self._structure = headings, below, structure
@@ -76,14 +76,14 @@ class Columns:
         return not self._mostly(column, is_number)
 
     def is_remark(self, column: int) -> bool:
-        """Beside the values of a long table, whether it is no further reading."""
+        """Tell whether a column beside the values of a long table is no further reading."""
         heading = self._headings[column]
         return self.is_text(column) or any(
             each.fullmatch(heading) for each in (tags.REMARK, tags.VALUE)
         )
 
     def unit_beside(self, columns: list[int]) -> dict[int, str]:
-        """Among a wide table's columns: the one that holds the unit of its only readings."""
+        """Find the column of a wide table that holds the unit of its only readings."""
         own = [
             k for k in columns if tags.UNIT.fullmatch(self._headings.get(k, "")) and self.is_text(k)
         ]
@@ -123,7 +123,7 @@ class Columns:
         return min(ranks, key=ranks.__getitem__, default=None)
 
     def _unit(self) -> int | None:
-        """By its heading; or else the one after the values, if it holds units' symbols."""
+        """Go by the heading; or else take the column after the values, if it holds symbols."""
         named = (k for k, heading in self._headings.items() if tags.UNIT.fullmatch(heading))
         beside = -1 if self.value is None else self.value + 1
         is_free = beside in self._headings and beside not in self.tags
@@ -135,5 +135,5 @@ def _is_no_reading(cell: str) -> bool:
 
 
 def _is_symbol(cell: str) -> bool:
-    """Not a flag such as `F` or `M`, nor the name of a quantity."""
+    """A flag such as `F` or `M` is no symbol, and nor is the name of a quantity."""
     return units.is_unit(cell) and (len(cell) > 1 or cell == "m") and cell.casefold() != "strain"

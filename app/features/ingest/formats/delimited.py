@@ -38,7 +38,7 @@ def _cells(line: str, separator: str) -> list[str]:
 
 
 def _continued(lines: list[str], index: int, separator: str) -> tuple[list[str], int] | None:
-    """The row that begins at a line, if a cell truly runs over several, and their number."""
+    """Give the row that begins at a line, if a cell truly runs over several, and their number."""
     for count in range(2, min(_CELL_LINES, len(lines) - index) + 1):
         if '"' not in lines[index + count - 1]:
             continue
@@ -56,7 +56,7 @@ def _continued(lines: list[str], index: int, separator: str) -> tuple[list[str],
 
 
 def _after_cut(line: str, commas: int) -> int:
-    """Where a TOA5 record or header follows one that a power failure cut, on the same line."""
+    """Find where a TOA5 record or header follows, on its line, one that a power failure cut."""
     for found in _RECORD.finditer(line):
         start = found.start()
         if line[start - 1] != "," or found[0] == '"TOA5"' or line.count(",", start) == commas:
@@ -65,7 +65,7 @@ def _after_cut(line: str, commas: int) -> int:
 
 
 def _rows(first: int, lines: list[str], separator: str, *, is_toa5: bool = False) -> list[Row]:
-    """Of several empty lines in a row, only the first."""
+    """Split lines into cells. Of several empty lines in a row, keep only the first."""
     numbered = [k for k, line in enumerate(lines) if line or not k or lines[k - 1]]
     if '"' not in "".join(lines) and text.TOO_LONG not in lines:
         return [(first + k, lines[k].split(separator, _MAX_CELLS)) for k in numbered]
@@ -100,7 +100,7 @@ def _without_cut_end(runs: Iterator[list[Row]]) -> Iterator[list[Row]]:
 
 
 def _separator(head: list[str], context: Context) -> str:
-    """The one that gives the likeliest header."""
+    """Choose the one that gives the likeliest header."""
     present, ranks = [*filter("".join(head).count, _SEPARATORS)], {}
     present.sort(key=lambda each: each not in head[0])
     for each in present if len(present) > 1 else ():

@@ -73,7 +73,7 @@ class Timing:
         return self.columns + ([] if self.zone_column is None else [self.zone_column])
 
     def joined(self, *cells: str) -> str | None:
-        """From the cells of `every` column. A date without its time of day is not midnight."""
+        """Join the cells of `every` column. A date without its time of day is not midnight."""
         parts, zone = cells[: len(self.columns)], cells[len(self.columns) :]
         if not all(parts):
             return None
@@ -84,7 +84,7 @@ class Timing:
         return context.clock(self.order, self.zone or self.usual, self.unit or SECOND)
 
     def noting(self, note: str) -> Timing:
-        """With what a heading's brackets, or a row of units, add."""
+        """Add what a heading's brackets, or a row of units, say."""
         note, form = note.strip(" _[]()"), _FORMAT.search(note)
         unit = next((size for k, size in _UNITS.items() if re.fullmatch(k, note, re.I)), None)
         return replace(
@@ -115,7 +115,7 @@ def _heading(column: int, cell: str) -> _Heading | None:
 
 
 def of(cell: str) -> Timing | None:
-    """What a heading says of its times, if it can be no sensor's."""
+    """Give what a heading says of its times, if it can be no sensor's."""
     found = _heading(0, cell) if len(cell) < 80 else None
     return found.timing if found and found.kind != "weak" else None
 
@@ -142,7 +142,7 @@ def _surest(found: list[_Heading]) -> Timing:
 
 
 def timings(cells: Sequence[str]) -> list[Timing]:
-    """The surest of the time columns. Several, if each group of sensors has its own."""
+    """Find the surest of the time columns; or several, if each group of sensors has its own."""
     found = {k: e for k, cell in enumerate(cells) if len(cell) < 80 and (e := _heading(k, cell))}
     if not found:
         return []

@@ -49,7 +49,7 @@ def _parsed(text: bytes, before: int) -> list[Any]:
 
 
 def _last_comma(text: bytes) -> int | None:
-    """Between two items, in the inside of a list."""
+    """Find the last comma between two items, in the inside of a list."""
     signs = np.frombuffer(text.replace(b"\\\\", b"  ").replace(b'\\"', b"  "), np.uint8)
     places = np.flatnonzero(_MATTERS[signs])
     signs = signs[places]
@@ -80,7 +80,7 @@ def _by_line(file: IO[bytes]) -> Iterator[tuple[int, list[Any]]]:
 
 
 def runs(file: IO[bytes]) -> Iterator[tuple[int, list[Any]]]:
-    """Each with the place of its first item. A lone item, or one on each line, counts as a list."""
+    """Yield runs with their first item's place. A lone item, or one a line, counts as a list."""
     text, count, pending, is_list = decoded(file), 0, b"", None
     while True:
         piece = text.read(PIECE)

@@ -23,7 +23,7 @@ _NO_ROW = None, None, ()
 
 
 class _Roles(NamedTuple):
-    """Among an object's keys."""
+    """Says which of an object's keys hold its time and its tags."""
 
     timing: Timing
     times: list[str]
@@ -45,7 +45,7 @@ def _roles(structure: Structure, every: tuple[str, ...]) -> _Roles:
 
 
 def _split(item: dict[str, Any], roles: _Roles, tally: Tally) -> tuple[object, Any, Tags]:
-    """Its time, which is `...` if it has none, its values and its tags."""
+    """Give its time, which is `...` if it has none, its values and its tags."""
     if len(roles.times) == 1 and not roles.tags and (len(item) == 2 or "values" not in item):
         return item.pop(roles.times[0]), item.get("values", item), ()
     parts = [item.pop(key) for key in roles.times]
@@ -66,7 +66,7 @@ def _split(item: dict[str, Any], roles: _Roles, tally: Tally) -> tuple[object, A
 
 
 def _is_stamp(key: str, value: object) -> bool:
-    """Under a name of the gateway's own, such as `measured_at`."""
+    """Recognise a time under a name of the gateway's own, such as `measured_at`."""
     is_late = isinstance(value, int | float) and value >= 1e9
     return bool(_STAMPED.search(key)) and (is_late or isinstance(value, str))
 

@@ -42,7 +42,7 @@ class Group:
 @dataclass(frozen=True)
 class Layout:
     rows: int
-    """That the header takes, with its units."""
+    """The header takes so many, with its units."""
     header: list[str]
     groups: list[Group]
     tags: dict[int, str] = field(default_factory=dict)
@@ -65,7 +65,7 @@ class Layout:
 
     @property
     def values(self) -> int:
-        """In a row."""
+        """Count the values in a row."""
         return sum(len(group.columns) for group in self.groups)
 
 
@@ -90,7 +90,7 @@ def _toa5(rows: Cells) -> Layout:
 def _units_row(
     below: Cells, timing: Timing, names: dict[int, str], structure: Structure
 ) -> tuple[int, list[str]]:
-    """How many rows above the data still belong to the header, and the likeliest to hold units."""
+    """Count the rows above the data that belong to the header; give the likeliest to hold units."""
     best, found = 0.0, (0, list[str]())
     for index, row in enumerate(below[:4]):
         time = cell_at(row, timing.columns[0])
@@ -117,7 +117,7 @@ def _completed(timing: Timing, free: dict[int, str], below: Cells) -> Timing:
 
 
 def _headed(rows: Cells, structure: Structure) -> Layout | None:
-    """The layout if the first row is a header."""
+    """Give the layout if the first row is a header."""
     if rows[0] and rows[0][0].strip() == "TOA5":
         return _toa5(rows)
     # A data frame's index has no heading.
@@ -171,7 +171,7 @@ def _time_heading(layout: Layout) -> str:
 
 
 def _in_zone(layout: Layout, zone: Zone) -> Layout:
-    """Where its headings name none."""
+    """Apply a zone wherever the headings name none."""
     groups = [replace(each, timing=replace(each.timing, usual=zone)) for each in layout.groups]
     return replace(layout, groups=groups)
 
@@ -182,7 +182,7 @@ def _title_zone(row: Sequence[str]) -> Zone:
 
 
 def find(rows: Cells, structure: Structure) -> tuple[int, Layout] | None:
-    """The table's first header, and the index of its row."""
+    """Find the table's first header, and the index of its row."""
     found = []
     for index in range(len(rows)):
         if layout := _headed(rows[index : index + BELOW], structure):
@@ -214,7 +214,7 @@ def _has_data(cells: Sequence[str], known: set[str]) -> bool:
 
 
 def _numbers_channels(cells: Sequence[str], below: Cells) -> bool:
-    """Whole numbers, above readings that are not."""
+    """Tell whether these are whole numbers, above readings that are not."""
     numbers = [cell for cell in cells if is_number(cell)]
     readings = [cell.strip() for row in below[:3] for cell in row if is_number(cell)]
     is_whole = bool(numbers) and all(map(str.isdecimal, numbers))
@@ -234,7 +234,7 @@ def _continuing(new: Layout, old: Layout) -> Layout:
 
 
 def following(rows: Cells, layout: Layout, structure: Structure) -> Layout | None:
-    """The layout from here on, if the first of these rows is another header or names a zone."""
+    """Give the layout from here on, if the first row is another header or names a zone."""
     cells, known = [cell.strip() for cell in rows[0]], set(layout.header) - {""}
     if cells[0] == "TOA5":
         return _toa5(rows)

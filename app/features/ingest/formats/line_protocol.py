@@ -25,7 +25,7 @@ _TEXT_LINES = 20
 
 
 def _point(lines: list[str], index: int) -> tuple[Any, int]:
-    """The point that begins at a line, and the number of lines that it takes."""
+    """Give the point that begins at a line, and the number of lines that it takes."""
     line = lines[index].strip()
     if len(line) > 4 * MAX_NAMES and line.count("=") > 2 * MAX_NAMES:
         raise ValueError(f"a line can have {MAX_NAMES} fields at most")

@@ -16,7 +16,7 @@ _MAX_CHUNK = 64 * 2**20
 
 
 def _plain_group(schema: Any, context: Context) -> layouts.Group | None:
-    """If the table is wide and holds only zoned times and numbers, which need no parsing."""
+    """Give the columns of a wide table with only zoned times and numbers, which need no parsing."""
     from pyarrow import types
 
     found = layouts.find([schema.names], context.structure)

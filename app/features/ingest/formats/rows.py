@@ -27,7 +27,7 @@ def _number(value: Any) -> float | None:
 
 
 def with_numbers(upload: Upload, given: list[Any], tally: Tally) -> Upload:
-    """With these values, one for each entry; and without the entries whose value is no number."""
+    """Give each entry its value, and reject the entries whose value is no number."""
     if set(map(type, given)) <= {float}:
         return replace(upload, numbers=np.fromiter(given, float, len(given)))
     numbers, kept = [*map(_number, given)], np.ones(len(given), bool)
@@ -58,7 +58,7 @@ class Rows:
         self._numbers += values.values()
 
     def series(self) -> list[object]:
-        """Whose each row is."""
+        """Tell whose each row is."""
         rows = zip(accumulate(self._counts, initial=0), self._whose, strict=False)
         return [(*self._names[start : start + 1], whose) for start, whose in rows]
 
@@ -85,7 +85,7 @@ class Rows:
         return list(labels), np.array(places, np.intp)[codes]
 
     def upload(self, stamps: Array, faults: Faults) -> Upload:
-        """With each row's time, or what is wrong with it."""
+        """Finish the rows, given each one's time or what is wrong with it."""
         places, counts, tags = np.array([self._places, self._counts, self._whose], np.intp)
         (labels, sensors), rows = self._labels(tags.repeat(counts)), places.repeat(counts)
         kept = self._context.tally.reject_rows(places, counts, faults)

@@ -36,7 +36,7 @@ def _label(device: str, name: str, unit: str) -> Label:
 
 
 def _rebase(base: dict[str, Any], record: dict[str, Any], place: int) -> bool:
-    """Whether that was all that the record is for."""
+    """Take over the record's base fields, and tell whether that was all that it is for."""
     if any(key.endswith("_") for key in record) or record.get("bver", 10) not in VERSIONS:
         raise Invalid(f"record {place} needs a SenML feature or version that is not supported")
     base |= {key: record[key] for key in _BASE if key in record}

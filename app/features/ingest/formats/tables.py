@@ -23,7 +23,7 @@ from models.description.labels import Label, split_unit
 from models.structure import Structure
 
 Row = tuple[int, list[str]]
-"""With its number in the file."""
+"""A row's cells follow its number in the file."""
 Series = Callable[[], Sequence[Hashable]] | None
 Timer = Callable[[list[Row], Series], tuple[NDArray[np.int64], Faults]]
 NO_HEADER = (
@@ -36,7 +36,7 @@ _RAGGED = 3
 
 
 class Broken(list[str]):
-    """The cells of a row that cannot be trusted."""
+    """Holds the cells of a row that cannot be trusted."""
 
     def __init__(self, cells: Sequence[str], reason: str) -> None:
         super().__init__(cells)
@@ -44,7 +44,7 @@ class Broken(list[str]):
 
 
 class Aligned(list[str]):
-    """The cells of a row that cannot have shifted, as in a workbook."""
+    """Holds the cells of a row that cannot have shifted, as in a workbook."""
 
 
 def _timer(group: Group, context: Context) -> Timer:
@@ -66,7 +66,7 @@ def _is_filled(row: list[str]) -> bool:
 
 
 class Table:
-    """The rows under one header."""
+    """Reads the rows under one header."""
 
     def __init__(
         self, layout: Layout, context: Context, numerals: Numerals, timers: Sequence[Timer] = ()
@@ -81,7 +81,7 @@ class Table:
             context.tally.warn(f"these columns were not read: {some(layout.unread)}")
 
     def _whole(self, rows: list[Row]) -> list[Row]:
-        """Those whose cells are surely under their headings, each with a cell for every one."""
+        """Keep the rows whose cells are surely under their headings, with a cell for every one."""
         width, kept = self._width, []
         rows = [each for each in rows if type(each[1]) is Broken or _is_filled(each[1])]
         if all(len(row) == width and type(row) is not Broken for _, row in rows):
@@ -106,7 +106,7 @@ class Table:
         return kept
 
     def _labels(self, group: Group, rows: list[Row]) -> tuple[list[Label], Array]:
-        """And the index of each cell's, [row, column]."""
+        """Give the labels, and the index of each cell's as [row, column]."""
         own, tags = list(group.columns.values()), self.layout.tags
         if not tags:
             return own, np.tile(np.arange(len(own)), (len(rows), 1))
@@ -161,7 +161,7 @@ class Table:
 
 
 def head_of(runs: Iterator[list[Row]], rows: list[Row], count: int) -> list[Row]:
-    """`rows`, with further runs added until there are so many."""
+    """Add further runs to `rows` until there are so many."""
     for more in islice(runs, _HEAD_RUNS) if len(rows) < count else ():
         rows += more
         if len(rows) >= count:
@@ -170,7 +170,7 @@ def head_of(runs: Iterator[list[Row]], rows: list[Row], count: int) -> list[Row]
 
 
 def _unglued(row: list[str], width: int) -> tuple[list[str], list[str]]:
-    """Where files were joined and the first had no last line end: its last row, and a header."""
+    """Split a file's last row from the next one's header, where they were joined on one line."""
     both = row[width - 1]
     heading = both.lstrip("0123456789.,+-")
     return [*row[: width - 1], both.removesuffix(heading)], [heading, *row[width:]]
@@ -179,7 +179,7 @@ def _unglued(row: list[str], width: int) -> tuple[list[str], list[str]]:
 def _next_header(
     rows: list[Row], start: int, end: int, layout: Layout, structure: Structure
 ) -> tuple[int, Layout | None]:
-    """The first from `start` to `end`, with its index. One that was glued to a row is set free."""
+    """Find the first from `start` to `end`, and its index. One glued to a row is set free."""
     column, width, names = layout.time_column, layout.width, set(layout.header) - {""}
     for index in range(start, end):
         line, row = rows[index]

@@ -69,13 +69,13 @@ def _unit(about: dict[str, Any]) -> str:
 
 
 def _seconds(about: dict[str, Any], key: str) -> float:
-    """Of a waveform's offset or increment."""
+    """Give a waveform's offset or increment in seconds."""
     unit = "wf_xunit_string" in about and Timing([]).noting(str(about["wf_xunit_string"])).unit
     return float(about.get(key) or 0) * (unit or SECOND) / SECOND
 
 
 def _start(about: dict[str, Any]) -> int | None:
-    """In UTC. LabVIEW writes its epoch, 1904, for no time."""
+    """Give the start in UTC. LabVIEW writes its epoch, 1904, for no time."""
     stamp: Any = about.get("wf_start_time")
     is_time = hasattr(stamp, "as_datetime64")
     start = int(stamp.as_datetime64("us").astype(np.int64)) if is_time else 0
@@ -106,7 +106,7 @@ def _runs(channel: Any, changes: Changes) -> Iterator[Trace]:
 
 
 def _stamps(clock: Any, start: int) -> tuple[Callable[[int, int], Array], float | None]:
-    """From a channel of timestamps, or of seconds since `start`; and its rate if it is even."""
+    """Read a channel of timestamps, or of seconds since `start`; give its rate too, if even."""
     stated = (headings.of(clock.name) or Timing([])).noting(_unit(clock.properties)[:40])
     unit = stated.unit or SECOND
 
@@ -134,7 +134,7 @@ def _timed(trace: Trace, stamps: Callable[[int, int], Array], rate: float | None
 
 
 def _clock_of(channel: Any, channels: list[Any]) -> Any:
-    """The group's channel of times for it: of the same length, named after it, or just before."""
+    """Find the group's times for it: of the same length, named after it, or just before."""
     place = next(k for k, each in enumerate(channels) if each is channel)
 
     def closeness(index: int) -> tuple[object, ...]:

@@ -33,7 +33,7 @@ class _Borrowing(io.TextIOWrapper):
 
 
 def lines(file: IO[bytes]) -> Iterator[tuple[int, list[str]]]:
-    """Runs of lines, each with the number of its first. A file that ends properly ends in ""."""
+    """Yield runs of lines, each with the number of its first. A proper file ends in ""."""
     text, number, rest = decoded(file), 1, ""
     while piece := text.read(PIECE):
         *whole, rest = (rest + piece.replace("\ufeff", "")).split("\n")

@@ -16,7 +16,7 @@ MAX_WHOLE = 100 * 2**20
 
 @dataclass(frozen=True)
 class Lazy:
-    """Samples that are still on disk."""
+    """Stands for samples that are still on disk."""
 
     read: Callable[[int, int], Any]
     first: int
@@ -36,9 +36,9 @@ class Trace:
     start: int | None
     sample_rate: float | None
     samples: Any
-    """Can be sliced."""
+    """They can be sliced."""
     times: Any = None
-    """Likewise, in µs since 1970, for samples that are not evenly spaced."""
+    """So can these, in µs since 1970, for samples that are not evenly spaced."""
 
 
 Reader = Callable[[Path, Context, ExitStack], Iterator[Trace]]

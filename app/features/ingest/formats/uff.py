@@ -28,7 +28,7 @@ def _given(text: str) -> str:
 
 
 def _place(signal: dict[str, Any]) -> str:
-    """Its node and direction, such as `12+Z`, by which the format knows a channel."""
+    """Give its node and direction, such as `12+Z`, by which the format knows a channel."""
     node, way = signal["rsp_node"], signal["rsp_dir"]
     direction = "+-"[way < 0] + _DIRECTIONS[abs(way)] if 0 < abs(way) < 7 else ""
     return f"{node}{direction}" if node or direction else ""
@@ -66,7 +66,7 @@ def _start(signal: dict[str, Any], label: Label, context: Context) -> int | None
 
 
 def _signals(path: Path, context: Context) -> Iterator[tuple[int, dict[str, Any], Any]]:
-    """The time responses, each with its number and the system of units in force."""
+    """Yield the time responses, each with its number and the system of units in force."""
     import pyuff
 
     file, system = pyuff.UFF(str(path)), None
