@@ -14,8 +14,9 @@ import psycopg
 from psycopg.abc import PQGen
 from psycopg.errors import ConnectionTimeout
 
+# Seconds without an answer, after which the server is asked whether it is there; and the seconds
+# of libpq's options. By judgement: a prompt 503, against giving up on a server that is only busy.
 PATIENCE = 2
-"""Seconds without an answer, after which the server is asked whether it is there."""
 _DEFAULTS = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 2}
 """The keepalives end a connection whose host has vanished while another took its address."""
 _SILENT = "the server does not answer"

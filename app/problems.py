@@ -25,9 +25,9 @@ _UNION_TAGS = {
     "list",
 }
 """Pydantic puts these into an error's location, but they are not fields that users wrote."""
+# By judgement: enough to mend a body by, in an answer of bounded size.
 _MAX_ERRORS = 20
-_MAX_TEXT = 1000
-"""Characters of one error, which may quote what was sent."""
+_MAX_TEXT = 1000  # Characters of one error, which may quote what was sent.
 UNAVAILABLE = (OperationalError, InterfaceError, TimeoutError)
 
 

@@ -9,8 +9,8 @@ from starlette.types import Message, Receive
 from app.problems import Invalid, TooLarge
 
 KIB, MIB = 2**10, 2**20
-MAX_BODY = 64 * MIB
-_PIECE = 64 * KIB
+MAX_BODY = 64 * MIB  # By judgement: room for a gateway's backlog, against temporary space.
+_PIECE = 64 * KIB  # Unpacked at a time. By judgement: little enough not to hold up the loop.
 
 
 @dataclass(frozen=True)
@@ -26,9 +26,10 @@ class BodyLimit:
         return f"the body is larger than {size}, which is this route's limit"
 
 
+# By judgement: room for each route's real bodies, against the memory and the wait that the worst
+# ones cost, which benchmarks/worst_bodies.py measures.
 SMALL = BodyLimit(64 * KIB, 2000)
-LISTS = BodyLimit(2 * MIB, 20_000)
-"""For a body that names many structures."""
+LISTS = BodyLimit(2 * MIB, 20_000)  # For a body that names many structures.
 DESCRIPTIONS = BodyLimit(4 * MIB, 100_000)
 POINTS = BodyLimit(8 * MIB, 200_000)
 DATA = BodyLimit(MAX_BODY, None)

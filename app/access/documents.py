@@ -15,11 +15,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.problems import Invalid, TooLarge
 
-MAX_MEMBERS, MAX_DEPTH = 2000, 32
-MAX_NAME = 100
-"""A name is repeated in each fault that lies under it."""
+MAX_MEMBERS, MAX_DEPTH = 2000, 32  # By judgement: beyond any real body, yet cheap to refuse.
+MAX_NAME = 100  # By judgement: a name is repeated in each fault that lies under it.
+# By judgement: so little does not hold up the loop, and a thread would only add to its time.
 _QUICK_BYTES, _QUICK_ITEMS = 2**16, 4000
-"""So little does not hold up the loop, and a thread would only add to its time."""
 
 
 def _members(pairs: list[tuple[str, object]]) -> dict[str, object]:

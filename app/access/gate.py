@@ -22,7 +22,7 @@ from app.problems import Problem, Unauthorized, Unavailable, document
 from app.tables import audit
 from models import times
 
-BURST_SECONDS = 2
+BURST_SECONDS = 2  # By judgement: lets a client send in bunches, but not flood for long.
 
 
 class Gate:

@@ -16,8 +16,9 @@ from models import times
 Role = Literal["gateway", "viewer", "operator", "admin"]
 FIRST = "first"
 """The id of the key that the first start makes."""
+# How long another API process may go on accepting a key that was revoked. By judgement: that
+# delay, against a look-up for every request.
 TRUSTED_SECONDS = 2
-"""How long another API process may go on accepting a key that was revoked."""
 
 
 @dataclass(frozen=True)

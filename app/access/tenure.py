@@ -7,7 +7,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from app.problems import Problem, answer
 
-_PIECE = 2**18
+_PIECE = 2**18  # Bytes sent between checks of the key. By judgement: leakage against checks.
 
 
 class KeyLostError(Exception):

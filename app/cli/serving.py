@@ -18,8 +18,8 @@ from app.cli.maintenance import DATA, Data
 PYTHON = [sys.executable, "-P", "-m"]
 """With `-P`, an `app` or `models` folder in the current directory cannot shadow ours."""
 COMMANDS = {"worker": [*PYTHON, "workers"], "evaluator": [*PYTHON, "workers.evaluator"]}
-GRACE_SECONDS = 4
-MAX_FAILED_STARTS = 3
+GRACE_SECONDS = 4  # By judgement: time for a child to tidy up, against a prompt stop.
+MAX_FAILED_STARTS = 3  # By judgement: outlasts a passing fault, and soon reports a lasting one.
 
 
 def _supervise(name: str, stop: Event, gave_up: Event) -> None:

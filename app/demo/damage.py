@@ -14,10 +14,11 @@ from models.simulation.campaign import HEALTHY_REGION, simulate
 from models.simulation.study import Study
 from models.structure import Structure
 
+# Numbers of recordings, and the damage. By judgement: a clear diagnosis in a short demo.
 BASELINE, SOUND, DAMAGED = 60, 10, 10
 ZONE, SEVERITY = "span-2-left", 0.25
+# Between the recordings after the baseline. By judgement: older ones mean dead accelerometers.
 SPACING = 120 * times.SECOND
-"""Between the recordings that follow the baseline. Older ones would mean dead accelerometers."""
 
 
 def as_body(structure: Structure, recording: Recording, start: int) -> dict[str, Any]:

@@ -14,8 +14,9 @@ from models.simulation.readings import InfluenceLines
 from models.structure import Structure
 from models.traffic.vehicles import random_lorries
 
+# Hz; and seconds between lorries, of readings from before the start, and until they repeat.
+# By judgement: a lively page, from a simulation that is quick to make.
 RATE, HEADWAY, HISTORY, LOOP = 10, 8, 120, 1800
-"""Hz; and seconds between lorries, of readings from before the start, and until they repeat."""
 
 
 def _post(client: Client, structure_id: str, structure: Structure, stop: Event) -> None:

@@ -15,8 +15,8 @@ from models.simulation.readings import simulate_readings
 from models.structure import Structure
 from models.traffic.vehicles import random_traffic
 
-INSTANTS = 40
-GRID = 101, 21
+INSTANTS = 40  # By judgement: a steady median error, against the demo's length.
+GRID = 101, 21  # Points along and across. By judgement: enough for a smooth picture.
 SHOWN = {"deflection": (1e3, "mm"), "moment_x": (1e-3, "kN·m/m"), "moment_y": (1e-3, "kN·m/m")}
 """The factor from SI and the unit in which each quantity is shown."""
 

@@ -19,7 +19,7 @@ FORMAT = 1
 _END = ["end", {}]
 _BATCH = 20  # Rows held at once. By judgement: few, as one may be a whole model or recording.
 _OPTIONS: dict[int, int] = {
-    zstd.CompressionParameter.compression_level: 1,
+    zstd.CompressionParameter.compression_level: 1,  # By judgement: speed before size.
     zstd.CompressionParameter.checksum_flag: 1,
 }
 

@@ -29,8 +29,7 @@ _DOUBTFUL = {
 """Dates without separators, by their length. The doubtful ones are also times since 1970."""
 _GERMAN = {"MEZ": "CET", "MESZ": "CEST"}
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
-_QUARTER = 900 * SECOND
-"""Clocks change at whole quarters of an hour."""
+_QUARTER = 900 * SECOND  # Clocks change at whole quarters of an hour.
 
 
 def _iso(cell: object) -> datetime | None:

@@ -16,10 +16,9 @@ from models.description.labels import Label
 from models.structure import Structure
 from models.times import EARLIEST, LATEST, SECOND, Period
 
-DURATION = 60
-"""Of a recording, s, where the description gives none."""
-MAX_VALUES = 4_000_000
-MIN_RATE = 0.01
+DURATION = 60  # Seconds, if the description gives none. By judgement: resolution against delay.
+MAX_VALUES = 4_000_000  # In a recording. By judgement: 32 MB of floats are held at once.
+MIN_RATE = 0.01  # Hz. The least that a posted recording may have.
 Placed = list[tuple[int, Trace]]
 """Traces of one rate, each with the index of its first sample among all of theirs."""
 

@@ -26,10 +26,10 @@ from app.features.ingest.formats.traces import Reader
 from app.features.ingest.upload import Context, Upload
 from app.problems import UNAVAILABLE, Invalid, Problem, TooLarge, Unsupported
 
+# By judgement: room for a campaign's archive, against temporary space and the time it takes.
 MAX_FILE = 4 * 2**30
 MAX_MEMBERS = 10_000
-_MAX_DIRECTORY = 8 * 2**20
-"""Bytes of a zip's list of files, which Python reads whole."""
+_MAX_DIRECTORY = 8 * 2**20  # Python reads a zip's list whole. This allows 800 bytes a member.
 
 Parts = Iterator[Upload | cutting.Cut]
 """Readers are generators, so that nothing is read or raised until `guarded` asks for a part."""

@@ -15,8 +15,7 @@ from app.database import Database, Transactions
 from app.problems import UNAVAILABLE, Problem
 from app.storage import arrivals, structures
 
-SMALL = 16_384
-"""Bytes. A larger body gains nothing, and would hold up the others."""
+SMALL = 16_384  # Bytes. By judgement: a larger body gains little, and holds up the others.
 _Write = tuple[str, Callable[[Transactions], Any], asyncio.Future[Any]]
 
 

@@ -20,10 +20,10 @@ from app.tables import names as table
 from models.description.labels import Label, split_unit
 from models.times import EARLIEST, HOUR, LATEST, SECOND, Period
 
-MAX_UNDECLARED = 10_000
+MAX_UNDECLARED = 10_000  # By judgement: ample for a site, while one row holds all the names.
 _RELAYS = {"", "host"}
 """The measurement, and the computer that passes a reading on: a sensor outlasts these."""
-_NOTED_EVERY = 60 * SECOND
+_NOTED_EVERY = 60 * SECOND  # By judgement: how stale a sender's period is, against writes.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 _OWN = table.c.structure == bindparam("id")
 _READ, _WRITE = select(table).where(_OWN), update(table).where(_OWN)

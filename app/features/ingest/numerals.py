@@ -18,8 +18,7 @@ from models.arrays import Array
 
 _GAPS = {"", "-", "--", "---", "na", "n/a", "#n/a", "#nv", "null", "none"}
 _OTHER = {".": ",", ",": "."}
-_SAMPLE = 20_000
-"""Characters that are enough to show a table full of decimal commas."""
+_SAMPLE = 20_000  # Characters. By judgement, enough to show a table full of decimal commas.
 _THOUSANDS = r"[+-]?[1-9]\d{0,2}"
 _DOUBTFUL = re.compile(rf"{_THOUSANDS}([.,])\d{{3}}")
 _DOUBTFUL_COMMAS = re.compile(r"(?<![\d,])[1-9]\d{0,2},\d{3}(?![\deE])")

@@ -37,8 +37,8 @@ _BODIES = {
 }
 _FILE = {"type": "string", "format": "binary"}
 _FORM = {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
-_IN_MEMORY = 2**20
-_MAX_FILES = 20
+_IN_MEMORY = 2**20  # Bytes of a body before it goes to disk, as Starlette has it for forms.
+_MAX_FILES = 20  # In a form. By judgement: each is held open, and more can come as a zip.
 Reader = Callable[[IO[bytes], Context], files.Parts]
 Start = Annotated[
     Time | None, Query(description="Of signals and of times in seconds, if the file does not say.")

@@ -13,9 +13,10 @@ from app.storage.recordings.schemas import Posted
 from app.storage.structures import Site
 from models.times import LATEST, SECOND
 
+# The share of a stream's samples that a recording needs; the rest are interpolated. By judgement:
+# recordings lost to a few dropped samples, against a distorted spectrum.
 COMPLETE = 0.98
-"""The share of a stream's samples that a recording needs. The rest are interpolated."""
-MIN_SAMPLES = 64
+MIN_SAMPLES = 64  # In a window. By judgement: fewer make no useful spectrum.
 
 
 def _from_window(values: Values, ids: list[str], duration: float) -> Posted | None:

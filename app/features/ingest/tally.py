@@ -8,6 +8,7 @@ from app.features.ingest.clock import Faults
 from app.features.ingest.schemas import Rejection
 from models.arrays import Array
 
+# By judgement: enough to show what is wrong, in a receipt of bounded size.
 MAX_LISTED = 1000
 MAX_WARNINGS = 100
 

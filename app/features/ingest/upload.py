@@ -19,10 +19,11 @@ from models.description.labels import Label
 from models.structure import Structure
 from models.times import Period
 
-MAX_NAMES = 2000
-MAX_NAME = 100
+MAX_NAMES = 2000  # In one part. By judgement: twice the sensors that a description may have.
+MAX_NAME = 100  # Characters. By judgement: room for a source's tags, in names that are stored.
+# A file is read and stored in parts of about this size. By judgement: larger ones save commits,
+# but take more memory and hold the structure's lock for longer.
 PART_VALUES = 250_000
-"""A file is read and stored in parts of about this size."""
 DecimalMark = Literal["point", "comma"]
 
 

@@ -7,7 +7,7 @@ from app.features.readings.selection import Selection
 from app.spreadsheets import csv_header, csv_rows
 from models.arrays import Array
 
-PART_CELLS = 500_000
+PART_CELLS = 500_000  # Written at once. By judgement: overhead against memory.
 
 
 def _tables(selection: Selection) -> Iterator[tuple[Array, Array]]:

@@ -25,6 +25,7 @@ from models.times import EARLIEST, LATEST, Period, Time
 
 router = APIRouter(prefix="/structures/{id}", tags=["readings"])
 
+# By judgement: fewer requests, against the memory of an answer that is built whole.
 MAX_PAGE_VALUES = 300_000
 MAX_SERIES_ROWS = 500_000
 _TOO_MANY_ROWS = f"that is over {MAX_SERIES_ROWS} rows; ask for fewer sensors or points"

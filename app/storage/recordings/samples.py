@@ -8,8 +8,8 @@ from app import parsing
 from app.problems import Invalid, TooLarge
 from models.arrays import Array
 
-MAX_SAMPLES = 8_000_000
-_MAX_OUTLINE = _PIECE = 2**20
+MAX_SAMPLES = 8_000_000  # By judgement: 64 MB of floats, about as much as the largest body.
+_MAX_OUTLINE = _PIECE = 2**20  # Bytes parsed at once. By judgement: overhead against memory.
 _KEY = re.compile(rb'("[^"\\]*+(?:\\.[^"\\]*+)*+")(\s*:\s*\[)?')
 
 

@@ -19,11 +19,12 @@ from models.damage.recording import HEALTHY
 from models.inference.instants import evenly
 from models.times import EARLIEST, FUTURE, now
 
-AFTER_EVERY_ID = "g"
+AFTER_EVERY_ID = "g"  # Ids are hexadecimal.
+# What a job reads. By judgement: coverage of the seasons, against its time and 480 MB of floats.
 MAX_HEALTHY = 400
 MAX_PER_CLASS = 40
 MAX_TRAINING_VALUES = 60_000_000
-_MOST_ALIKE = 20
+_MOST_ALIKE = 20  # Compared with a new one. By judgement: each has to be unpacked.
 
 _HEADER = [column for column in recordings.c if column is not recordings.c.data]
 

@@ -24,8 +24,9 @@ _MARK = "HBM_CATMAN"
 _STEP = re.compile(r"dt\s*=\s*([\d.,]+(?:e[+-]?\d)?)\s*(ms|s|[µμu]s)?", re.I)
 _TIME = re.compile("zeit|time|temps|tempo|tiempo", re.I)
 _SECONDS = re.compile(r"-?\d{1,9}(?:[.,](\d*))?(?:[eE]([+-]?\d\d?))?")
+# Rows that settle a new count, and that show one row to have slipped from the old. By judgement:
+# more are surer, and cost more at each row that does not fit.
 _LOOK_AHEAD, _WITNESSES = 1000, 20
-"""Rows that settle a new count, and that show one row to have slipped from the old."""
 _Shown = tuple[float, float] | None
 
 

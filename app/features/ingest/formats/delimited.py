@@ -17,10 +17,9 @@ from app.features.ingest.formats.tables import Broken, Row
 from app.features.ingest.upload import MAX_NAMES, Context, Upload
 
 _SEPARATORS = ",;\t|"
-_CELL_LINES = 20
-"""That a quoted cell may run over."""
-_RUN = 50_000
-_MAX_CELLS = MAX_NAMES + 10
+_CELL_LINES = 20  # That a quoted cell may run over. By judgement: each stray quote tries so many.
+_RUN = 50_000  # Lines that are split at once. By judgement: overhead against memory.
+_MAX_CELLS = MAX_NAMES + 10  # With room, by judgement, for columns of times and tags.
 _RECORD = re.compile(r'"(?<=.")(?:\d{4}-\d\d-\d\d \d\d:|TOA5")')
 
 

@@ -15,9 +15,8 @@ from app.storage.readings.marks import CAMPBELL_NO_VALUE, NO_VALUE
 from models.description.labels import Label
 from models.structure import Structure
 
-HEADER_ROWS = 200
-BELOW = 12
-"""Rows under a header that are looked at."""
+HEADER_ROWS = 200  # Searched for a header. By judgement: a long title, against the search's time.
+BELOW = 12  # Rows looked at under a header. By judgement: its units, and a few rows of data.
 _TITLE_ZONE = re.compile(r"(?:time ?zone|zeitzone|utc offset|times (?:are|in))\b(.+)", re.I)
 _DATE = re.compile(r"\d+[./-]\d+[./-]\d+")
 _HALF_DAY = re.compile(r"am[ /]?pm", re.I)

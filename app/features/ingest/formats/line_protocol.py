@@ -18,10 +18,9 @@ from models import times
 
 Precision = Literal["ns", "us", "ms", "s"]
 _NANOSECONDS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}
-_YEAR_1973 = 10**8 * times.SECOND
+_YEAR_1973 = 10**8 * times.SECOND  # Earlier times suggest the wrong precision, as in `clock`.
 _KEY, _TEXT = re.compile(r"[ ,]([^ ,=]+)="), re.compile(r'="(?:[^"\\]|\\.)*+"')
-_TEXT_LINES = 20
-"""That a text field may run over."""
+_TEXT_LINES = 20  # That a text may run over. By judgement: each broken line searches so many.
 
 
 def _point(lines: list[str], index: int) -> tuple[Any, int]:

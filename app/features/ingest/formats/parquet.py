@@ -11,8 +11,8 @@ from app.features.ingest.upload import PART_VALUES, Context, Upload, require_few
 from app.problems import TooLarge
 from models.times import EARLIEST, LATEST
 
+# Bytes of one column in one row group, once unpacked. By judgement: usual files, against memory.
 _MAX_CHUNK = 64 * 2**20
-"""Bytes of one column in one row group, once unpacked."""
 
 
 def _plain_group(schema: Any, context: Context) -> layouts.Group | None:

@@ -13,10 +13,8 @@ from app.storage.readings.marks import NO_VALUE
 from models import times
 from models.description.labels import Label
 
-RELATIVE = 2**28
-"""Times below this are seconds from now."""
-VERSIONS = (*range(11), 26)
-"""26 is version 10 with the bit for secondary units."""
+RELATIVE = 2**28  # Times below this are seconds from now (RFC 8428).
+VERSIONS = (*range(11), 26)  # 26 is version 10 with RFC 9100's bit for secondary units.
 _BASE = {"bn": "", "bt": 0, "bu": "", "bv": 0}
 _LATEST = times.LATEST / times.SECOND
 _PLAIN = {"n", "t", "u", "v"}

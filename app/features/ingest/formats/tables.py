@@ -30,9 +30,9 @@ NO_HEADER = (
     f"no header in the first {HEADER_ROWS} rows: expected a column called time and one for each "
     "sensor, separated by commas, semicolons or tabs"
 )
-_HEAD_RUNS = 4
+_HEAD_RUNS = 4  # Joined in search of a header. By judgement: very long rows, against memory.
+# By judgement, so many short rows of one length are the writer's habit, and fewer were cut.
 _RAGGED = 3
-"""So many short rows of one length are the writer's habit. Fewer were cut, or have lost a cell."""
 
 
 class Broken(list[str]):

@@ -20,9 +20,9 @@ from app.problems import TooLarge
 from models.arrays import Array
 from models.times import SECOND
 
+# Segments, and descriptions of a channel in them. By judgement: npTDMS keeps them all in memory.
 _MAX_ENTRIES = 400_000
-"""Segments, and descriptions of a channel in them. npTDMS keeps them all in memory."""
-_INTERLEAVED = 1 << 5
+_INTERLEAVED = 1 << 5  # The format's kTocInterleavedData.
 _UNIT_KEYS = "unit_string", "NI_UnitDescription", "Unit", "unit", "Units"
 _DESCRIBING = {"wf_start_time", "wf_start_offset", "wf_increment", "wf_xunit_string", *_UNIT_KEYS}
 Changes = dict[int, dict[str, Any]]

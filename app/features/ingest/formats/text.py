@@ -6,8 +6,9 @@ import json
 from collections.abc import Iterator
 from typing import IO
 
+# Characters read at once, and so the limit for a line and for a row of JSON. By judgement:
+# the overhead of each piece, against the memory that it takes once parsed.
 PIECE = 2**20
-"""Characters. It is also the limit for a line, and for a row of JSON."""
 TOO_LONG = "\0"
 """Stands for a line beyond that limit."""
 

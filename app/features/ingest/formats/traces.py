@@ -10,8 +10,7 @@ from app.features.ingest.upload import Context
 from app.problems import TooLarge
 from models.description.labels import Label
 
-MAX_WHOLE = 100 * 2**20
-"""Bytes that a format's library may read at once."""
+MAX_WHOLE = 100 * 2**20  # Bytes that a library may read at once. By judgement, for memory.
 
 
 @dataclass(frozen=True)

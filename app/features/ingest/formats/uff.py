@@ -14,13 +14,13 @@ from app.problems import Invalid
 from models.description.labels import Label
 from models.times import SECOND
 
+# Bytes of one dataset. By judgement: pyuff makes a Python object of each of its numbers.
 _MAX_SET = 16 * 2**20
-"""Bytes of one dataset. pyuff makes a Python object of each of its numbers."""
 _PADDED = re.compile(rb"(    -1|[-+. \dEe]{1,80}[Ee][-+]\d+)\s+")
 _DIRECTIONS = ["", "X", "Y", "Z", "RX", "RY", "RZ"]
 _OF_LENGTH = {8: "m", 11: "m/s", 12: "m/s^2"}
 """The SI units of displacement, velocity and acceleration, by the ordinate's data type."""
-_TEMPERATURE, _FORCES = 5, (9, 13)
+_TEMPERATURE, _FORCES = 5, (9, 13)  # Dataset 58's codes for the ordinate's data type.
 
 
 def _given(text: str) -> str:

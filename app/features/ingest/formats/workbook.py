@@ -14,13 +14,13 @@ from app.features.ingest.numerals import Typed
 from app.features.ingest.upload import PART_VALUES, Context, Upload
 from app.problems import TooLarge
 
-MAX_WORKBOOK = 2**30
-MAX_ROWS = 2**20
-"""Excel's own limit. It holds for the workbook's different texts too."""
+MAX_WORKBOOK = 2**30  # Bytes, unpacked. By judgement: openpyxl is slow, and CSV has no such limit.
+MAX_ROWS = 2**20  # Excel's own limit. It holds for the workbook's different texts too.
+# Bytes of XML in a row and of shared text, and elements elsewhere: openpyxl holds these whole.
+# By judgement, for memory, which benchmarks/worst_bodies.py measures.
 _MAX_ROW = 2**20
 MAX_SHARED = 40 * 2**20
 _MAX_ELEMENTS = 200_000
-"""Bytes of XML in a row and of shared text, and elements elsewhere: openpyxl holds these whole."""
 _ROW_OR_TEXT = re.compile(rb"<(?:\w+:)?(?:row|si)\b")
 
 
