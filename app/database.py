@@ -60,7 +60,7 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        """Committed, and on disk, when the block ends without an error."""
+        """Commit, and write to disk, when the block ends without an error."""
         with self._writer, self.engine.begin() as connection:
             if self._embedded:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")

@@ -45,7 +45,7 @@ from app.storage.broker import celery_app
 
 class _Api(FastAPI):
     def openapi(self) -> dict[str, Any]:
-        """With the key that `Gate` asks for."""
+        """Add the key that `Gate` asks for."""
         schema = super().openapi()
         schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
         return schema | {"security": [{"key": []}]}

@@ -246,7 +246,7 @@ excursions = Table(
 
 
 def _findings() -> list[Column[Any]]:
-    """What an alarm says besides its message. Each event keeps them as they then were."""
+    """Give what an alarm says besides its message. Each event keeps them as they then were."""
     return [
         Column("value", Double),
         Column("std", Double),

@@ -44,13 +44,13 @@ StructureId = Annotated[str, Path(alias="id", pattern=ID_PATTERN)]
 
 
 def fast_json(content: object) -> Response:
-    """For long answers: NumPy arrays are written directly and nothing is validated again."""
+    """Write a long answer's NumPy arrays directly, and validate nothing again."""
     body = orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY)
     return Response(body, media_type="application/json")
 
 
 def period_of(start: datetime | None, end: datetime | None) -> tuple[int, int]:
-    """A query's period, open where a bound is absent."""
+    """Give a query's period, open where a bound is absent."""
     if start and end and start > end:
         raise Invalid("start is after end")
     return to_micros(start) if start else EARLIEST, to_micros(end) if end else LATEST

@@ -33,7 +33,7 @@ class Worker:
         self._stopping, self._busy = Event(), Lock()
 
     def run_job(self, job_id: str) -> None:
-        """Does nothing if the job is taken or over, so a message may arrive any number of times."""
+        """Do nothing if the job is taken or over, so a message may arrive again."""
         lease = self._settings.lease_seconds
         with self._busy:
             with self._database.write() as connection:

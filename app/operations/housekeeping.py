@@ -39,7 +39,7 @@ def tend(database: Database, broker: Celery) -> None:
 
 
 def sweep(database: Database, catch_up: Callable[[Database, str], bool]) -> float:
-    """Every structure once. Gives the seconds of rest that this earns.
+    """Visit every structure once, and give the seconds of rest that this earns.
 
     `catch_up` tells whether it was behind. That earns none, or one import would delay all others.
     """

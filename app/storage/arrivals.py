@@ -66,7 +66,7 @@ def note(
 
 @contextmanager
 def noted_together(connection: Connection) -> Iterator[None]:
-    """In one statement at the end."""
+    """Insert the block's arrivals in one statement at its end."""
     info = connection.info
     info["arrivals"] = []
     try:
@@ -80,7 +80,7 @@ def noted_together(connection: Connection) -> Iterator[None]:
 def note_readings(
     connection: Connection, structure_id: str, structure: Structure, values: Values, size: int
 ) -> None:
-    """Apart where they are far apart, so that a stray date does not cover all that is stored."""
+    """Note far-apart readings apart, so that a stray date does not cover all that is stored."""
     is_urgent = structure.limits or structure.checks or structure.freshness.silent
     delay, moments = 0 if is_urgent else UNHURRIED, values.times
     loudness = float(abs(values.numbers).clip(max=1e100).mean()) if size <= SMALL else None
@@ -98,17 +98,17 @@ def note_readings(
 
 
 def with_live_data(connection: Connection) -> Sequence[Record]:
-    """Each `structure`, when it fell `due`, and its `quietest` and `loudest` arrival."""
+    """Give each `structure`, when it fell `due`, and its `quietest` and `loudest` arrival."""
     return connection.execute(_LIVE, {"now": times.now()}).all()
 
 
 def with_backlog(connection: Connection) -> list[str]:
-    """The structures, from the one that has waited longest."""
+    """Give the structures, from the one that has waited longest."""
     return [*connection.scalars(_BACKLOG, {"now": times.now()})]
 
 
 def of(connection: Connection, among: Collection[str], *, backlog: bool) -> dict[str, list[Record]]:
-    """By structure: of a backlog the oldest first, and of live data the newest."""
+    """Give them by structure: of a backlog the oldest first, and of live data the newest."""
     found, parameters = defaultdict(list), {"ids": list(among), "now": times.now()}
     for row in connection.execute(_OLDEST if backlog else _NEWEST, parameters).all():
         found[row.structure].append(row)
@@ -116,7 +116,7 @@ def of(connection: Connection, among: Collection[str], *, backlog: bool) -> dict
 
 
 def waiting_since(connection: Connection, among: Collection[str] | None = None) -> dict[str, int]:
-    """By structure, when the oldest of its data fell due."""
+    """Tell, by structure, when the oldest of its data fell due."""
     query = select(arrivals.c.structure, func.min(arrivals.c.due))
     query = query.where(arrivals.c.kind.not_in(["examination", "change"]))
     query = query if among is None else query.where(arrivals.c.structure.in_(among))
@@ -124,7 +124,7 @@ def waiting_since(connection: Connection, among: Collection[str] | None = None) 
 
 
 def earliest(connection: Connection, structure_id: str) -> int:
-    """The time of the earliest reading that is waiting, or else after all times."""
+    """Give the time of the earliest reading that is waiting, or else after all times."""
     query = select(func.min(arrivals.c.first)).filter_by(structure=structure_id)
     first: int | None = connection.scalar(query.where(arrivals.c.kind.in_(["readings", "review"])))
     return times.LATEST if first is None else first

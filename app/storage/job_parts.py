@@ -13,7 +13,7 @@ def _of(job_id: str, attempt: int) -> ColumnElement[bool]:
 
 
 def clear(connection: Connection, job_id: str, attempt: int) -> None:
-    """This attempt's parts, and any that a dead worker left behind."""
+    """Delete this attempt's parts, and any that a dead worker left behind."""
     running = select(jobs.c.id).filter_by(id=parts.c.job, attempt=parts.c.attempt, status="running")
     connection.execute(delete(parts).where(_of(job_id, attempt) | ~running.exists()))
 

@@ -12,7 +12,7 @@ from models import times
 
 
 def _jobs(among: list[str] | None) -> Select[*tuple[Any, ...]]:
-    """Of these structures, or of all."""
+    """Select the jobs of these structures, or of all."""
     return select(jobs) if among is None else select(jobs).where(jobs.c.structure.in_(among))
 
 
@@ -37,7 +37,7 @@ def queue(
     method: str | None = None,
     options: object = None,
 ) -> Record:
-    """A new job, or the same one if it is still waiting. The caller holds the structure's lock."""
+    """Queue a job, unless the same one is still waiting. The caller holds the structure's lock."""
     waiting = {"structure": structure_id, "task": task, "method": method, "status": "queued"}
     for job in recent(connection, 1, None, **waiting):
         if (job.method, job.options) == (method, options):
@@ -53,7 +53,7 @@ def queue(
 
 
 def cancel(connection: Connection, job_id: str) -> Record:
-    """Takes effect at once: whatever the worker goes on to make is not published."""
+    """Cancel it at once: whatever the worker goes on to make is not published."""
     unfinished = update(jobs).where(jobs.c.id == job_id, jobs.c.status.in_(["queued", "running"]))
     connection.execute(unfinished.values(status="cancelled", stage=None, finished=times.now()))
     job = get(connection, job_id)

@@ -30,7 +30,7 @@ def waiting(connection: Connection, limit: int) -> Sequence[str]:
 
 
 def claim(connection: Connection, job_id: str, seconds: float) -> Record | None:
-    """The job, unless another worker has it, it has ended, or it keeps killing its workers."""
+    """Give the job, unless another worker has it, it has ended, or it keeps killing its workers."""
     taken = update(jobs).where(jobs.c.id == job_id, _claimable())
     taken = taken.values(
         status="running",
@@ -49,7 +49,7 @@ def claim(connection: Connection, job_id: str, seconds: float) -> Record | None:
 
 
 def change(connection: Connection, job: Record, **values: object) -> bool:
-    """Whether this attempt still holds the job, and so the change was made."""
+    """Tell whether this attempt still holds the job, and so the change was made."""
     held = (jobs.c.id == job.id) & (jobs.c.attempt == job.attempt) & (jobs.c.status == "running")
     return connection.execute(update(jobs).where(held).values(values)).rowcount == 1
 

@@ -75,7 +75,7 @@ def at(site: Site, time: int) -> Load | None:
 
 
 def _last_begun(connection: Connection, structure_id: str, times: Iterable[int]) -> set[Entry]:
-    """The last to have begun by each time. If any overlaps a period ending then, this one does."""
+    """Find the last to have begun by each time: if any overlaps a period ending then, it does."""
     asked = values(column("time", BigInteger), name="asked").data([(t,) for t in times]).cte()
     own = loads.c.structure == structure_id
     latest = select(func.max(loads.c.first)).where(own, loads.c.first <= asked.c.time)
@@ -85,7 +85,7 @@ def _last_begun(connection: Connection, structure_id: str, times: Iterable[int])
 
 
 def add(connection: Connection, structure_id: str, entries: set[Entry]) -> int:
-    """How many were new. The caller holds the structure's lock."""
+    """Store the new ones and count them. The caller holds the structure's lock."""
     if not entries:
         return 0
     stored = _last_begun(connection, structure_id, (entry.last for entry in entries))
@@ -127,7 +127,7 @@ def latest_campaign(site: Site) -> list[tuple[int, int, Load]]:
 
 
 def covers(site: Site, times: Array) -> Array:
-    """Whether the load is known at each of these ascending times."""
+    """Tell whether the load is known at each of these ascending times."""
     period = _in_period(site.id, *map(int, times[[0, -1]])) if len(times) else false()
     query = select(loads.c.first, loads.c.last + 1).where(period).order_by("first")
     edges = [edge for row in site.connection.execute(query) for edge in row]

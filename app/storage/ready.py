@@ -33,7 +33,7 @@ def ready[T](
     *,
     keep: bool = True,
 ) -> Ready[T]:
-    """The live version, or the one asked for. An outdated one gets the description it knew.
+    """Give the live version, or the one asked for. An outdated one gets the description it knew.
 
     A sweep over the whole fleet does not `keep` them: it would only fill the memory.
     """

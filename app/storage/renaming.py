@@ -5,13 +5,13 @@ from models.structure import Structure
 
 
 def _instrument(sensor: Sensor) -> tuple[object, ...]:
-    """What tells one from another. With no place, only its channel can."""
+    """Tell what tells one from another. With no place, only its channel can."""
     place = sensor.channel if sensor.x is None else (sensor.x, sensor.y)
     return sensor.quantity, place, sensor.direction, sensor.face, sensor.depth
 
 
 def _predecessor(sensor: Sensor, structure: Structure, stored: Structure) -> Sensor | None:
-    """The same instrument under one of this sensor's names, or else whichever had its id."""
+    """Give the same instrument under one of this sensor's names, or else whichever had its id."""
     namesakes = [*filter(None, map(stored.sensor_named, sensor.names))]
     for each in namesakes:
         heir = structure.sensor_named(each.id)
@@ -45,7 +45,7 @@ def _with_former_ids(structure: Structure, stored: Structure) -> tuple[Sensor, .
 
 
 def inherited(structure: Structure, stored: Structure) -> dict[str, object]:
-    """The parts of a new description that change with the ids of the one that it replaces."""
+    """Give the parts of a new description that change with the ids of the one that it replaces."""
     sensors = _with_former_ids(structure, stored)
     ids = {name: sensor.id for sensor in sensors for name in sensor.formerly}
     is_stated = "sensor_history" in structure.model_fields_set

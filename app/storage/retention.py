@@ -18,7 +18,7 @@ _LAST_RETIRED = select(func.max(retired.c.last)).where(retired.c.structure == bi
 
 
 def retire(site: Site) -> int:
-    """Some of the blocks that have aged out; gives their number. The caller holds the lock."""
+    """Retire some of the blocks that have aged out, and count them. The caller holds the lock."""
     if site.structure.retention_days is None:
         return 0
     limit = times.now() - round(site.structure.retention_days * times.DAY)
@@ -40,13 +40,13 @@ def retire(site: Site) -> int:
 
 
 def last_retired(connection: Connection, structure_id: str) -> int:
-    """Before all times if nothing has been retired."""
+    """It is before all times if nothing has been retired."""
     last: int | None = connection.scalar(_LAST_RETIRED, {"id": structure_id})
     return times.EARLIEST - 1 if last is None else last
 
 
 def horizon(connection: Connection, structure_id: str, stamps: Array) -> int | None:
-    """The last retired time, if some of these are no later: they could be counted twice."""
+    """Give the last retired time, if some of these are no later and could be counted twice."""
     earliest = int(stamps.min())
     if earliest > times.now() - times.DAY:  # Nothing is retired so soon.
         return None

@@ -89,7 +89,7 @@ def every(connection: Connection) -> dict[str, Structure]:
 
 
 def amended(structure: Structure, **parts: object) -> Structure:
-    """With these parts in place of its own, provided that they fit the rest."""
+    """Put these parts in place of its own, provided that they fit the rest."""
     given = {name: getattr(structure, name) for name in structure.model_fields_set}
     try:
         return Structure.model_validate(given | parts)
@@ -102,7 +102,7 @@ def _calibrations(structure: Structure) -> list[object]:
 
 
 def put(connection: Connection, structure_id: str, structure: Structure) -> bool:
-    """Whether the structure is new."""
+    """Store the description, and tell whether the structure is new."""
     description = structure.model_dump_json(exclude_unset=True)
     try:
         with connection.begin_nested():

@@ -46,12 +46,12 @@ class Trained:
 
 
 def live(connection: Connection, structure_id: str, task: str) -> Record | None:
-    """The version promoted last, even if the structure has changed since."""
+    """Give the version promoted last, even if the structure has changed since."""
     return connection.execute(_LIVE, {"id": structure_id, "task": task}).first()
 
 
 def live_fingerprints(connection: Connection, among: Collection[str]) -> dict[tuple[str, str], str]:
-    """By structure and task."""
+    """Give them by structure and task."""
     query = select(versions.c.structure, versions.c.task, versions.c.fingerprint)
     query = query.join_from(promotions, versions).where(promotions.c.structure.in_(among))
     rows = connection.execute(query.order_by(promotions.c.id))
@@ -59,13 +59,13 @@ def live_fingerprints(connection: Connection, among: Collection[str]) -> dict[tu
 
 
 def current(site: Site, task: str) -> Record | None:
-    """The live version, provided that it was trained for the structure as it is now described."""
+    """Give the live version, if it was trained for the structure as it is now described."""
     version = live(site.connection, site.id, task)
     return version if version and version.fingerprint == site.structure.fingerprint(task) else None
 
 
 def answering(site: Site, task: str) -> Record:
-    """The `current` version, which there must be."""
+    """Give the `current` version, which there must be."""
     if version := current(site, task):
         return version
     old = live(site.connection, site.id, task)
@@ -76,7 +76,7 @@ def answering(site: Site, task: str) -> Record:
 
 
 def held(connection: Connection, structure_id: str, task: str) -> Record | None:
-    """The newest version, if it waits for an admin."""
+    """Give the newest version, if it waits for an admin."""
     row = connection.execute(_HELD, {"id": structure_id, "task": task}).first()
     return row if row is not None and row.objections else None
 
@@ -98,7 +98,7 @@ def promote(connection: Connection, structure_id: str, number: int, *, by_admin:
 
 
 def to_roll_back_to(promoted: Sequence[Record]) -> int | None:
-    """From one task's `history`: the version that was live before the live one, if any."""
+    """Find, in one task's `history`, the version that was live before the live one, if any."""
     standing = [each.number for each in promoted if each.undone is None]
     return next((number for number in reversed(standing) if number != standing[-1]), None)
 
@@ -115,7 +115,7 @@ def undo(connection: Connection, promoted: Sequence[Record]) -> None:
 def _objections(
     connection: Connection, job: Record, fingerprint: str, report: FieldReport | DamageReport
 ) -> list[str]:
-    """None where no version could answer in its place."""
+    """There are none where no version could answer in its place."""
     rival = live(connection, job.structure, job.task)
     if rival is None or rival.fingerprint != fingerprint:
         return []
@@ -154,7 +154,7 @@ def publish(
 
 
 def get(connection: Connection, structure_id: str, number: int) -> Record:
-    """Without its data."""
+    """Read it without its data."""
     row = connection.execute(
         select(*_HEADER).filter_by(structure=structure_id, number=number)
     ).first()
@@ -179,7 +179,7 @@ def of_structure(site: Site) -> Sequence[Record]:
 
 
 def history(site: Site) -> Sequence[Record]:
-    """Every promotion, oldest first."""
+    """Give every promotion, oldest first."""
     query = select(promotions, versions.c.task).join_from(promotions, versions)
     query = query.where(promotions.c.structure == site.id).order_by(promotions.c.id)
     return site.connection.execute(query).all()

@@ -45,13 +45,13 @@ _CLAIM = (
 
 
 def pause(attempts: int, asked: float | None) -> int:
-    """Before the next attempt, µs. Jitter only adds, so that none comes sooner than was asked."""
+    """Give the µs until the next attempt. Jitter only adds, so none comes sooner than was asked."""
     seconds = max(min(2 ** (attempts - 1), LONGEST_PAUSE), min(asked or 0, LONGEST_ASKED))
     return round(seconds * random.uniform(1, 1 + JITTER) * times.SECOND)
 
 
 def _disable(connection: Connection, recipient: Record, now: int) -> None:
-    """And tell whoever gets mail about the same structures."""
+    """Disable it, and tell whoever gets mail about the same structures."""
     why = "it answered 410 Gone, so no alarm is sent to it until it is enabled again"
     newly = update(recipients).filter_by(id=recipient.id, disabled=None)
     if not connection.execute(newly.values(disabled=now, error=why)).rowcount:

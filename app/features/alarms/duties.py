@@ -31,7 +31,7 @@ def live_evaluators(connection: Connection) -> Sequence[str]:
 
 
 def raise_if_unwatched(database: Database, started: int) -> None:
-    """The first look at each structure clears it."""
+    """Warn where data wait for no evaluator. The first look at each structure clears that."""
     if (since := times.now() - PATIENCE) < started:
         return
     with database.read() as connection:
@@ -48,7 +48,7 @@ def raise_if_unwatched(database: Database, started: int) -> None:
 
 
 def repeat(work: Callable[[], bool | None], period: float, stop: Event) -> None:
-    """With no rest while it finds something to do."""
+    """Work until told to stop, with no rest while there is something to do."""
     pause: float = 0
     while not stop.wait(pause):
         try:

@@ -69,7 +69,7 @@ class Evaluation:
         self._notes += [(kind, period, size, delay)] if period[0] <= period[1] else []
 
     def _take_up_changes(self) -> None:
-        """A new description or model: limits start afresh, and what had to wait is looked at."""
+        """After a new description or model, restart limits and look at what had to wait."""
         own, structure = self._memory, self._structure
         rules = {name: memory.rule_of(each) for name, each in structure.limits_in_force.items()}
         still_open = {alarm.name for alarm in self._raised if alarm.kind == "limit"}
@@ -123,7 +123,7 @@ class Evaluation:
             self._memory.unjudged.setdefault(task, Unjudged()).add(why, period)
 
     def _manageable(self, traces: Mapping[str, Trace], start: int, end: int) -> int:
-        """The time up to which the traces come near their limits few enough times."""
+        """Give the time up to which the traces come near their limits few enough times."""
         turns = [np.empty(0, np.int64)]
         for name, trace in traces.items():
             if len(trace.times) > 2:
@@ -135,7 +135,7 @@ class Evaluation:
     def _widened(
         self, parts: list[Values], period: Period, kinds: set[str]
     ) -> tuple[list[Values], Period]:
-        """With the neighbours that these readings bear on. Distant ones are left for a review."""
+        """Add the neighbours that these readings bear on. Distant ones are left for a review."""
         if not self._on_readings or kinds == {"review"}:
             return parts, period
         sensors = None if "deletion" in kinds else {k for p in parts for k in p.compact().names}
@@ -250,7 +250,7 @@ class Evaluation:
         store.set_condition(connection, self.id, *key, message, len(members) or 1, members)
 
     def run(self, rows: Sequence[Record], *, backlog: bool) -> None:
-        """At as many of the arrivals as one evaluation should take on, beginning with the first."""
+        """Look at as many arrivals as one evaluation should take on, beginning with the first."""
         own, structure, standing = self._memory, self._structure, self._standing
         said: dict[Key, Condition] = {conditions.FAILED: Condition()}
         data = [row for row in rows if row.kind not in ("change", "examination")]
@@ -285,7 +285,7 @@ class Evaluation:
         self._say(said | conditions.of_models(structure, own, had_model))
 
     def commit(self, connection: Connection) -> bool:
-        """Whether it could. If so, the caller takes the arrivals in the same transaction."""
+        """Write, and tell whether it could. If so, the caller takes the arrivals at once."""
         if not self.changes_no_alarm:
             structures.get(connection, self.id, lock=True)
             if not memory.is_current(connection, self._standing):

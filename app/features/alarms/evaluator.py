@@ -51,7 +51,7 @@ def _owner(structure_id: str, among: tuple[str, ...]) -> str:
 
 
 def _watch(connection: Connection, standing: Record) -> Watch | str:
-    """Or why there is none."""
+    """Load the model that watches a structure, or tell why there is none."""
     structure = structures.parse(standing.description)
     try:
         structure.require_trainable("field")
@@ -133,7 +133,7 @@ class Evaluator:
             self._overtaken.add(evaluation.id)
 
     def _evaluate(self, names: Sequence[str], *, backlog: bool) -> int:
-        """Gives how many of them were free."""
+        """Evaluate those that are free, and count them."""
         with self._holding(names, backlog=backlog) as free:
             if not free:
                 return 0
@@ -158,7 +158,7 @@ class Evaluator:
         return len(free)
 
     def _beat(self) -> None:
-        """From the live thread, so that an evaluator that hangs loses its bridges."""
+        """Show life from the live thread, so that an evaluator that hangs loses its bridges."""
         if (now := times.now()) - self._beaten > ALIVE // 5:
             gone = (evaluators.c.id == self._id) | (evaluators.c.seen < now - times.HOUR)
             with self._database.write() as connection:
@@ -167,7 +167,7 @@ class Evaluator:
                 self._peers, self._beaten = tuple(live_evaluators(connection)), now
 
     def evaluate_live_data(self) -> int:
-        """Of the most pressing bridges. Gives how many those were."""
+        """Evaluate the most pressing bridges, and count them."""
         self._beat()
         with self._database.read() as connection:
             rows = {row.structure: row for row in arrivals.with_live_data(connection)}
@@ -176,7 +176,7 @@ class Evaluator:
         return self._evaluate(waiting[:GROUP], backlog=False)
 
     def evaluate_backlog(self) -> bool:
-        """Imports, examinations and silent gateways. Whether there were any."""
+        """See to imports, examinations and silent gateways, and tell whether there were any."""
         now, lapsed = times.now(), watches.c.silent_at
         overtaken = [self._overtaken.pop() for _ in range(len(self._overtaken))]
         with self._database.read() as connection:
@@ -194,6 +194,6 @@ class Evaluator:
         self.leave()
 
     def leave(self) -> None:
-        """The others take over at their next beat."""
+        """Sign off. The others take over at their next beat."""
         with self._database.write() as connection:
             connection.execute(delete(evaluators).filter_by(id=self._id))

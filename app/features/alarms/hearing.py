@@ -100,7 +100,7 @@ class Hearing(BaseModel):
         self._hear(alive, [(start, start)])
 
     def forget(self, start: int, end: int) -> None:
-        """The readings of this period were deleted."""
+        """Forget a period whose readings were deleted."""
         for name in self.sensors.keys() - self.recorded:
             self.sensors[name] = activity.without(self.sensors[name], start, end)
         self.ahead = {name: time for name, time in self.ahead.items() if not start <= time <= end}
@@ -132,7 +132,7 @@ class Hearing(BaseModel):
         return [self.strangers.pop(name) for name in declared]
 
     def silent_at(self, structure: Structure) -> int | None:
-        """When the gateway will count as silent."""
+        """Tell when the gateway will count as silent."""
         return self.gateway[-1][1] + patience_of(structure, self.gateway) if self.gateway else None
 
     def _is_late(self, structure: Structure, name: str, since: int, until: int) -> bool:
@@ -146,7 +146,7 @@ class Hearing(BaseModel):
         return is_missing or until - since > max(patience, times.DAY)
 
     def silent(self, structure: Structure) -> dict[str, int]:
-        """The sensors that have not kept up with the other data, and since when.
+        """Give the sensors that have not kept up with the other data, and since when.
 
         One that has never reported counts if it has a limit or was dead in a recording. If none
         has ever reported, all do at once.
@@ -164,7 +164,7 @@ class Hearing(BaseModel):
         return found
 
     def was_silent(self, structure: Structure, name: str) -> bool:
-        """Whether a silence that is over was real, or its readings were only late."""
+        """Tell whether a silence that is over was real, or its readings were only late."""
         spans, (since, longest) = self.sensors.get(name, []), self.silences[name]
         if not spans or patience_of(structure, []) < activity.LULL:  # Too short to have left a gap.
             return True

@@ -53,7 +53,7 @@ class Table:
 
 
 def _says_something(answer: Answer) -> bool:
-    """Not when it could not be judged, nor when only the weather or the drawings are in doubt."""
+    """It does not if it was not judged, or only the weather or the drawings are in doubt."""
     is_even = len(set(answer.probabilities.values())) == 1
     return answer.changed is not None and not is_even and (answer.tied or answer.state != UNKNOWN)
 
@@ -108,7 +108,7 @@ class Judge:
     def readings(
         self, parts: Sequence[Values], table: Table, names: Collection[str]
     ) -> dict[str, Trace]:
-        """Of these limits. Those on fields are left out where there is no model."""
+        """Trace these limits. Those on fields are left out where there is no model."""
         structure, traces, fields, doubted = self._structure, {}, {}, []
         for name in names:
             limit = self._limits[name]
@@ -139,7 +139,7 @@ class Judge:
             return None
 
     def recordings(self, rows: Sequence[Record], answers: Sequence[Answer]) -> dict[str, Trace]:
-        """Of the limits on damage."""
+        """Trace the limits on damage."""
         judged = [(r.start, a) for r, a in zip(rows, answers, strict=True) if _says_something(a)]
         traces: dict[str, Trace] = {}
         for name, limit in self._limits.items():

@@ -36,7 +36,7 @@ _of_text = lru_cache(4096)(digest)
 
 
 def rule_of(limit: Limit) -> tuple[str, str]:
-    """Aggregates of what it is on, and of all of it."""
+    """Hash what it is on, and all of it."""
     subject = limit.sensor, limit.check, limit.damage, limit.direction
     return digest(*subject), digest(limit.model_dump_json(exclude_defaults=True))
 
@@ -75,7 +75,7 @@ class Memory(BaseModel):
 
 
 def standings(connection: Connection, among: Collection[str]) -> Sequence[Record]:
-    """Each structure's `id`, `description`, last time `promoted`, `memory` and its `revision`."""
+    """Give each structure's `id`, `description`, when `promoted`, `memory` and `revision`."""
     return connection.execute(_STANDINGS, {"ids": list(among)}).all()
 
 
@@ -84,13 +84,13 @@ def stamp(standing: Record) -> str:
 
 
 def is_current(connection: Connection, standing: Record) -> bool:
-    """Whether the memory is as it was read. It stays so until the transaction ends."""
+    """Tell whether the memory is as it was read. It stays so until the transaction ends."""
     query = select(watches.c.revision).filter_by(structure=standing.id).with_for_update()
     return bool(connection.scalar(query) == standing.revision)
 
 
 def save(connection: Connection, standing: Record, memory: Memory, silent_at: int | None) -> bool:
-    """Unless it has changed since it was read. The first time, the caller holds the lock."""
+    """Store it unless it changed since it was read. The first time, the caller holds the lock."""
     row = {"memory": memory.model_dump_json(), "silent_at": silent_at}
     if standing.revision is None:
         connection.execute(insert(watches), row | {"structure": standing.id, "revision": 0})

@@ -40,7 +40,7 @@ class Refused(ConnectionError):
 
 
 def _seconds(retry_after: str) -> float | None:
-    """From a number of seconds, or from a date."""
+    """Read a number of seconds, or a date."""
     if retry_after.isdecimal():
         return float(retry_after)
     try:
@@ -51,7 +51,7 @@ def _seconds(retry_after: str) -> float | None:
 
 
 def require_allowed(settings: Settings, url: str) -> None:
-    """By the parser that will make the request, so that the two cannot disagree."""
+    """Check it with the parser that will make the request, so that the two cannot disagree."""
     try:
         address = httpx.URL(url)
         names = {address.host, address.raw_host.decode()}  # A host is decoded only when asked for.

@@ -32,7 +32,7 @@ class Triage:
         return float(distance / (usual.variance**0.5 or 1e-300))
 
     def in_order(self, waiting: Sequence[Record]) -> list[str]:
-        """From the rows of `arrivals.with_live_data`, which begin with the longest waiting."""
+        """Order the rows of `arrivals.with_live_data`, which begin with the longest waiting."""
         scores = {each.structure: self._score(each) for each in waiting}
         unusual = sorted((k for k in scores if scores[k] > ORDINARY), key=lambda k: -scores[k])
         turns = chain.from_iterable(zip_longest(unusual, scores))

@@ -15,7 +15,7 @@ NEAR = 60 * times.SECOND  # By judgement: reading so much again costs less than 
 
 
 def together(rows: Sequence[Record], latest: int) -> list[Record]:
-    """The first arrival, and those that it can be joined to without judging much a second time."""
+    """Give the first arrival, and those that can join it without judging much a second time."""
     groups: list[list[Record]] = []
     end = times.EARLIEST
     for row in sorted(rows, key=lambda row: row.first):
@@ -28,7 +28,7 @@ def together(rows: Sequence[Record], latest: int) -> list[Record]:
 
 
 def read(site: Site, period: Period, most: int) -> tuple[list[Values], int]:
-    """About `most` values from a period's start, and the time up to which they are all."""
+    """Give about `most` values from a period's start, and the time up to which they are all."""
     parts, end, size = [], period[1], 0
     for part in filter(len, queries.period(site, *period)):
         if size >= most:
@@ -44,7 +44,7 @@ def read(site: Site, period: Period, most: int) -> tuple[list[Values], int]:
 
 
 def reaches(structure: Structure) -> dict[str, int]:
-    """How far from its own time each sensor's reading can count."""
+    """Tell how far from its own time each sensor's reading can count."""
     found = queries.reaches(structure)
     for formula in filter(None, (sensor.formula for sensor in structure.computed)):
         for term in filter(None, map(structure.sensor_named, formula.terms)):
@@ -73,5 +73,5 @@ def affected(
 
 
 def is_in_order(hearing: Hearing, period: Period) -> bool:
-    """Nothing in the period or after it has been looked at."""
+    """Tell whether nothing in the period or after it has been looked at."""
     return hearing.latest < period[0] and period[1] <= times.now() + times.FUTURE

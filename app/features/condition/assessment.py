@@ -35,7 +35,7 @@ class SensorCondition(BaseModel):
 
 
 def lasting(site: Site, estimator: Estimator, time: int) -> dict[str, str]:
-    """The `faults` of each sensor, with stored loads counted, in words that can stand alone."""
+    """Give each sensor's `faults`, with stored loads counted, in words that can stand alone."""
     found = faults(site, estimator, time, VOTES)
     if LOGGER in found:
         return dict.fromkeys(queries.reaches(site.structure), f"its logger {found[LOGGER]}")
@@ -43,7 +43,7 @@ def lasting(site: Site, estimator: Estimator, time: int) -> dict[str, str]:
 
 
 def _figures(site: Site, estimator: Estimator, broken: list[str], time: int) -> dict[str, Figures]:
-    """Over those instants of the week at which every thermometer worked.
+    """Validate the gauges over those instants of the week at which every thermometer worked.
 
     With one missing, a gauge would be corrected for the wrong temperature, and take the blame.
     """
@@ -81,7 +81,7 @@ def _condition(now: Figures, trained: Figures) -> SensorCondition:
 def assess(
     site: Site, estimator: Estimator, trained: dict[str, Figures], silent: dict[str, str], time: int
 ) -> dict[str, SensorCondition]:
-    """Of the gauges and the thermometers. Each finding overrules those before it."""
+    """Judge the gauges and the thermometers. Each finding overrules those before it."""
     faulty = lasting(site, estimator, time)
     broken = [sensor for sensor, why in faulty.items() if not why.endswith(DISAGREES)]
     now = _figures(site, estimator, broken, time)

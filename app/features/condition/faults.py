@@ -21,7 +21,7 @@ LOOKS_BACK = 5  # By judgement.
 
 
 def _still(site: Site, recent: Recent, time: int) -> tuple[dict[str, str], list[str]]:
-    """The stuck and the dead; and the sensors that are steady, perhaps rightly."""
+    """Give the stuck and the dead; and the sensors that are steady, perhaps rightly."""
     minutes = recent.minutes()
     lately = longer = Stillness(site.structure, minutes)
     if lately.began_earlier:
@@ -51,7 +51,7 @@ def _votes(
 def faults(
     site: Site, model: UnknownLoad | None, time: int, known_loads: int = 0
 ) -> dict[str, str]:
-    """As of `time`, each with a phrase that follows its id and lasts as long as the fault.
+    """Find them as of `time`, each with a phrase that follows its id and lasts with the fault.
 
     `LOGGER` stands alone for all of them. Without a model, no gauge is found to disagree.
     Of the instants with a stored load, which need a whole `Estimator`, `known_loads` count.

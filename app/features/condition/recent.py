@@ -37,7 +37,7 @@ _FURTHEST = (
 
 
 def _wanted(site: Site, names: list[str], time: int) -> Iterator[list[int]]:
-    """The blocks with the last values of each minute, backwards and an hour at a time."""
+    """Give the blocks with the last values of each minute, backwards and an hour at a time."""
     firsts: list[int] = []
     minute, values, known = 0, 0, set(names)
     headers = queries.headers(site.connection, site.id, time, later=False)
@@ -56,7 +56,7 @@ def _wanted(site: Site, names: list[str], time: int) -> Iterator[list[int]]:
 
 
 def _ends_of_minutes(times: Array, table: Array, until: int) -> tuple[Array, Array]:
-    """Of ascending times, and of the readings [sensor, time]."""
+    """Keep the end of each minute, of ascending times and of the readings [sensor, time]."""
     counts = np.isfinite(table).sum(axis=0) * (times <= until)
     ends, values = np.searchsorted(times // MINUTE, times // MINUTE, "right") - 1, counts.cumsum()
     kept = np.flatnonzero((counts > 0) & (values[ends] - values + counts <= VALUES))
@@ -64,7 +64,7 @@ def _ends_of_minutes(times: Array, table: Array, until: int) -> tuple[Array, Arr
 
 
 def _table(site: Site, names: list[str], time: int) -> tuple[Array, Array]:
-    """The times, and the readings [sensor, time]."""
+    """Give the times, and the readings [sensor, time]."""
     times, table = np.empty(0, np.int64), np.empty((len(names), 0))
     for firsts in _wanted(site, names, time):
         rows = site.connection.execute(_CHOSEN, {"id": site.id, "firsts": firsts})
@@ -104,7 +104,7 @@ class Recent:
         )
 
     def instants(self, reach: dict[str, int], gauges: int) -> Instants:
-        """The last of each minute at which a gauge was read, with the readings within reach."""
+        """Give the last of each minute at which a gauge was read, with its fresh readings."""
         measured = np.flatnonzero(np.isfinite(self.readings[:gauges]).any(axis=0))
         chosen = measured[np.diff(self.times[measured] // MINUTE, append=2**62) > 0]
         table = self.readings.copy()
@@ -114,12 +114,12 @@ class Recent:
 
 
 def affordable(site: Site, start: int, end: int) -> int:
-    """A later start for `hours`, if the logger is so fast that they would take long to read."""
+    """Give a later start for `hours`, if the logger is so fast that they are slow to read."""
     return max(start, site.connection.scalar(_FURTHEST, {"id": site.id, "time": end}) or start)
 
 
 def hours(site: Site, start: int, end: int) -> Spells:
-    """From the rollups, up to the hour that holds `end`. One with an impossible reading is NaN."""
+    """Read the rollups up to the hour of `end`. One with an impossible reading is NaN."""
     names, last = list(queries.reaches(site.structure)), end - end % HOUR - 1
     found, records = series.downsample(site, start, last, HOUR, names)
     starts, columns = np.unique(records["time"], return_inverse=True)

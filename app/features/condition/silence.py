@@ -11,7 +11,7 @@ from models.times import HOUR, to_text
 
 
 def _spans(starts: Array, counts: Array) -> activity.Spans:
-    """From the hours in which it was read, as if evenly through each. Four reports fill one."""
+    """Spread the reports evenly through the hours in which it was read. Four fill one."""
     counts = np.minimum(counts, 4).astype(int)
     reports = (
         start + k * HOUR // n for start, n in zip(starts, counts, strict=True) for k in range(n)
@@ -20,7 +20,7 @@ def _spans(starts: Array, counts: Array) -> activity.Spans:
 
 
 def silences(site: Site, start: int, time: int) -> tuple[dict[str, str], float]:
-    """As of `time`, each with since when; and how long the gauges may all pause, µs."""
+    """Find them as of `time`, each with since when; and how long the gauges may all pause, µs."""
     recent, spells = Recent.read(site, time), hours(site, start, time + HOUR)
     found, patiences = {}, []
     for name, readings, counts in zip(recent.names, recent.readings, spells.counts, strict=True):

@@ -44,7 +44,7 @@ class _Feed:
         self._floor, self._sent, self._states = after, set[int](), dict[str, object]()
 
     def _changed(self, event: str, name: str, data: object) -> bytes:
-        """An event, unless it would repeat the last one of that name."""
+        """Give an event, unless it would repeat the last one of that name."""
         if self._states.get(name) == data:
             return b""
         self._states[name] = data

@@ -34,7 +34,7 @@ def movement_at(site: Site, version: Ready[Estimator], time: int) -> MovedField 
 
 
 def _steps(report: FieldReport, structure: Structure, used: list[str], time: int) -> list[str]:
-    """A gauge that has changed, and that too few others could overrule."""
+    """Warn of a gauge that has changed, and that too few others could overrule."""
     warnings, in_force = [], structure.calibrations(time)
     for change in report.get("changes", []):
         if (

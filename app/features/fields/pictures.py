@@ -22,7 +22,7 @@ SHOWN = {
 
 
 def draw(structure: Structure, answer: dict[str, Any], quantity: Quantity) -> bytes:
-    """The value above its standard deviation, from an answer on a grid."""
+    """Draw the value above its standard deviation, from an answer on a grid."""
     deck, field, shape = structure.deck, answer["fields"][quantity], answer["shape"]
     (x, y), (factor, unit) = np.transpose(answer["points"]).reshape(2, *shape), SHOWN[field["unit"]]
     value, std = (factor * field[part].reshape(shape) for part in ("value", "std"))

@@ -37,7 +37,7 @@ class FieldJob(Description):
         return self
 
     def checked(self, structure: Structure) -> tuple[str | None, Description | None]:
-        """The method and its options, if the structure has what they need."""
+        """Give the method and its options, if the structure has what they need."""
         structure.require_trainable(self.task)
         if self.method != "strong_form":
             return None, None

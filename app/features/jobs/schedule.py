@@ -8,7 +8,7 @@ from models import times
 
 
 def is_due(site: Site, task: str) -> bool:
-    """Only tasks that have been trained before, and never while one is queued or running."""
+    """Only a task that has been trained before is due, and never while one is queued or running."""
     if site.structure.retraining is None or versions.live(site.connection, site.id, task) is None:
         return False
     [last] = jobs.recent(site.connection, 1, structure=site.id, task=task)
@@ -26,7 +26,7 @@ def due(connection: Connection) -> list[tuple[str, str]]:
 
 
 def queue_if_due(site: Site, task: str) -> str | None:
-    """The job's id. Checks again under the structure's lock, as another scheduler may be at it."""
+    """Queue it and give its id, if it is still due: another scheduler may have been at it."""
     if is_due(site, task):
         [last] = jobs.recent(site.connection, 1, structure=site.id, task=task)
         return str(jobs.queue(site.connection, site.id, task, last.method, last.options).id)

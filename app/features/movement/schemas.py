@@ -29,7 +29,7 @@ class Moved(BaseModel):
 
     @classmethod
     def of(cls, movement: Movement, time: int | None = None) -> Self:
-        """At the latest day, or at an earlier time."""
+        """Describe it at the latest day, or at an earlier time."""
         first, last = movement.times[[0, -1]].tolist()
         time = last if time is None else min(time, last)
         return cls(

@@ -64,7 +64,7 @@ def _sensors(structure: Structure) -> str:
 
 
 def stamp(site: Site, version: Record) -> str:
-    """Changes when the movement is due to be looked for again. It costs two index look-ups."""
+    """The stamp changes when the movement is due to be looked for. It costs two index look-ups."""
     first = site.connection.scalar(_FIRST, {"id": site.id})
     latest = queries.latest_time(site.connection, site.id) or 0
     periods = latest // PERIOD, times.now() // PERIOD
@@ -103,7 +103,7 @@ def _stamps(headers: Array, sensors: str) -> dict[int, str]:
 
 
 def _as_declared(levels: Instants, structure: Structure) -> Array:
-    """Their readings, with a column for each of today's sensors."""
+    """Give their readings, with a column for each of today's sensors."""
     names = list(queries.reaches(structure))
     table = np.full((len(levels), len(names)), np.nan)
     for column, name in enumerate(levels.sensors):
@@ -113,7 +113,7 @@ def _as_declared(levels: Instants, structure: Structure) -> Array:
 
 
 def with_levels(site: Site) -> Survey:
-    """The stored survey, with the days whose readings have changed read again."""
+    """Give the stored survey, with the days whose readings have changed read again."""
     old = _stored(site, "survey", Survey) or Survey()
     end, retired = times.now() + times.FUTURE, retention.last_retired(site.connection, site.id)
     headers = chunks.outline(site.connection, site.id, EARLIEST, end)
@@ -134,7 +134,7 @@ def with_levels(site: Site) -> Survey:
 
 
 def look(site: Site, version: Record) -> tuple[Survey, Movement]:
-    """Nothing is stored."""
+    """Look for movement, and store nothing."""
     survey = with_levels(site)
     if len(survey.levels) < MIN_DAYS:
         return survey, TOO_SHORT
@@ -147,7 +147,7 @@ def look(site: Site, version: Record) -> tuple[Survey, Movement]:
 
 
 def current(site: Site) -> Movement:
-    """By the live model. It is worked out here if the housekeeping has yet to do so."""
+    """Give the movement by the live model, working it out if the housekeeping has yet to."""
     version = versions.answering(site, "field")
     now = stamp(site, version)
 

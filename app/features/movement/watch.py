@@ -19,7 +19,7 @@ WORSE = 1.25
 
 
 def _announce(site: Site, movement: Movement, announced: float | None) -> float | None:
-    """The size that the alarm now gives. Doubt, or gauges that are lost, never clear it."""
+    """Give the size that the alarm now gives. Doubt, or gauges that are lost, never clear it."""
     if movement.state == "unknown":
         return announced
     size = abs(movement.size)
@@ -35,7 +35,7 @@ def _announce(site: Site, movement: Movement, announced: float | None) -> float 
 
 
 def refresh(database: Database, structure_id: str) -> bool:
-    """Whether it was due."""
+    """Survey the structure if that is due, and tell whether it was."""
     with structures.reading(database, structure_id) as site:
         version = versions.answering(site, "field")
         stamp, stored = survey.stamp(site, version), survey.stored_stamp(site)

@@ -97,7 +97,7 @@ class Aggregates:
         return self._merged(self._parts())
 
     def store(self, period: Period) -> None:
-        """In place of whatever was stored for any part of it."""
+        """Store a period's summaries in place of whatever was stored for any part of it."""
         (first, last), replay = period, self._replay
         results = zip(self._summaries, self._merged(self._replayed(first, last)), strict=True)
         rows = [
@@ -116,6 +116,6 @@ class Aggregates:
 
 
 def forgetting(structure_id: str, start: int, end: int) -> Any:
-    """The statement that deletes the summaries which a period touches."""
+    """Give the statement that deletes the summaries which a period touches."""
     touched = (aggregates.c.first <= end) & (aggregates.c.last >= start)
     return delete(aggregates).where(aggregates.c.structure == structure_id, touched)

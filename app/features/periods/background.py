@@ -21,7 +21,7 @@ TURN_SECONDS = 20  # By judgement: long beside the loading of a model.
 
 
 def _finished(structure: Structure, now: int) -> Iterator[Period]:
-    """Newest first, by the structure's own calendar."""
+    """Yield the finished hours and days, newest first, by the structure's own calendar."""
     local = to_datetime(now).astimezone(structure.timezone or UTC)
     midnight = local.replace(hour=0, minute=0, second=0, microsecond=0)
     for start in reversed(range(to_micros(midnight), now - HOUR, HOUR)):
@@ -32,7 +32,7 @@ def _finished(structure: Structure, now: int) -> Iterator[Period]:
 
 
 def refresh(database: Database, structure_id: str) -> bool:
-    """Whether work is left."""
+    """Summarise for one turn, and tell whether work is left."""
     replay, now = Replay.of(database, structure_id, keep=False), times.now()
     summaries = Standard(replay.version).summaries
     aggregates = Aggregates(replay, summaries, now - (DAYS + 2) * DAY, now)
@@ -50,7 +50,7 @@ def refresh(database: Database, structure_id: str) -> bool:
 
 
 def _stamp(database: Database, structure_id: str) -> int:
-    """Changes whenever a summary may be due. It needs no model, which is slow to load."""
+    """The stamp changes whenever a summary may be due. It needs no model, which is slow to load."""
     with structures.reading(database, structure_id) as site:
         job, now = versions.answering(site, "field").job, times.now()
         start, end = now - (DAYS + 2) * DAY, next(_finished(site.structure, now))[1]
@@ -59,7 +59,7 @@ def _stamp(database: Database, structure_id: str) -> int:
 
 
 def catch_up(done: dict[str, int], database: Database, structure_id: str) -> bool:
-    """`refresh`, unless nothing has changed since the stamp that `done` has for the structure."""
+    """Refresh, unless nothing has changed since the stamp that `done` has for the structure."""
     stamp = _stamp(database, structure_id)
     is_behind = stamp != done.get(structure_id) and refresh(database, structure_id)
     if not is_behind:

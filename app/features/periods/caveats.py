@@ -10,7 +10,7 @@ MANY_MISFITS = 0.01  # By judgement.
 
 
 def why_missed(coverage: Coverage | None, start: int, end: int) -> str | None:
-    """Why the worst of a query's period may not be in its readings."""
+    """Give why the worst of a query's period may not be in its readings."""
     return missed(
         coverage,
         None if start == times.EARLIEST else start,

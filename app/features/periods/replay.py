@@ -47,12 +47,12 @@ class Replay:
         return batches(self.version.model, instants)
 
     def each[T](self, work: Callable[[Batch], T], periods: Sequence[Period]) -> Iterator[T]:
-        """For every batch of these chunks, in order."""
+        """Do the work for every batch of these chunks, in order."""
         results = chunks.side_by_side(lambda period: [*map(work, self.batches(period))], periods)
         return chain.from_iterable(results)
 
     def history(self, sensor: VirtualSensor, batch: Batch) -> Array:
-        """[(value, std), instant], as if each instant had been asked for singly."""
+        """Give [(value, std), instant], as if each instant had been asked for singly."""
         estimator, times, quantity = self.version.model, batch.times, sensor.quantity
         history = np.array(
             batch.estimates(estimator.influence(quantity, sensor.point, sensor.depth), 0)

@@ -37,7 +37,7 @@ def _reduced(times: Array, table: Array, interval: int) -> tuple[Array, Array]:
 def series(
     replay: Replay, sensors: Mapping[str, VirtualSensor], start: int, end: int, interval: int
 ) -> Iterator[dict[str, Any]]:
-    """Rows like those of real sensors, with the mean `std` and the extremes of the 95% band."""
+    """Give rows like real sensors', with the mean `std` and the extremes of the 95% band."""
 
     def of(batch: Batch) -> tuple[Array, Array]:
         tables = []

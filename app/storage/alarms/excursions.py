@@ -54,7 +54,7 @@ def _own(structure_id: str, name: str) -> ColumnElement[bool]:
 
 
 def _chunks(connection: Connection, structure_id: str, name: str, time: int) -> Iterator[Chunk]:
-    """From the one that holds a time."""
+    """Yield the chunks from the one that holds a time."""
     own, first = _own(structure_id, name), excursions.c.first
     begins = select(func.max(first)).where(own, first <= time).scalar_subquery()
     bound, limit = first >= func.coalesce(begins, time), 4
@@ -68,14 +68,14 @@ def _chunks(connection: Connection, structure_id: str, name: str, time: int) -> 
 
 
 def _last_near(chunks: list[Chunk], samples: list[Sample], time: int) -> int | None:
-    """The time of the last near sample before this one."""
+    """Give the time of the last near sample before this one."""
     episodes = [c.state.episode for c in chunks[:1]] + [e for c in chunks for e in c.carried]
     near = [s.time for s in samples if s.value is not None] + [e.last for e in episodes if e]
     return max((each for each in near if each < time), default=None)
 
 
 def _quiet_after(limit: Limit, end: int, last_near: int, following: Following) -> list[Sample]:
-    """The stored samples after `end` that could clear an episode, though they mattered to none."""
+    """Give stored samples after `end` that could clear an episode, though none needed them."""
     due, found = last_near + limit.hold_micros, following(end + 1, limit.samples)
     if found and found[-1].time < due and all(each.value is None for each in found):
         found += following(due, 1)
@@ -93,7 +93,7 @@ def splice(
     cuts: list[int],
     following: Following | None,
 ) -> Splice:
-    """With the trace in place of what the period had. Nothing is written yet.
+    """Put the trace in place of what the period had. Nothing is written yet.
 
     There is no need of `following` when nothing after the period has been looked at.
     """

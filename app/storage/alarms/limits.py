@@ -28,7 +28,7 @@ def _own(structure_id: str, name: str) -> ColumnElement[bool]:
 
 
 def cuts(connection: Connection, structure_id: str, name: str) -> list[int]:
-    """Where an admin cleared one. A reading clears only after the `last` near one."""
+    """Find where an admin cleared one. A reading clears only after the `last` near one."""
     by_hand = alarms.c.settled.is_not(None) & (alarms.c.cleared == alarms.c.last)
     return [*connection.scalars(select(alarms.c.last).where(_own(structure_id, name), by_hand))]
 
@@ -67,7 +67,7 @@ class Reconciliation:
             store.change(self._connection, alarm, "cleared", sent=sent, cleared=episode.cleared)
 
     def _news(self, alarm: Record, joined: Sequence[Record], episode: Episode) -> Happening | None:
-        """What nobody who has seen these alarms knows."""
+        """Give what nobody who has seen these alarms knows."""
         zones = {zone for each in joined for zone in each.details.get("zones", episode.zones)}
         passes = map(sum, zip(*map(_passes, joined), strict=True))
         if episode.level > _level(alarm) or (zones and not zones.issuperset(episode.zones)):
@@ -163,7 +163,7 @@ def keep_on_record(connection: Connection, structure_id: str, start: int, end: i
 
 
 def retire(connection: Connection, structure_id: str, time: int) -> None:
-    """The readings up to a time have given way to their rollups."""
+    """Seal what ends by a time, up to which readings have given way to their rollups."""
     _seal(connection, (alarms.c.structure == structure_id) & (alarms.c.settled <= time))
     excursions.retire(connection, structure_id, time)
 
@@ -178,7 +178,7 @@ def _carried(alarm: Record) -> Episode:
 def start_afresh(
     connection: Connection, structure_id: str, name: str, gone: str | None
 ) -> int | None:
-    """For a limit that was changed. What was raised before stands.
+    """Restart a limit that was changed. What was raised before stands.
 
     An open alarm is cleared if its limit is `gone`, and otherwise goes on under the new one. Then
     the time of its last sample is given.

@@ -120,7 +120,7 @@ def set_condition(
     extent: int = 1,
     members: Sequence[str] = (),
 ) -> None:
-    """A warning that stays open while there is a message.
+    """Keep a warning open while there is a message.
 
     It worsens when its extent grows, or when it gains a member such as another silent sensor.
     """
@@ -150,7 +150,7 @@ def get(connection: Connection, structure_id: str, alarm_id: int) -> Record:
 
 
 def in_period(among: list[str] | None, start: int, end: int) -> Select[*tuple[Any, ...]]:
-    """Those that were open at some time in it, newest first."""
+    """Select those that were open at some time in it, newest first."""
     query = select(alarms).where(alarms.c.start <= end, IS_OPEN | (alarms.c.cleared >= start))
     query = query if among is None else query.where(alarms.c.structure.in_(among))
     return query.order_by(alarms.c.id.desc())

@@ -43,7 +43,7 @@ def _zone(structure: Structure, episode: Episode, peak: Sample) -> str | None:
 
 
 def finding(structure: Structure, limit: Limit, episode: Episode) -> dict[str, Any]:
-    """The fields of a `Finding`."""
+    """Give the fields of a `Finding`."""
     peak, level, unit = episode.peak, LEVELS[episode.level - 1], _unit(structure, limit)
     assert peak is not None
     doubt, in_unit = _doubt(episode, peak), f" {unit}".rstrip()

@@ -47,7 +47,7 @@ class Outcome:
 
 
 def contents(connection: Connection, structure_id: str, start: int, end: int) -> list[Values]:
-    """The blocks that begin from `start` to `end`."""
+    """Give the blocks that begin from `start` to `end`."""
     rows = connection.execute(_CONTENTS, {"id": structure_id, "start": start, "end": end})
     return [Values.unpack(*row) for row in rows]
 
@@ -87,7 +87,7 @@ def _replace(
 
 
 def _small_run(before: Sequence[Record], size: int) -> Sequence[Record]:
-    """The blocks to merge with a new one that follows them, once there are enough.
+    """Give the blocks to merge with a new one that follows them, once there are enough.
 
     A block joins only newer ones that are about its size together, so each value is rewritten
     a few times at most.

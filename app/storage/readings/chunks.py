@@ -30,13 +30,13 @@ _OUTLINE = (
 
 
 def outline(connection: Connection, structure_id: str, start: int, end: int) -> Array:
-    """[block, (first, last, values, bytes)] of the blocks that a period touches."""
+    """Give [block, (first, last, values, bytes)] of the blocks that a period touches."""
     rows = connection.execute(_OUTLINE, {"id": structure_id, "start": start, "end": end})
     return np.array([tuple(row) for row in rows], np.int64).reshape(-1, 4)
 
 
 def cut(headers: Array, start: int, end: int, most: int = sys.maxsize) -> list[Period]:
-    """The parts of a period that have readings, from its `outline`, in about `most` values."""
+    """Give the parts of a period that have readings, from its `outline`, in about `most` values."""
     headers = headers[(headers[:, 1] >= start) & (headers[:, 0] <= end)]
     if start > end or not len(headers):
         return []
@@ -48,7 +48,7 @@ def cut(headers: Array, start: int, end: int, most: int = sys.maxsize) -> list[P
 
 
 def side_by_side[T, U](work: Callable[[T], U], items: Sequence[T]) -> Iterator[U]:
-    """`map` on several cores, never far ahead of its reader."""
+    """Map on several cores, never far ahead of the reader."""
     with ThreadPoolExecutor(THREADS) as pool:
         running: deque[Future[U]] = deque()
         for item in items:
@@ -59,13 +59,13 @@ def side_by_side[T, U](work: Callable[[T], U], items: Sequence[T]) -> Iterator[U
 
 
 def tabulate(parts: Sequence[Values], names: list[str]) -> tuple[Array, Array]:
-    """The times, and these sensors' readings [sensor, time]."""
+    """Give the times, and these sensors' readings [sensor, time]."""
     tables = [part.table(names) for part in [Values.join([]), *parts]]
     return np.concatenate([t for t, _ in tables]), np.hstack([table for _, table in tables])
 
 
 def nearest_known(known: Array, numbers: Array, times: Array, reach: int) -> Array:
-    """For each time the number at the nearest `known` time within reach, and else NaN."""
+    """Give each time the number at the nearest `known` time within reach, and else NaN."""
     if not len(known):
         return np.full(len(times), np.nan)
     closest = np.searchsorted(known[:-1] + np.diff(known) // 2, times)
@@ -75,7 +75,7 @@ def nearest_known(known: Array, numbers: Array, times: Array, reach: int) -> Arr
 def beyond(
     site: Site, first: int, last: int, early: Mapping[str, int], late: Mapping[str, int]
 ) -> tuple[dict[str, Reading], dict[str, Reading]]:
-    """Sensors' nearest readings before a period and after it, within their `early` and `late`."""
+    """Give sensors' nearest readings before a period and after it, within `early` and `late`."""
     return (
         queries.nearest(site, first - 1, early, until=first - 1),
         queries.nearest(site, last + 1, late, since=last + 1),
@@ -93,7 +93,7 @@ def extended(
 
 
 def narrowed(parts: Sequence[Values], sensors: int) -> Iterator[list[Values]]:
-    """Runs whose table is about a chunk's size at most, however few sensors each instant has."""
+    """Yield runs whose table is about a chunk at most, however few sensors each instant has."""
     run: list[Values] = []
     cells = 0
     for whole in parts:
@@ -111,7 +111,7 @@ def narrowed(parts: Sequence[Values], sensors: int) -> Iterator[list[Values]]:
 def fill_gaps(
     times: Array, readings: Array, reach: int, before: Reading | None, after: Reading | None
 ) -> None:
-    """The rule for freshness: an instant that lacks a sensor takes its nearest reading in reach."""
+    """Give each instant that lacks a sensor its nearest reading within reach: the fresh one."""
     absent = np.isnan(readings)
     edges = np.flatnonzero(absent[1:] != absent[:-1])
     own = edges + absent[edges]  # The readings on either side of each gap.
@@ -129,7 +129,7 @@ def _freshen(site: Site, reach: Mapping[str, int], times: Array, table: Array) -
 
 
 def instants(site: Site, parts: Sequence[Values]) -> Instants:
-    """Those at which a gauge was read in these consecutive parts, each with its fresh readings."""
+    """Give the instants at which a gauge was read in consecutive parts, with fresh readings."""
     reach = queries.reaches(site.structure)
     times, table = tabulate(parts, list(reach))
     measured = ~np.isnan(table[: len(site.structure.gauges)]).all(axis=0)
@@ -141,7 +141,7 @@ def instants(site: Site, parts: Sequence[Values]) -> Instants:
 
 
 def fresh(site: Site, time: int) -> dict[str, float]:
-    """The readings that count at one time, whether or not anything was measured just then."""
+    """Give the readings that count at one time, whether or not anything was measured just then."""
     reach = queries.reaches(site.structure)
     measured, table = tabulate(list(queries.period(site, time, time)), list(reach))
     table = table if len(measured) else np.full((len(reach), 1), np.nan)

@@ -17,12 +17,12 @@ from models.times import SECOND
 
 
 def labels(sensors: Sequence[Sensor]) -> list[str]:
-    """For their rollups."""
+    """Label them for their rollups."""
     return [Label(sensor.id, sensor.unit, COMPUTED).stored for sensor in sensors]
 
 
 def _calibrated(structure: Structure, sensor: Sensor, times: Array, readings: Array) -> Array:
-    """`scale · (reading − zero)` as these stood at each time, in the sensor's own unit."""
+    """Give `scale · (reading − zero)` as these stood at each time, in the sensor's own unit."""
     (gains, offsets), _ = over_time(structure, sensor, times)
     freezing = FREEZING.get(symbol(sensor.unit), 0)
     return np.asarray(gains / sensor.unit_size * (readings - offsets) + freezing)
@@ -50,7 +50,7 @@ def _one(site: Site, sensor: Sensor, values: Values) -> Values:
 
 
 def evaluate(site: Site, sensors: Sequence[Sensor], parts: Sequence[Values]) -> Values:
-    """From consecutive parts of the readings, in order of time. A missing term leaves a gap."""
+    """Work them out from consecutive parts of the readings. A missing term leaves a gap."""
     values = Values.join(parts if sensors else [])
     each = [_one(site, sensor, values) for sensor in sensors]
     return Values.join(each).in_order()

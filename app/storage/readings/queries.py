@@ -34,7 +34,7 @@ _DATA = (
 
 
 def period(site: Site, start: int, end: int) -> Iterator[Values]:
-    """Values from `start` to `end`, in order, a block at a time."""
+    """Give values from `start` to `end`, in order, a block at a time."""
     for batch in chain([4], repeat(32)):
         parameters = {"id": site.id, "start": start, "end": end, "limit": batch}
         rows = site.connection.execute(_DATA, parameters).all()
@@ -47,13 +47,13 @@ def period(site: Site, start: int, end: int) -> Iterator[Values]:
 
 
 def labels(connection: Connection, structure_id: str, start: int, end: int) -> set[str]:
-    """As they are stored, of the blocks that a period touches."""
+    """Give the labels, as they are stored, of the blocks that a period touches."""
     lists = connection.scalars(_LABELS, {"id": structure_id, "start": start, "end": end})
     return {name for each in lists for name in json.loads(each)}
 
 
 def with_units[T](site: Site, values: Mapping[str, T], start: int, end: int) -> dict[str, T]:
-    """Values by sensor id, labelled with their unit where the period's readings stated one.
+    """Give values by sensor id, labelled with their unit where the period's readings stated one.
 
     What is made from readings then keeps its size if the sensor's unit is corrected, as they do.
     """
@@ -64,7 +64,7 @@ def with_units[T](site: Site, values: Mapping[str, T], start: int, end: int) -> 
 
 
 def page(values: Iterable[Values], rows: int, size: int) -> tuple[Values, int | None]:
-    """At most `rows` instants and about `size` values, and the time of the next if there is one."""
+    """Give at most `rows` instants and about `size` values, and the time of the next, if any."""
     parts, found, total = [], 0, 0
     for part in values:
         parts.append(part)
@@ -78,7 +78,7 @@ def page(values: Iterable[Values], rows: int, size: int) -> tuple[Values, int | 
 
 
 def headers(connection: Connection, structure_id: str, time: int, later: bool) -> Iterator[Record]:
-    """Blocks outward from a time, without their data."""
+    """Give blocks outward from a time, without their data."""
     limit = 4
     while True:
         parameters = {"id": structure_id, "time": time, "limit": limit}
@@ -98,7 +98,7 @@ def nearest(
     since: int = EARLIEST,
     until: int = LATEST,
 ) -> dict[str, tuple[int, float]]:
-    """Each sensor's time and value nearest to `time`, if it is within that sensor's `reach`.
+    """Give each sensor's time and value nearest to `time`, if it is within that sensor's `reach`.
 
     With `any_one`, the search stops as soon as the nearest of them all is certain.
     """
@@ -125,21 +125,21 @@ def nearest(
 
 
 def nearest_instant(site: Site, time: int, until: int = LATEST) -> int | None:
-    """When a deflection, strain or tilt was measured nearest to `time`."""
+    """Tell when a deflection, strain or tilt was measured nearest to `time`."""
     anywhere = {sensor.id: 2**62 for sensor in site.structure.gauges}
     found = nearest(site, time, anywhere, any_one=True, until=until)
     return min((at for at, _ in found.values()), key=lambda at: abs(at - time), default=None)
 
 
 def reaches(structure: Structure) -> dict[str, int]:
-    """How far from an instant each gauge's and thermometer's reading may be."""
+    """Tell how far from an instant each gauge's and thermometer's reading may be."""
     gauges = {sensor.id: structure.simultaneous for sensor in structure.gauges}
     seconds = gauges | {s.id: structure.freshness.temperature for s in structure.thermometers}
     return {name: round(SECOND * reach) for name, reach in seconds.items()}
 
 
 def latest_time(connection: Connection, structure_id: str) -> int | None:
-    """Of any reading, leaving out those from a clock that has jumped ahead."""
+    """Give the time of the last reading, but for those from a clock that has jumped ahead."""
     parameters = {"id": structure_id, "time": now() + FUTURE, "limit": 1}
     row = connection.execute(_EARLIER, parameters).first()
     return None if row is None else int(row.last if row.last <= now() + FUTURE else row.first)

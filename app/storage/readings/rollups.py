@@ -20,13 +20,13 @@ _COMBINED = {"sum": np.add, "min": np.minimum, "max": np.maximum}
 
 
 def _groups(keys: Array) -> tuple[Array, Array]:
-    """The order that sorts them, and where in it each run of equal ones begins."""
+    """Give the order that sorts them, and where in it each run of equal ones begins."""
     order = np.argsort(keys, kind="stable")
     return order, np.flatnonzero(np.diff(keys[order], prepend=keys[order[:1]] - 1))
 
 
 def merged(records: Array, interval: int) -> Array:
-    """One record for each interval and sensor, in that order. Intervals count from 1970."""
+    """Give one record for each interval and sensor, in that order. Intervals count from 1970."""
     order, starts = _groups(records["time"] // interval * 2**16 + records["sensor"])
     result: Array = records[order[starts]]
     result["time"] -= result["time"] % interval
@@ -48,7 +48,7 @@ def of_values(values: Values, interval: int) -> Array:
 
 
 def hourly(values: Values) -> bytes | None:
-    """What a block keeps beside its values, unless that would be nearly as large as they are."""
+    """Give what a block keeps beside its values, unless that would be nearly as large."""
     hours = (values.times[-1] - values.times[0]) // HOUR + 2
     return (
         of_values(values, HOUR).tobytes() if len(values) >= 16 * hours * len(values.names) else None

@@ -15,7 +15,7 @@ MAX_VALUES = 2_000_000
 
 
 def spread(site: Site, count: int, start: int = EARLIEST, end: int = LATEST) -> Instants:
-    """About `count` instants, spread over the period."""
+    """Give about `count` instants, spread over the period."""
     sensors = list(queries.reaches(site.structure))
     headers = chunks.outline(site.connection, site.id, start, end)
     count = min(count, MAX_VALUES // max(len(sensors), 1))
@@ -31,13 +31,13 @@ def spread(site: Site, count: int, start: int = EARLIEST, end: int = LATEST) -> 
 
 
 def sample(site: Site, count: int, start: int = EARLIEST, end: int = LATEST) -> Instants:
-    """Those of `spread` at which the load was unknown."""
+    """Give those of `spread` at which the load was unknown."""
     instants = spread(site, count, start, end)
     return with_loads(site, instants, 0)
 
 
 def with_loads(site: Site, instants: Instants, most: int) -> Instants:
-    """Under their stored loads. Each is costly to judge, so only the `most` latest of them stay."""
+    """Add their stored loads. Each is costly to judge, so only the `most` latest of those stay."""
     is_known = loads.covers(site, instants.times)
     chosen, applied = np.flatnonzero(is_known)[::-1][:most], list(instants.loads)
     for row in chosen:
@@ -47,7 +47,7 @@ def with_loads(site: Site, instants: Instants, most: int) -> Instants:
 
 
 def load_test(site: Site) -> Instants:
-    """The latest campaign of known loads, each with the median of its readings."""
+    """Give the latest campaign of known loads, each with the median of its readings."""
     sensors, times, rows, applied = list(queries.reaches(site.structure)), [], [], []
     for first, end, load in loads.latest_campaign(site):
         moments = np.unique(np.linspace(0, end - first, 17)[1:-1].astype(int) + first).tolist()

@@ -22,7 +22,7 @@ INTERVALS = [round(s * SECOND) for s in _SECONDS] + [h * HOUR for h in (1, 2, 3,
 
 
 def interval_for(least: float) -> int:
-    """The next round interval, µs."""
+    """Give the next round interval, µs."""
     days = -(-int(least) // INTERVALS[-1])
     return next((each for each in INTERVALS if each >= least), days * INTERVALS[-1])
 
@@ -57,7 +57,7 @@ def _computed_records(
 def downsample(
     site: Site, start: int, end: int, interval: int, sensors: Collection[str] | None = None
 ) -> tuple[list[str], Array]:
-    """Sensor names and rollup records, for the whole intervals that the period touches."""
+    """Give sensor names and rollup records, for the whole intervals that the period touches."""
     start, end = start - start % interval, end - end % interval + interval - 1
     by_names = defaultdict(list)
     is_wanted = cache(lambda name: sensors is None or site.structure.id_of(name) in sensors)

@@ -37,7 +37,7 @@ class Values:
 
     @classmethod
     def join(cls, parts: Sequence[Values]) -> Self:
-        """One after the other. Sensors of the same name become one."""
+        """Put them one after the other. Sensors of the same name become one."""
         places: dict[str, int] = {}
         sensors = [np.empty(0, np.uint16)]
         for part in parts:
@@ -52,7 +52,7 @@ class Values:
         )
 
     def resolved(self, structure: Structure) -> Values:
-        """By sensor id and in each sensor's unit, as far as the sensors are declared."""
+        """Name them by sensor id, in each sensor's unit, as far as the sensors are declared."""
         found = [*map(structure.resolve, self.names)]
         numbers = self.numbers
         if any(each[1:] != (1, 0) for each in found):
@@ -62,14 +62,14 @@ class Values:
         return values if len(set(values.names)) == len(found) else Values.join([values])
 
     def of(self, names: Collection[str]) -> Values:
-        """These sensors' entries."""
+        """Give these sensors' entries."""
         return self[np.array([name in names for name in self.names], bool)[self.sensors]]
 
     def in_order(self) -> Values:
         return self[self.times.argsort(kind="stable")]
 
     def compact(self) -> Values:
-        """Without the names that no entry has."""
+        """Drop the names that no entry has."""
         used = np.bincount(self.sensors) > 0
         if np.count_nonzero(used) == len(self.names):
             return self
@@ -79,7 +79,7 @@ class Values:
         )
 
     def order(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """Entries by time and sensor, and for each the earliest entry with that time and sensor."""
+        """Sort entries by time and sensor, and give each one's earliest with the same two."""
         order = np.lexsort((self.sensors, self.times))
         times, sensors = self.times[order], self.sensors[order]
         is_first = np.ones(len(order), bool)
@@ -87,12 +87,12 @@ class Values:
         return order, order[is_first][np.cumsum(is_first) - 1]
 
     def instants(self) -> NDArray[np.intp]:
-        """Where each new time begins, followed by the length. The times must be in order."""
+        """Tell where each new time begins, followed by the length. The times must be in order."""
         changes = np.flatnonzero(self.times[1:] != self.times[:-1]) + 1
         return np.concatenate([[0], changes, [len(self)]]) if len(self) else np.zeros(1, np.intp)
 
     def table(self, names: Sequence[str]) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-        """The times, which must be in order, and these sensors' numbers [sensor, time], or NaN."""
+        """Give the times, which must ascend, and these sensors' numbers [sensor, time], or NaN."""
         places, width = {name: row for row, name in enumerate(names)}, len(self.names)
         rows = np.array([places.get(name, len(names)) for name in self.names], np.intp)
         if self._is_full:
@@ -119,7 +119,7 @@ class Values:
         )
 
     def split(self, size: int) -> Iterator[Values]:
-        """Even parts of about `size` or fewer that keep each instant whole."""
+        """Give even parts of about `size` or fewer that keep each instant whole."""
         if 0 < len(self) <= size:
             return iter([self])
         even = np.linspace(0, len(self), -(-len(self) // size), endpoint=False).astype(int)
@@ -127,7 +127,7 @@ class Values:
         return (self[start:end] for start, end in pairwise([*cuts, len(self)]))
 
     def pack(self) -> bytes:
-        """zstd of the time steps, the numbers and the sensors, each little-endian."""
+        """Compress the time steps, the numbers and the sensors, each little-endian, with zstd."""
         steps = self.times.astype("<i8")
         steps[1:] -= self.times[:-1]
         columns = steps, self.numbers.astype("<f8"), self.sensors.astype("<u2")
