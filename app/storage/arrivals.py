@@ -88,9 +88,8 @@ def note_readings(
     if edges[1] - edges[0] > times.HOUR:
         moments = np.unique(moments)
         steps = np.diff(moments)
-        gaps = np.flatnonzero(
-            steps > max(times.HOUR, 10 * np.median(steps) * (len(steps) > _PARTS))
-        )
+        usual = np.median(steps) if len(steps) > _PARTS else 0
+        gaps = np.flatnonzero(steps > max(times.HOUR, 10 * usual))
         gaps = gaps[np.argsort(-steps[gaps])[: _PARTS - 1]]
         edges = sorted(edges + moments[np.append(gaps, gaps + 1)].tolist())
     for period in zip(edges[::2], edges[1::2], strict=True):

@@ -31,16 +31,12 @@ def _with_former_ids(structure: Structure, stored: Structure) -> tuple[Sensor, .
     sensors = []
     for sensor in structure.sensors:
         is_stated = "formerly" in sensor.model_fields_set
-        before = (
-            None if is_stated and not sensor.formerly else _predecessor(sensor, structure, stored)
-        )
+        is_new = is_stated and not sensor.formerly
+        before = None if is_new else _predecessor(sensor, structure, stored)
         ids = (*(sensor if is_stated else before).formerly, before.id) if before else ()
         formerly = tuple(dict.fromkeys(name for name in ids if name != sensor.id))
-        sensors.append(
-            sensor.model_copy(update={"formerly": formerly})
-            if before and (formerly or is_stated)
-            else sensor
-        )
+        is_changed = before and (formerly or is_stated)
+        sensors.append(sensor.model_copy(update={"formerly": formerly}) if is_changed else sensor)
     return tuple(sensors)
 
 

@@ -107,9 +107,8 @@ def undo(connection: Connection, promoted: Sequence[Record]) -> None:
     """Mark the promotions, of one task's `history`, that made the live version live."""
     standing = [each for each in reversed(promoted) if each.undone is None]
     own = [each.id for each in takewhile(lambda each: each.number == standing[0].number, standing)]
-    connection.execute(
-        update(promotions).where(promotions.c.id.in_(own)).values(undone=times.now())
-    )
+    undone = update(promotions).where(promotions.c.id.in_(own))
+    connection.execute(undone.values(undone=times.now()))
 
 
 def _objections(
@@ -155,10 +154,8 @@ def publish(
 
 def get(connection: Connection, structure_id: str, number: int) -> Record:
     """Read it without its data."""
-    row = connection.execute(
-        select(*_HEADER).filter_by(structure=structure_id, number=number)
-    ).first()
-    if row is None:
+    query = select(*_HEADER).filter_by(structure=structure_id, number=number)
+    if (row := connection.execute(query).first()) is None:
         raise NotFound(f"there is no model {number}")
     return row
 

@@ -108,10 +108,9 @@ class Dispatcher:
         self._rounds = {name: thread for name, thread in self._rounds.items() if thread.is_alive()}
         for recipient in waiting:
             if recipient.id not in self._rounds:
-                self._rounds[recipient.id] = Thread(
-                    target=self._serve, args=[recipient], daemon=True
-                )
-                self._rounds[recipient.id].start()
+                thread = Thread(target=self._serve, args=[recipient], daemon=True)
+                self._rounds[recipient.id] = thread
+                thread.start()
         if times.now() - self._tidied > times.HOUR:
             self._tidy()
 
@@ -119,27 +118,22 @@ class Dispatcher:
         """No attempt is made that would give up on the notices of a disabled recipient."""
         self._tidied = times.now()
         disabled = select(recipients.c.id).where(recipients.c.disabled.is_not(None))
-        is_old = deliveries.c.created < self._tidied - GIVE_UP
+        old = delete(deliveries).where(deliveries.c.created < self._tidied - GIVE_UP)
         with self._database.write() as connection:
-            connection.execute(
-                delete(deliveries).where(is_old, deliveries.c.recipient.in_(disabled))
-            )
+            connection.execute(old.where(deliveries.c.recipient.in_(disabled)))
 
     def _claim(self, recipient: str) -> Record | None:
         with self._database.write() as connection:
-            now = times.now()
-            return connection.execute(
-                _CLAIM, {"to": recipient, "now": now, "until": now + LEASE}
-            ).first()
+            lease = {"now": (now := times.now()), "until": now + LEASE}
+            return connection.execute(_CLAIM, lease | {"to": recipient}).first()
 
     def _send(self, recipient: Record, delivery: Record) -> Exception | None:
+        message = delivery.id, delivery.body
         try:
             if recipient.url:
-                sending.webhook(
-                    self._settings, recipient.url, recipient.secret, delivery.id, delivery.body
-                )
+                sending.webhook(self._settings, recipient.url, recipient.secret, *message)
             else:
-                sending.mail(self._settings, recipient.email, delivery.id, delivery.body)
+                sending.mail(self._settings, recipient.email, *message)
         except Exception as error:
             return error
         return None

@@ -38,9 +38,8 @@ def raise_if_unwatched(database: Database, started: int) -> None:
         if connection.scalar(select(evaluators.c.id).where(evaluators.c.seen > since).limit(1)):
             return
         waiting = {name for name, due in arrivals.waiting_since(connection).items() if due < since}
-        raised = {
-            a.structure for a in store.still_open(connection, waiting) if (a.kind, a.name) == FAILED
-        }
+        still_open = store.still_open(connection, waiting)
+    raised = {alarm.structure for alarm in still_open if (alarm.kind, alarm.name) == FAILED}
     message = "New readings are not being looked at: no evaluator is running"
     for name in waiting - raised:
         with suppress(NotFound), structures.writing(database, name) as site:

@@ -77,9 +77,8 @@ class Evaluation:
             old, new = own.rules.get(name), rules.get(name)
             if new is None or old != new:
                 gone = "its limit was changed" if new and old and old[0] != new[0] else None
-                self._writes.append(
-                    partial(self._restart, name, gone if new else "its limit was removed")
-                )
+                why = gone if new else "its limit was removed"
+                self._writes.append(partial(self._restart, name, why))
         own.rules, hearing = rules, own.hearing
         if not self._on_readings or own.limited_since is None:
             own.limited_since = hearing.latest if self._on_readings else None
@@ -105,11 +104,9 @@ class Evaluation:
             is_calm = not is_near(limit, trace.values, trace.stds).any()
             if is_calm and last < period[0] and (period[1] < wakes or not len(trace.times)):
                 continue
-            where = self._connection, self.id, name
+            cuts = limits.cuts(self._connection, self.id, name)
             following = None if is_last else partial(self._judge.following, name)
-            spliced = excursions.splice(
-                *where, limit, period, trace, limits.cuts(*where), following
-            )
+            spliced = excursions.splice(self._site, name, period, trace, cuts, following)
             self._memory.tails[name] = spliced.tail or (last, wakes)
             self._writes.append(partial(self._reconcile, name, spliced))
 
@@ -173,13 +170,11 @@ class Evaluation:
                 hearing.arrival(row.last)
         names = {name for part in arrived for name in part.names}.difference(table.names)
         strangers = ((k, p.of([k]).times) for p in arrived for k in names.intersection(p.names))
-        hearing.readings(
-            structure, table, [(k, int(t[0]), int(t[-1])) for k, t in strangers if len(t)]
-        )
+        periods = [(k, int(t[0]), int(t[-1])) for k, t in strangers if len(t)]
+        hearing.readings(structure, table, periods)
         own.faults = {k: (at, is_late or start <= at) for k, (at, is_late) in own.faults.items()}
-        is_trickle = (
-            max(end, latest) - start < windows.NEAR and hearing.latest - latest < EXAMINE_EVERY
-        )
+        is_near_end = max(end, latest) - start < windows.NEAR
+        is_trickle = is_near_end and hearing.latest - latest < EXAMINE_EVERY
         if is_trickle and hearing.latest - own.examined < 2 * EXAMINE_EVERY:
             self._examine_in(round(EXAMINE_EVERY * random.uniform(0.5, 1.5)), at_latest=False)
         else:
@@ -203,9 +198,8 @@ class Evaluation:
                 and not named.get(name, "").startswith("dead")
                 for name, samples in posted.channels.items()
             }
-            hearing.recording(
-                structure, row.start, is_alive | dict.fromkeys(posted.temperatures, True)
-            )
+            is_alive |= dict.fromkeys(posted.temperatures, True)
+            hearing.recording(structure, row.start, is_alive)
             hearing.arrival(row.start)
 
     def _examine_in(self, delay: int, *, at_latest: bool = True) -> None:
@@ -217,10 +211,7 @@ class Evaluation:
     def _faults(self) -> dict[Key, Condition]:
         own, hearing, structure = self._memory, self._memory.hearing, self._structure
         own.examined, own.examination = hearing.latest, None
-        time = max(
-            (hearing.last(s.id) for s in structure.gauges + structure.thermometers),
-            default=times.EARLIEST,
-        )
+        time = max(map(hearing.last, queries.reaches(structure)), default=times.EARLIEST)
         model = self._judge.watch if structure.gauges else None
         at = partial(faults, self._site, model.load_model if model else None)
         found = at(time) if time > times.EARLIEST else {}
@@ -228,9 +219,8 @@ class Evaluation:
         for alarm in (alarm for alarm in self._raised if alarm.kind == "fault"):
             name = LOGGER if alarm.name == "logger" else alarm.name
             then, is_late = own.faults.get(name, (time, False))
-            said["fault", alarm.name] = Condition(
-                never_held=name not in found and is_late and name not in at(then)
-            )
+            never_held = name not in found and is_late and name not in at(then)
+            said["fault", alarm.name] = Condition(never_held=never_held)
         for name, phrase in found.items():
             said["fault", name or "logger"] = Condition(f"{name or 'The logger'} {phrase}")
         own.faults = {name: own.faults.get(name, (time, False)) for name in found}
@@ -266,10 +256,8 @@ class Evaluation:
             if recorded := [row for row in mine if row.kind == "recordings"]:
                 self.taken += (chosen := windows.together(recorded, own.hearing.latest_recording))
                 self._recordings(chosen)
-        taken = {row.id for row in self.taken}
-        is_whole = taken.issuperset(row.id for row in data) and all(
-            n[0] == "examination" for n in self._notes
-        )
+        left = {row.id for row in data} - {row.id for row in self.taken}
+        is_whole = not left and all(kind == "examination" for kind, *_ in self._notes)
         examinations = [row for row in rows if row.kind == "examination"] if backlog else []
         if examinations and not data:
             self.taken += examinations
@@ -279,10 +267,8 @@ class Evaluation:
             said["silence", "clock"] = conditions.of_clock(own)
         gateway = said["silence", "gateway"] = conditions.of_gateway(structure, own)
         self._silent_at = None if gateway.message else own.hearing.silent_at(structure)
-        had_model = "damage" in own.unjudged and bool(
-            versions.live(self._connection, self.id, "damage")
-        )
-        self._say(said | conditions.of_models(structure, own, had_model))
+        had_model = "damage" in own.unjudged and versions.live(self._connection, self.id, "damage")
+        self._say(said | conditions.of_models(structure, own, bool(had_model)))
 
     def commit(self, connection: Connection) -> bool:
         """Write, and tell whether it could. If so, the caller takes the arrivals at once."""

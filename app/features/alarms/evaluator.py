@@ -88,10 +88,8 @@ class Evaluator:
         )[1]
 
     def _mine(self, names: Iterable[str]) -> list[str]:
-        now = time.monotonic()
-        return [
-            k for k in names if _owner(k, self._peers) == self._id and self._failed.get(k, 0) < now
-        ]
+        own = (name for name in names if _owner(name, self._peers) == self._id)
+        return [name for name in own if self._failed.get(name, 0) < time.monotonic()]
 
     @contextmanager
     def _holding(self, names: Sequence[str], *, backlog: bool) -> Iterator[list[str]]:

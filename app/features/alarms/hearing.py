@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import partial
+from itertools import chain
 
 import numpy as np
 from pydantic import BaseModel
@@ -105,30 +106,22 @@ class Hearing(BaseModel):
             self.sensors[name] = activity.without(self.sensors[name], start, end)
         self.ahead = {name: time for name, time in self.ahead.items() if not start <= time <= end}
         self.strangers = {k: p for k, p in self.strangers.items() if p[0] < start or p[1] > end}
-        heard = [
-            *self.strangers.values(),
-            *(each for spans in self.sensors.values() for each in spans),
-        ]
-        heard = [period for period in heard if period[1] <= self.latest]
+        every = chain(self.strangers.values(), *self.sensors.values())
+        heard = [period for period in every if period[1] <= self.latest]
         self.latest = max((last for _, last in heard), default=times.EARLIEST)
         self.first = max(self.first, min((first for first, _ in heard), default=times.LATEST))
 
     def follow(self, structure: Structure) -> list[Period]:
         """Take up a new description. Gives the periods of the strangers that it declares."""
         known, self.sensors = self.sensors, {}
-        ids = {
-            name: s.id
-            for name in {*known, *self.ahead, *self.recorded}
-            if (s := structure.sensor_named(name))
-        }
+        names = {*known, *self.ahead, *self.recorded}
+        ids = {name: sensor.id for name in names if (sensor := structure.sensor_named(name))}
         for name in known.keys() & ids:
             self.sensors[ids[name]] = activity.united(self.sensors.get(ids[name], []) + known[name])
         self.ahead = {ids[name]: time for name, time in self.ahead.items() if name in ids}
         self.recorded = {ids[name] for name in self.recorded if name in ids}
         self.latest = max([self.latest, *map(self.last, self.sensors)])
-        declared = [
-            name for name in self.strangers if structure.sensor_named(structure.id_of(name))
-        ]
+        declared = [k for k in self.strangers if structure.sensor_named(structure.id_of(k))]
         return [self.strangers.pop(name) for name in declared]
 
     def silent_at(self, structure: Structure) -> int | None:

@@ -126,9 +126,8 @@ class Judge:
             for batch in found:
                 for each in doubted:
                     model.cross_check(*each, batch)
-            traces |= {
-                k: Trace.join([model.trace(of, b) for b in found]) for k, of in fields.items()
-            }
+            for name, of in fields.items():
+                traces[name] = Trace.join([model.trace(of, batch) for batch in found])
         return traces
 
     def diagnoses(self, rows: Sequence[Record]) -> list[Answer] | None:

@@ -107,9 +107,8 @@ def _letter(body: str) -> tuple[str, str]:
     event, alarm = notice.event, notice.alarm
     subject = f"{alarm.structure}: {alarm.level} alarm {event.event}: {alarm.name}"
     by = f"\n\n{event.event.capitalize()} by {event.by}: {event.note}" if event.by else ""
-    return " ".join(
-        subject.split()
-    ), f"{alarm.message}{by}\n\nAlarm {alarm.id}, {event.time:%Y-%m-%d %H:%M:%S} UTC"
+    text = f"{alarm.message}{by}\n\nAlarm {alarm.id}, {event.time:%Y-%m-%d %H:%M:%S} UTC"
+    return " ".join(subject.split()), text
 
 
 def _log_in(smtp: smtplib.SMTP, user: str, password: str) -> None:

@@ -95,9 +95,8 @@ def assess(
             each.detail = f"{each.detail}: {LASTING}"
     conditions |= {s.id: SensorCondition(status="sound") for s in site.structure.thermometers}
     for sensor, why in faulty.items():
-        conditions[sensor] = SensorCondition(
-            status="sensor fault" if sensor in broken else LASTING, detail=why
-        )
+        status = "sensor fault" if sensor in broken else LASTING
+        conditions[sensor] = SensorCondition(status=status, detail=why)
     for sensor, why in silent.items():
         conditions[sensor] = SensorCondition(status="silent", detail=why)
     for sensor, condition in conditions.items():

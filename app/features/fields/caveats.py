@@ -22,14 +22,10 @@ def movement_at(site: Site, version: Ready[Estimator], time: int) -> MovedField 
     if found.state != "moved" or abs(found.at(time)) < min(found.std, abs(found.size) / 2):
         return None
     gauges, moved = version.model.gauges, MovedField.of(found, time)
-    learnt = {
-        sensor.id: [
-            each
-            for calibration in version.structure.calibrations_of(sensor)
-            if (each := gauges.learnt(index, calibration))
-        ]
-        for index, sensor in enumerate(gauges.sensors)
-    }
+    learnt = {}
+    for index, sensor in enumerate(gauges.sensors):
+        calibrations = version.structure.calibrations_of(sensor)
+        learnt[sensor.id] = [*filter(None, (gauges.learnt(index, each) for each in calibrations))]
     return moved.model_copy(update={"in_fields": found.outside_zeros(learnt, time)})
 
 
@@ -37,10 +33,8 @@ def _steps(report: FieldReport, structure: Structure, used: list[str], time: int
     """Warn of a gauge that has changed, and that too few others could overrule."""
     warnings, in_force = [], structure.calibrations(time)
     for change in report.get("changes", []):
-        if (
-            change["sensor"] in used
-            and (start := times.to_micros(datetime.fromisoformat(change["time"]))) <= time
-        ):
+        start = times.to_micros(datetime.fromisoformat(change["time"]))
+        if change["sensor"] in used and start <= time:
             explained = in_force[change["sensor"]].since
             if explained is None or explained < start - times.DAY:
                 warnings.append(f"{change['message']}, at {change['time']}; it is used as it reads")

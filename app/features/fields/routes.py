@@ -39,7 +39,7 @@ def _answer(database: Database, structure_id: str, question: Question) -> dict[s
     estimate = version.model.estimate(
         points, question.quantities, instant.readings, instant.load, question.depth, instant.time
     )
-    unused = dict(estimate.unused)
+    unused, temperature = dict(estimate.unused), estimate.temperature
     warnings = history_warnings(version, held, estimate.used, time)
     if estimate.suspects and instant.time is not None and question.readings is None:
         with database.read() as connection:
@@ -58,10 +58,7 @@ def _answer(database: Database, structure_id: str, question: Question) -> dict[s
         "used": estimate.used,
         "unused": unused,
         "suspects": estimate.suspects,
-        "temperature": {
-            "mean": estimate.temperature.mean,
-            "difference": estimate.temperature.difference,
-        },
+        "temperature": {"mean": temperature.mean, "difference": temperature.difference},
         "movement": moved and moved.model_dump(mode="json"),
         "warnings": [*estimate.warnings, *([moved.warning()] if moved else []), *warnings],
     }

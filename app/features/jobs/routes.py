@@ -3,8 +3,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Path, Request, Response
 
 from app.access.policy import Access
-from app.features.jobs.requests import JobRequest
-from app.features.jobs.schemas import Job, Status
+from app.features.jobs.schemas import Job, JobRequest, Status
 from app.storage import jobs, structures
 from app.storage.broker import RUN_JOB, wake
 from app.web import Caller, Db, Limit, StructureId
@@ -51,9 +50,7 @@ def list_jobs(
 ) -> list[Job]:
     """Of all the key's structures, newest first."""
     with database.read() as connection:
-        return [
-            Job.of(row) for row in jobs.recent(connection, limit, key.structures, status=status)
-        ]
+        return [*map(Job.of, jobs.recent(connection, limit, key.structures, status=status))]
 
 
 @router.get("/jobs/{job_id}")

@@ -35,17 +35,12 @@ class Aggregates:
         self._reach = max(queries.reaches(structure).values(), default=0)
         basis = f"{_REVISION} {replay.version.number} {structure.model_dump_json(include=_BASIS)}"
         self._basis = hashlib.sha256(basis.encode())
-        self._own = aggregates.c.structure == replay.id
-        query = select(aggregates.c.first, aggregates.c.last, aggregates.c.stamp).where(
-            self._own,
-            aggregates.c.first >= start,
-            aggregates.c.last <= end,
-            aggregates.c.key.in_(self._keys),
-        )
+        self._own = (aggregates.c.structure == replay.id) & aggregates.c.key.in_(self._keys)
+        query = select(aggregates.c.first, aggregates.c.last, aggregates.c.stamp).where(self._own)
+        query = query.where(aggregates.c.first >= start, aggregates.c.last <= end)
         with replay.database.read() as connection:
-            self.headers = chunks.outline(
-                connection, replay.id, start - self._reach, end + self._reach
-            )
+            reached = start - self._reach, end + self._reach
+            self.headers = chunks.outline(connection, replay.id, *reached)
             self.retired = retention.last_retired(connection, replay.id)
             counts = Counter(map(tuple, connection.execute(query)))
         self.current = sorted(
@@ -79,12 +74,9 @@ class Aggregates:
     def _parts(self) -> Iterator[list[Any]]:
         start, end = self._period
         for first, last in self.current:
-            query = select(aggregates.c.key, aggregates.c.data).where(
-                aggregates.c.key.in_(self._keys)
-            )
+            query = select(aggregates.c.key, aggregates.c.data).filter_by(first=first, last=last)
             with self._replay.database.read() as connection:
-                rows = connection.execute(query.where(self._own).filter_by(first=first, last=last))
-                data = dict(rows.all())
+                data = dict(connection.execute(query.where(self._own)).all())
             if first >= start and (len(data) == len(self._keys) or first <= self.retired):
                 yield from self._replayed(start, first - 1)
                 yield [
@@ -100,19 +92,12 @@ class Aggregates:
         """Store a period's summaries in place of whatever was stored for any part of it."""
         (first, last), replay = period, self._replay
         results = zip(self._summaries, self._merged(self._replayed(first, last)), strict=True)
-        rows = [
-            {"key": key, "data": result and archive.dump(result)}
-            for key, result in {summary.key: result for summary, result in results}.items()
-        ]
-        common = {
-            "structure": replay.id,
-            "first": first,
-            "last": last,
-            "stamp": self._stamp(*period),
-        }
+        data = {summary.key: result and archive.dump(result) for summary, result in results}
+        row = {"structure": replay.id, "first": first, "last": last, "stamp": self._stamp(*period)}
+        rows = [row | {"key": key, "data": each} for key, each in data.items()]
         with structures.writing(replay.database, replay.id) as site:
             site.connection.execute(forgetting(replay.id, first, last))
-            site.connection.execute(insert(aggregates), [common | row for row in rows])
+            site.connection.execute(insert(aggregates), rows)
 
 
 def forgetting(structure_id: str, start: int, end: int) -> Any:

@@ -38,11 +38,8 @@ def refresh(database: Database, structure_id: str) -> bool:
     aggregates = Aggregates(replay, summaries, now - (DAYS + 2) * DAY, now)
     current, deadline = set(aggregates.current), time.monotonic() + TURN_SECONDS
     for period in _finished(replay.version.structure, now):
-        if (
-            period not in current
-            and period[0] > aggregates.retired
-            and chunks.cut(aggregates.headers, *period)
-        ):
+        is_missing = period not in current and period[0] > aggregates.retired
+        if is_missing and chunks.cut(aggregates.headers, *period):
             if time.monotonic() > deadline:
                 return True
             aggregates.store(period)

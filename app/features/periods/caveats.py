@@ -11,11 +11,8 @@ MANY_MISFITS = 0.01  # By judgement.
 
 def why_missed(coverage: Coverage | None, start: int, end: int) -> str | None:
     """Give why the worst of a query's period may not be in its readings."""
-    return missed(
-        coverage,
-        None if start == times.EARLIEST else start,
-        None if end == times.LATEST else min(end, times.now()),
-    )
+    first = None if start == times.EARLIEST else start
+    return missed(coverage, first, None if end == times.LATEST else min(end, times.now()))
 
 
 def warnings_of(replay: Replay, coverage: Coverage | None, start: int, end: int) -> list[str]:

@@ -53,10 +53,9 @@ class Replay:
 
     def history(self, sensor: VirtualSensor, batch: Batch) -> Array:
         """Give [(value, std), instant], as if each instant had been asked for singly."""
-        estimator, times, quantity = self.version.model, batch.times, sensor.quantity
-        history = np.array(
-            batch.estimates(estimator.influence(quantity, sensor.point, sensor.depth), 0)
-        )
+        estimator, times = self.version.model, batch.times
+        quantity, point, depth = sensor.quantity, sensor.point, sensor.depth
+        history = np.array(batch.estimates(estimator.influence(quantity, point, depth), 0))
         with self.database.read() as connection:
             known = loads.in_period(connection, self.id, int(times[0]), int(times[-1]))
         for load in known:
@@ -64,8 +63,6 @@ class Replay:
             covered = range(*np.searchsorted(times, bounds))
             for row in covered if len(covered) <= KNOWN_INSTANTS else ():
                 readings, time = batch.instants.row(row), int(times[row])
-                one = estimator.estimate(
-                    sensor.point, [quantity], readings, load, sensor.depth, time
-                )
+                one = estimator.estimate(point, [quantity], readings, load, depth, time)
                 history[:, row] = np.ravel(one.fields[quantity])
         return history

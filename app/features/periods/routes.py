@@ -10,7 +10,7 @@ from app.access.policy import Access
 from app.features.fields.schemas import require_strain
 from app.features.periods import virtual
 from app.features.periods.aggregates import Aggregates
-from app.features.periods.caveats import warnings_of, why_missed
+from app.features.periods.caveats import warnings_of
 from app.features.periods.replay import Replay
 from app.features.periods.schemas import (
     Crossing,
@@ -30,7 +30,7 @@ from app.storage.readings.queries import measured_time
 from app.web import Db, ModelNumber, Points, StructureId, comma_separated, fast_json, period_of
 from models import times
 from models.assessment.crossings import Crossings
-from models.assessment.envelope import Envelope
+from models.assessment.envelope import Envelope, Extremes
 from models.assessment.rainflow import Rainflow
 from models.assessment.summary import Summary
 from models.description.checks import Curve, Depth, Detail, VirtualSensor
@@ -66,6 +66,14 @@ def _either(name: str, queried: datetime | None, question: EnvelopeQuestion) -> 
     return queried or posted
 
 
+def _field(envelope: Envelope, extremes: Extremes) -> dict[str, Any]:
+    field: dict[str, Any] = {"unit": unit_of(envelope.quantity), "points": envelope.points}
+    for side, name in enumerate(("min", "max")):
+        when = [*map(times.to_text, extremes.time[side].tolist())]
+        field[name] = {"value": extremes.value[side], "std": extremes.std[side], "time": when}
+    return field | {"warnings": envelope.caveats(extremes)}
+
+
 @router.post("/envelope", response_model=Envelopes)
 @Access("viewer", POINTS)
 def envelope_at_points(
@@ -84,33 +92,14 @@ def envelope_at_points(
     if len(question.points or ()) * len(question.quantities) > MAX_ENVELOPE_VALUES:
         raise TooLarge(f"points × quantities is over {MAX_ENVELOPE_VALUES}")
     replay = Replay.of(database, structure_id, question.model)
-    estimator, points = replay.version.model, question.points
-    envelopes = [
-        Envelope(
-            estimator, q, np.array(points) if points else estimator.deck.survey(q), question.depth
-        )
-        for q in dict.fromkeys(question.quantities)
-    ]
+    estimator, envelopes = replay.version.model, []
+    for quantity in dict.fromkeys(question.quantities):
+        points = np.array(question.points) if question.points else estimator.deck.survey(quantity)
+        envelopes.append(Envelope(estimator, quantity, points, question.depth))
     results = summarised(replay, envelopes, *period)
-    fields = {
-        envelope.quantity: {"unit": unit_of(envelope.quantity), "points": envelope.points}
-        | {"warnings": envelope.caveats(each)}
-        | {
-            name: {"value": value, "std": std, "time": [*map(times.to_text, when.tolist())]}
-            for name, value, std, when in zip(
-                ("min", "max"), each.value, each.std, each.time, strict=True
-            )
-        }
-        for envelope, each in zip(envelopes, results, strict=True)
-    }
-    return fast_json(
-        {
-            "model": replay.version.number,
-            "instants": results[0].instants,
-            "fields": fields,
-            "warnings": warnings_of(replay, results[0].coverage, *period),
-        }
-    )
+    fields = {each.quantity: _field(each, results[k]) for k, each in enumerate(envelopes)}
+    answer = {"model": replay.version.number, "instants": results[0].instants, "fields": fields}
+    return fast_json(answer | {"warnings": warnings_of(replay, results[0].coverage, *period)})
 
 
 @router.get("/envelope", response_model=Envelopes)
@@ -201,9 +190,7 @@ def read_utilisation(
             first = last = measured_time(site, None)
     results = summarised(replay, list(envelopes.values()), first, last)
     checks = {
-        name: Utilisation.of(
-            structure.checks[name], envelope, extremes, why_missed(extremes.coverage, first, last)
-        )
+        name: Utilisation.of(structure.checks[name], envelope, extremes, (first, last))
         for (name, envelope), extremes in zip(envelopes.items(), results, strict=True)
     }
     warnings = warnings_of(replay, results[0].coverage, first, last)

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from pydantic import BaseModel, Field
 
+from app.features.periods.caveats import why_missed
 from app.features.periods.virtual import BAND
 from app.web import MAX_NUMBER
 from models.assessment import utilisation
@@ -17,7 +18,7 @@ from models.assessment.rainflow import Cycles, Rainflow
 from models.description.base import Description
 from models.description.checks import Check, Depth, Detail
 from models.description.quantities import Quantity, unit_of
-from models.times import SECOND, Moment, Time
+from models.times import SECOND, Moment, Period, Time
 
 LISTED_GAPS = 100
 TELLING = 0.05  # The customary level of significance.
@@ -71,7 +72,8 @@ class Utilisation(BaseModel):
     warnings: list[str]
 
     @classmethod
-    def of(cls, check: Check, envelope: Envelope, extremes: Extremes, missed: str | None) -> Self:
+    def of(cls, check: Check, envelope: Envelope, extremes: Extremes, period: Period) -> Self:
+        missed = why_missed(extremes.coverage, *period)
         value, std, at = utilisation.worst(check, extremes)
         over = utilisation.probability_over_one(check, extremes)
         warnings = envelope.caveats(extremes, at)
@@ -148,7 +150,7 @@ class Fatigue(BaseModel):
         cycles: Cycles,
         quantity: Quantity,
         detail: Detail | None,
-        period: tuple[int, int],
+        period: Period,
     ) -> Self:
         gaps = np.concatenate([period[:1], cycles.runs.ravel(), period[1:]]).reshape(-1, 2)
         gaps = gaps[np.diff(gaps)[:, 0] > rainflow.longest_step]

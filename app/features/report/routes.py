@@ -10,7 +10,7 @@ from sqlalchemy import func, select
 
 from app.access.policy import Access
 from app.database import Database
-from app.features.periods.caveats import warnings_of, why_missed
+from app.features.periods.caveats import warnings_of
 from app.features.periods.replay import Replay
 from app.features.periods.routes import summarised
 from app.features.periods.schemas import Crossing, Fatigue, Range, Utilisation
@@ -43,10 +43,6 @@ def _effects(replay: Replay, start: int, end: int) -> Effects:
     def kept[S: (Envelope, Rainflow)](summaries: Mapping[str, S]) -> list[tuple[str, S]]:
         return [(name, each) for name, each in summaries.items() if found[each] is not None]
 
-    def checked(name: str, each: Envelope) -> Utilisation:
-        missed = why_missed(found[each].coverage, start, end)
-        return Utilisation.of(structure.checks[name], each, found[each], missed)
-
     def fatigue(name: str, each: Rainflow) -> Fatigue:
         sensor, period = structure.virtual_sensors[name], (start, min(end, times.now()))
         return Fatigue.of(each, found[each], sensor.quantity, sensor.fatigue, period)
@@ -56,7 +52,10 @@ def _effects(replay: Replay, start: int, end: int) -> Effects:
         instants=found[standard.fields["deflection"]].instants,
         fields={name: Range.of(each, found[each]) for name, each in standard.fields.items()},
         virtual_sensors={k: Range.of(each, found[each]) for k, each in kept(standard.sensors)},
-        utilisation={name: checked(name, each) for name, each in kept(standard.checks)},
+        utilisation={
+            name: Utilisation.of(structure.checks[name], each, found[each], (start, end))
+            for name, each in kept(standard.checks)
+        },
         fatigue={name: fatigue(name, each) for name, each in kept(standard.cycles)},
         crossings=len(events.start),
         heaviest=[

@@ -30,10 +30,8 @@ class Comparison(BaseModel):
 def compare(site: Site, number: int, other: int) -> Comparison:
     structure = site.structure
     first, second = (versions.get(site.connection, site.id, each) for each in (number, other))
-    task = first.task
-    if {(each.task, each.fingerprint) for each in (first, second)} != {
-        (task, structure.fingerprint(task))
-    }:
+    task, fingerprint = first.task, structure.fingerprint(first.task)
+    if second.task != task or {first.fingerprint, second.fingerprint} != {fingerprint}:
         raise Conflict("only versions of one task for the structure as it is now can be compared")
     result: FieldComparison | Tally | None
     if task == "field":

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, select
 
+from app.storage.structures import Site
 from app.tables import excursions
 from models import times
 from models.alarms.episodes import NEVER, Episode, Fold, State
@@ -84,10 +85,8 @@ def _quiet_after(limit: Limit, end: int, last_near: int, following: Following) -
 
 
 def splice(
-    connection: Connection,
-    structure_id: str,
+    site: Site,
     name: str,
-    limit: Limit,
     period: Period,
     trace: Trace,
     cuts: list[int],
@@ -98,7 +97,8 @@ def splice(
     There is no need of `following` when nothing after the period has been looked at.
     """
     (start, end), horizon = period, times.now() + times.FUTURE
-    stored, touched = _chunks(connection, structure_id, name, start), []
+    limit = site.structure.limits_in_force[name]
+    stored, touched = _chunks(site.connection, site.id, name, start), []
     while (later := next(stored, None)) and later.first <= end:
         touched.append(later)
     old = [sample for chunk in touched for sample in chunk.samples]
@@ -118,9 +118,8 @@ def splice(
         bound = later.first if later else NEVER
         for time in sorted(each for each in waiting.keys() | carried.keys() if each < bound):
             is_full = not chunks or len(chunks[-1].samples) >= CHUNK
-            chunk = (
-                Chunk(time if chunks else begin, deepcopy(fold.state)) if is_full else chunks[-1]
-            )
+            first = time if chunks else begin
+            chunk = Chunk(first, deepcopy(fold.state)) if is_full else chunks[-1]
             if time in waiting and fold.add(sample := waiting.pop(time)):
                 chunk.samples.append(sample)
             if time in carried:
@@ -135,11 +134,8 @@ def splice(
         later = next(stored, None)
     if later:
         return Splice(begin, later.first, chunks, fold.episodes, None)
-    kept = (
-        [s.time for s in chunks[-1].samples] + [e.last for e in chunks[-1].carried]
-        if chunks
-        else []
-    )
+    kept = [s.time for last in chunks[-1:] for s in last.samples]
+    kept += [e.last for last in chunks[-1:] for e in last.carried]
     tail = max(kept, default=begin - 1), fold.state.wakes(limit)
     fold.finish()
     return Splice(begin, NEVER + 1, chunks, fold.episodes, tail)

@@ -6,7 +6,7 @@ An alarm's `settled` is its episode's. One without it is sealed: no reading chan
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, select, update
+from sqlalchemy import ColumnElement, Connection, and_, select, update
 
 from app.storage.alarms import excursions, store, wording
 from app.storage.alarms.excursions import Splice
@@ -22,9 +22,7 @@ MOST_SENT = 5  # By judgement.
 
 
 def _own(structure_id: str, name: str) -> ColumnElement[bool]:
-    return (
-        (alarms.c.structure == structure_id) & (alarms.c.kind == "limit") & (alarms.c.name == name)
-    )
+    return and_(alarms.c.structure == structure_id, alarms.c.kind == "limit", alarms.c.name == name)
 
 
 def cuts(connection: Connection, structure_id: str, name: str) -> list[int]:
@@ -56,9 +54,8 @@ class Reconciliation:
     def _state(self, episode: Episode) -> dict[str, Any]:
         period = {"start": episode.start, "last": episode.last, "settled": episode.settled}
         details = {"passes": episode.passes, "zones": episode.zones}
-        return (
-            wording.finding(self._structure, self._limit, episode) | period | {"details": details}
-        )
+        finding = wording.finding(self._structure, self._limit, episode)
+        return finding | period | {"details": details}
 
     def _open(self, episode: Episode, note: str | None, *, sent: bool) -> None:
         where, state = (self._connection, self._id), self._state(episode)
@@ -86,17 +83,15 @@ class Reconciliation:
         # One that is still waiting to be seen is not sent again for each further lorry.
         sent = event == "worsened" or (event == "recurred" and alarm.acknowledged is not None)
         if event is None:
-            said = "level", "value", "passes", "doubt", "zone"
-            if alarm.peak_time is None and all(state[k] == getattr(alarm, k) for k in said[:2]):
+            said = "level", "value", "passes", "doubt", "zone", "details"
+            changed = {name for name in said if state[name] != getattr(alarm, name)}
+            if alarm.peak_time is None and not changed & {"level", "value"}:
                 state = {
                     k: state[k] for k in ("start", "last", "settled")
-                }  # As an old release said it.
-            elif (
-                any(state[k] != getattr(alarm, k) for k in said)
-                or state["details"] != alarm.details
-            ):
+                }  # An old release raised it.
+            elif changed:
                 event = "revised"
-                sent = (state["level"], state["doubt"]) != (alarm.level, alarm.doubt)
+                sent = bool(changed & {"level", "doubt"})
             else:
                 state["message"] = alarm.message
         if alarm.cleared is not None and episode.cleared is None:
@@ -141,9 +136,7 @@ class Reconciliation:
                 self._update(kept, joined, episode)
             elif not self._is_sealed(episode):
                 new.append(episode)
-        unsent = {
-            episode.start for episode in [e for e in new if e.cleared is not None][MOST_SENT:]
-        }
+        unsent = set([each.start for each in new if each.cleared is not None][MOST_SENT:])
         note = f"{len(unsent)} lesser ones in the same readings are listed but not sent"
         for episode in sorted(new, key=lambda each: each.start):
             sent = episode.start not in unsent
@@ -151,9 +144,8 @@ class Reconciliation:
 
 
 def _seal(connection: Connection, which: ColumnElement[bool]) -> None:
-    connection.execute(
-        update(alarms).where(which, alarms.c.settled.is_not(None)).values(settled=None)
-    )
+    unsealed = update(alarms).where(which, alarms.c.settled.is_not(None))
+    connection.execute(unsealed.values(settled=None))
 
 
 def keep_on_record(connection: Connection, structure_id: str, start: int, end: int) -> None:

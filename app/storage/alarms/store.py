@@ -22,12 +22,8 @@ _NEWS = "worsened", "recurred"
 
 
 def post(connection: Connection, recipient: str, notice: Notice) -> None:
-    now = times.now()
-    row = {
-        "id": f"msg_{uuid.uuid4().hex}",
-        "recipient": recipient,
-        "body": notice.model_dump_json(),
-    }
+    now, body = times.now(), notice.model_dump_json()
+    row = {"id": f"msg_{uuid.uuid4().hex}", "recipient": recipient, "body": body}
     connection.execute(insert(deliveries), row | {"created": now, "due": now, "attempts": 0})
 
 
@@ -84,9 +80,8 @@ def change(
     An event that is not `sent` goes on the timeline alone.
     """
     state |= {"acknowledged": None} if event in _NEWS else {}
-    changed = connection.execute(
-        update(alarms).filter_by(id=alarm.id).values(state).returning(alarms)
-    ).one()
+    query = update(alarms).filter_by(id=alarm.id).values(state).returning(alarms)
+    changed = connection.execute(query).one()
     if event is not None:
         _announce(connection, changed, event, note, by, sent)
     return changed
@@ -134,9 +129,8 @@ def set_condition(
     elif message is None:
         change(connection, alarm, "cleared", cleared=now)
     elif message != alarm.message or said["details"] != alarm.details:
-        is_worse = extent > alarm.value or not {*members} <= {
-            *alarm.details.get("members", members)
-        }
+        gained = set(members).difference(alarm.details.get("members", members))
+        is_worse = extent > alarm.value or bool(gained)
         event: Happening = "worsened" if is_worse else "revised"
         said["value"] = max(extent, alarm.value)
         change(connection, alarm, event, sent=is_worse, **said)

@@ -72,9 +72,8 @@ def _replace(
     connection: Connection, structure_id: str, old: Sequence[Record], values: Values
 ) -> None:
     if old:
-        connection.execute(
-            _DELETE, {"id": structure_id, "start": old[0].first, "end": old[-1].first}
-        )
+        replaced = {"id": structure_id, "start": old[0].first, "end": old[-1].first}
+        connection.execute(_DELETE, replaced)
     for part in map(Values.compact, values.split(BLOCK_SIZE)):
         period = {"first": int(part.times[0]), "last": int(part.times[-1]), "size": len(part)}
         row = {
@@ -143,10 +142,8 @@ def add(site: Site, values: Values) -> Outcome:
 
 def remove(connection: Connection, structure_id: str, start: int, end: int) -> int:
     """Delete the values from `start` to `end` and count them. The caller holds the lock."""
-    removed = 0
-    for block in connection.execute(
-        _PERIODS.where(TOUCHED), {"id": structure_id, "start": start, "end": end}
-    ).all():
+    removed, period = 0, {"id": structure_id, "start": start, "end": end}
+    for block in connection.execute(_PERIODS.where(TOUCHED), period).all():
         kept = Values.join([])
         if block.first < start or block.last > end:
             [kept] = contents(connection, structure_id, block.first, block.first)

@@ -17,13 +17,10 @@ from models.description.units import is_raw
 from models.structure import Structure
 from models.times import EARLIEST, FUTURE, LATEST, SECOND, now, to_text
 
-_HEADERS = select(blocks.c.first, blocks.c.last, blocks.c.size, blocks.c.sensors).limit(
-    bindparam("limit")
-)
-_EARLIER = _HEADERS.where(OF_STRUCTURE, blocks.c.first <= bindparam("time")).order_by(
-    blocks.c.first.desc()
-)
-_LATER = _HEADERS.where(OF_STRUCTURE, blocks.c.first > bindparam("time")).order_by(blocks.c.first)
+_HEADERS = select(blocks.c.first, blocks.c.last, blocks.c.size, blocks.c.sensors)
+_HEADERS = _HEADERS.where(OF_STRUCTURE).limit(bindparam("limit"))
+_EARLIER = _HEADERS.where(blocks.c.first <= bindparam("time")).order_by(blocks.c.first.desc())
+_LATER = _HEADERS.where(blocks.c.first > bindparam("time")).order_by(blocks.c.first)
 _LABELS = select(cast(blocks.c.sensors, Text)).where(TOUCHED).distinct()
 _DATA = (
     select(blocks.c.last, blocks.c.sensors, blocks.c.data)

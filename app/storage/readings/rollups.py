@@ -50,6 +50,5 @@ def of_values(values: Values, interval: int) -> Array:
 def hourly(values: Values) -> bytes | None:
     """Give what a block keeps beside its values, unless that would be nearly as large."""
     hours = (values.times[-1] - values.times[0]) // HOUR + 2
-    return (
-        of_values(values, HOUR).tobytes() if len(values) >= 16 * hours * len(values.names) else None
-    )
+    is_worthwhile = len(values) >= 16 * hours * len(values.names)
+    return of_values(values, HOUR).tobytes() if is_worthwhile else None

@@ -74,9 +74,8 @@ class Values:
         if np.count_nonzero(used) == len(self.names):
             return self
         names = [self.names[index] for index in np.flatnonzero(used).tolist()]
-        return Values(
-            names, self.times, (np.cumsum(used) - 1).astype(np.uint16)[self.sensors], self.numbers
-        )
+        places = (np.cumsum(used) - 1).astype(np.uint16)
+        return Values(names, self.times, places[self.sensors], self.numbers)
 
     def order(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """Sort entries by time and sensor, and give each one's earliest with the same two."""
