@@ -5,6 +5,7 @@ matrix along the plate times a small one across it. Batches of `W` are laid out 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -13,6 +14,8 @@ from models.arrays import Array, Namespace, Tensor
 from models.mechanics.plate import terms
 from models.mechanics.plate.description import Plate
 from models.mechanics.plate.features import Axis, Table
+
+_BAND = 20  # Rows multiplied together. Timed from 8 to 48: the others are slower on a single span.
 
 
 @dataclass(frozen=True)
@@ -54,14 +57,25 @@ class Stiffness:
     along: Tensor
     across: Tensor
 
+    @cached_property
+    def _bands(self) -> list[tuple[slice, Tensor]]:
+        """A span's features meet only its own, so a band of rows has few columns that are not 0."""
+        bands, is_coupled = [], np.any(self.along, axis=0)
+        for start in range(0, len(is_coupled), _BAND):
+            used = np.nonzero(is_coupled[start : start + _BAND])[1]
+            columns = slice(used.min(initial=start), used.max(initial=start) + 1)
+            bands.append((columns, self.along[:, start : start + _BAND, columns]))
+        return bands
+
     def __call__(self, weights: Tensor, xp: Namespace = np) -> Tensor:
         """The forces that hold the plate in these shapes."""
-        rows, _, columns = weights.shape
-        flat = xp.reshape(weights, (-1, columns))
-        forces = xp.zeros((rows, len(flat) // rows * columns), weights.dtype)
-        for along, across in zip(self.along, self.across, strict=True):
-            forces += along @ xp.reshape(flat @ xp.transpose(across), (rows, -1))
-        return xp.reshape(forces, weights.shape)
+        flat, across = xp.reshape(weights, (len(weights), -1)), xp.swapaxes(self.across, 1, 2)
+        forces, (_, loads, width) = [], weights.shape
+        for columns, band in self._bands:
+            terms, rows, used = band.shape
+            along = xp.reshape(band, (terms * rows, used)) @ flat[columns]
+            forces.append(xp.sum(xp.reshape(along, (terms, rows * loads, width)) @ across, axis=0))
+        return xp.reshape(xp.concatenate(forces, 0), weights.shape)
 
     def plus(self, other: Stiffness, share: float = 1, xp: Namespace = np) -> Stiffness:
         """`share` of this stiffness, and all of the other."""
