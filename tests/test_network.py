@@ -114,15 +114,15 @@ def test_shared_known_loads(cases, name):
 
 def test_training_the_hidden_layer_lowers_the_error_at_singular_corners():
     model = Plate(**plate(spans=[5, 7], skew=45))
-    reference = convergence.Reference.of(RitzPlate.initial(model, (60, 60)))
+    reference = convergence.sample_fields(RitzPlate.initial(model, (60, 60)))
     initial = RitzPlate.initial(model, (27, 27))
     trained = train_hidden_layer(initial, np.random.default_rng(0), lambda *_: None)
-    before, after = (reference.errors(n)["pressure_deflection"] for n in (initial, trained))
-    assert after < 0.8 * before
+    before, after = (convergence.errors_of(each, reference) for each in (initial, trained))
+    assert after["pressure_deflection"] < 0.8 * before["pressure_deflection"]
 
 
 def test_refinement_that_runs_out_of_room_says_why(monkeypatch):
     monkeypatch.setattr(convergence, "MAX_WEIGHTS", 2000)
     model = Plate(**plate(skew=60, ends="clamped"))
     with pytest.raises(NotConvergedError, match=r"moments error is .* above"):
-        list(convergence.refinements(model))
+        convergence.converged(model, lambda *_: None)

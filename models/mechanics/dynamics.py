@@ -137,21 +137,22 @@ class FullOrder:
         return np.sqrt(squares), vectors
 
     @cached_property
+    def _influence(self) -> Array:
+        """[unknown, channel]: by reciprocity, each channel's static response to a unit force."""
+        return np.asarray(factorise(self.stiffness())(self.sensors.T))
+
+    @cached_property
     def thermal_offsets(self) -> Array:
         """[channel, thermal unknown], for the healthy structure."""
-        stresses = (
-            self.strains
-            @ factorise(self.stiffness())(self.sensors.T)
-            * np.reshape(self.modulus, (-1, 1))
-        )
+        stresses = self.strains @ self._influence * np.reshape(self.modulus, (-1, 1))
         return np.asarray(self.heat.expansion.T @ stresses).T
 
     @cached_property
     def residual(self) -> Array:
         """Of the healthy structure: it is small, and damage changes it little."""
         angular, vectors = self.vectors()
-        static = factorise(self.stiffness())(self.sensors.T).T
-        return np.asarray((static - self.sensors @ vectors / angular**2 @ vectors.T) @ self.inputs)
+        modal = self.sensors @ vectors / angular**2 @ vectors.T
+        return np.asarray((self._influence.T - modal) @ self.inputs)
 
     def modes(self, condition: Condition) -> Modes:
         angular, vectors = self.vectors(condition)

@@ -118,13 +118,11 @@ class Superstructure(Geometry):
     @property
     def stations(self) -> Array:
         """Values of `u` that include every support and midspan."""
-        parts = (
-            np.linspace(
-                start, end, 2 * max(round(STATIONS / 2 * (end - start) / self.length), 6) + 1
-            )
-            for start, end in pairwise(self.u_lines)
-        )
-        return np.unique(np.concatenate(list(parts)))
+        parts = []
+        for start, end in pairwise(self.u_lines):
+            to_midspan = max(round(STATIONS / 2 * (end - start) / self.length), 6)
+            parts.append(np.linspace(start, end, 2 * to_midspan + 1))
+        return np.unique(np.concatenate(parts))
 
     def clearance(self, point: Array) -> float:
         """From a point to the nearest support, as a share of the span."""

@@ -37,15 +37,11 @@ class SpringParameters:
 def profile_shapes(deck: Superstructure, u: Array, *, slope: bool = False) -> Array:
     """[shape, position]: a constant, then for each span its cosine waves. Or their slopes."""
     span = np.searchsorted(deck.u_lines[1:-1], u, side="right")
-    xi = (u - deck.u_lines[span]) / np.array(deck.spans)[span]
-    inside = span == np.arange(len(deck.spans))[:, None, None]
-    turns = np.pi * np.arange(WAVES)[:, None]
-    waves = inside * (
-        -turns * np.sin(turns * xi) / np.array(deck.spans)[span] if slope else np.cos(turns * xi)
-    )
-    return np.vstack(
-        [np.full(len(u), float(not slope)), waves.reshape(len(deck.spans) * WAVES, len(u))]
-    )
+    length = np.array(deck.spans)[span]
+    xi, turns = (u - deck.u_lines[span]) / length, np.pi * np.arange(WAVES)[:, None]
+    waves = -turns * np.sin(turns * xi) / length if slope else np.cos(turns * xi)
+    in_spans = (waves * (span == each) for each in range(len(deck.spans)))
+    return np.vstack([np.full(len(u), float(not slope)), *in_spans])
 
 
 def modulus(deck: Superstructure, profile: Array | None, u: Array) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 import skfem
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
 from skfem.models import laplace, mass
 
 from models.arrays import Array
@@ -24,9 +25,7 @@ FILM = 1e4
 
 def _lines(members: Array, others: Array, size: float) -> Array:
     """Mesh lines on one axis: at every edge, and finer across thin members and near joints."""
-    edges = np.unique(
-        np.round([*members.ravel(), *others.ravel().clip(members.min(), members.max())], 6)
-    )
+    edges = np.union1d(members.round(6), others.clip(members.min(), members.max()).round(6))
     lines = [edges[:1]]
     for start, end in pairwise(edges):
         count = max(1 + (end - start > size), round((end - start) / (2.5 * size)))
@@ -58,9 +57,8 @@ def _at_quadrature(basis: skfem.Basis, axis: int | None = None) -> Sparse:
     data = np.array([np.asarray(f) if axis is None else f.grad[axis] for (f,) in basis.basis])
     rows = np.broadcast_to(np.arange(basis.dx.size).reshape(basis.dx.shape), data.shape)
     columns = np.broadcast_to(basis.element_dofs[..., None], data.shape)
-    return sparse.csr_array(
-        (data.ravel(), (rows.ravel(), columns.ravel())), (basis.dx.size, basis.N)
-    )
+    entries = data.ravel(), (rows.ravel(), columns.ravel())
+    return sparse.csr_array(entries, (basis.dx.size, basis.N))
 
 
 def _at_sensors(basis: skfem.Basis, sensors: Sequence[Sensor]) -> Array:
@@ -85,9 +83,8 @@ def _held(frame: Frame, basis: skfem.Basis) -> Array:
     # Elements that meet only at a corner would hinge there, so they do not count as joined.
     left, right = basis.mesh.f2t[:, basis.mesh.f2t[1] >= 0]
     count = basis.mesh.nelements
-    parts = connected_components(
-        sparse.coo_array((np.ones(len(left)), (left, right)), (count, count)), False
-    )[1]
+    joints = sparse.coo_array((np.ones(len(left)), (left, right)), (count, count))
+    _, parts = connected_components(joints, directed=False)
     for element in np.flatnonzero(~np.isin(parts, parts[held[basis.element_dofs].sum(0) > 1]))[:1]:
         x, y = basis.doflocs[:, basis.element_dofs[-1, element]]
         raise ModelError(f"the member near ({x:.3g}, {y:.3g}) is not joined to any support")
@@ -97,10 +94,8 @@ def _held(frame: Frame, basis: skfem.Basis) -> Array:
 def _boundary_sources(frame: Frame, basis: skfem.Basis, held: Array) -> Array:
     """Edge temperatures interpolated between the members' corners and mid-edges, and the ground."""
     grids = [product(np.linspace(*m.x, 3), np.linspace(*m.y, 3)) for m in frame.members]
-    controls = np.unique(
-        [point for grid in grids for k, point in enumerate(grid) if k != 4], axis=0
-    )
-    nearness = (np.linalg.norm(basis.doflocs.T[:, None] - controls, axis=2) + 1e-3) ** -3
+    controls = [point for grid in grids for k, point in enumerate(grid) if k != 4]
+    nearness = (cdist(basis.doflocs.T, np.unique(controls, axis=0)) + 1e-3) ** -3
     weights = np.column_stack([nearness / nearness.sum(1, keepdims=True), held])
     weights[held, :-1] = 0
     return weights
@@ -116,10 +111,8 @@ def frame_model(frame: Frame, instruments: Instruments, fineness: float) -> Full
     # The energy density is E/2(1−ν)·(εx+εy)² + E/2(1+ν)·((εx−εy)² + γ²), halved.
     moduli = material.youngs_modulus / (2 * np.array([1 - nu, 1 + nu, 1 + nu]))
     roots = np.sqrt(np.outer(moduli, frame.thickness * basis.dx.ravel()))
-    strains = sparse.diags_array(roots.ravel()) @ sparse.block_array(
-        [[dx, dy], [dx, -dy], [dy, dx]]
-    )
-    strains = sparse.csr_array(sparse.csc_array(strains)[:, free])
+    measures = sparse.block_array([[dx, dy], [dx, -dy], [dy, dx]], format="csc")[:, free]
+    strains = sparse.csr_array(sparse.diags_array(roots.ravel()) @ measures)
     inertia = material.density * frame.thickness * mass.assemble(basis)
     inertia = sparse.csr_array(sparse.block_diag([inertia, inertia]))[free]
     film = FILM * mass.assemble(basis.boundary())

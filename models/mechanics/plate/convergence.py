@@ -1,9 +1,5 @@
 """Measure a network's error against a much finer one, and refine it until that is small."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
 import tensorflow.experimental.numpy as tnp
 
@@ -33,10 +29,8 @@ TOLERANCES = {
 }
 """Relative L2 errors. Moments count together, as one tensor."""
 
-Density = tuple[float, float]
 
-
-def _fields(network: RitzPlate) -> tuple[Array, Array]:
+def sample_fields(network: RitzPlate) -> tuple[Array, Array]:
     """Deflections and moments [point, load] under a pressure, a thermal gradient and wheels.
 
     The points keep clear of the edges, where the exact moments can be infinite.
@@ -61,28 +55,19 @@ def _fields(network: RitzPlate) -> tuple[Array, Array]:
     return network.observe("deflection", points, states), np.vstack(moments)
 
 
-@dataclass(frozen=True)
-class Reference:
-    """The fields of a finer network, which stand in for the exact ones."""
-
-    deflections: Array
-    moments: Array
-
-    @classmethod
-    def of(cls, network: RitzPlate) -> Self:
-        return cls(*_fields(network))
-
-    def errors(self, network: RitzPlate) -> dict[str, float]:
-        plate, (deflections, moments) = network.plate, _fields(network)
-        sizes = np.linalg.norm(self.deflections, axis=0)
-        # A plate clamped all round stays flat when heated, so compare with a free one.
-        bow = plate.thermal_curvature(1) * min(*plate.spans, plate.width) ** 2 / 16
-        sizes[1] = max(sizes[1], bow * len(deflections) ** 0.5, np.finfo(float).tiny)
-        w = np.linalg.norm(deflections - self.deflections, axis=0) / sizes
-        m = np.linalg.norm(moments - self.moments, axis=0)
-        m /= np.linalg.norm(self.moments, axis=0).clip(np.finfo(float).tiny)
-        measured = w[0], m[0], w[2:].max(), m[2:].max(), w[1]
-        return dict(zip(TOLERANCES, map(float, measured), strict=True))
+def errors_of(network: RitzPlate, reference: tuple[Array, Array]) -> dict[str, float]:
+    """`reference` is the `sample_fields` of a finer network, which stand in for the exact ones."""
+    plate, (exact_deflections, exact_moments) = network.plate, reference
+    deflections, moments = sample_fields(network)
+    sizes = np.linalg.norm(exact_deflections, axis=0)
+    # A plate clamped all round stays flat when heated, so compare with a free one.
+    bow = plate.thermal_curvature(1) * min(*plate.spans, plate.width) ** 2 / 16
+    sizes[1] = max(sizes[1], bow * len(deflections) ** 0.5, np.finfo(float).tiny)
+    w = np.linalg.norm(deflections - exact_deflections, axis=0) / sizes
+    m = np.linalg.norm(moments - exact_moments, axis=0)
+    m /= np.linalg.norm(exact_moments, axis=0).clip(np.finfo(float).tiny)
+    measured = w[0], m[0], w[2:].max(), m[2:].max(), w[1]
+    return dict(zip(TOLERANCES, map(float, measured), strict=True))
 
 
 def shortfall(errors: dict[str, float]) -> float:
@@ -90,51 +75,29 @@ def shortfall(errors: dict[str, float]) -> float:
     return max(error / TOLERANCES[name] for name, error in errors.items())
 
 
-def _too_large(network: RitzPlate) -> bool:
-    limit = min(MAX_WEIGHTS, MAX_WEIGHTS_PER_SPAN * len(network.plate.spans))
-    return network.shape[0] * network.shape[1] > limit
-
-
-def refinements(plate: Plate) -> Iterator[tuple[Density, RitzPlate, Reference]]:
-    """Ever finer networks, each with its reference. Each step refines the direction that needs it.
-
-    Raises `NotConvergedError` when the next would be too large.
-    """
+def converged(plate: Plate, progress: Progress) -> Discretisation:
+    """Each refinement is in the direction that needs it, unless training the neurons spares it."""
     if max(max(plate.spans) / plate.width, plate.width / min(plate.spans)) > MAX_ASPECT:
         raise NotConvergedError(f"a span is too slender: its sides differ over {MAX_ASPECT} times")
-    density: Density = (FIRST_DENSITY, FIRST_DENSITY)
-    network, reason = RitzPlate.initial(plate, density), "even the coarsest is too large"
-    while not _too_large(network):
-        along, across = density
-        reference = Reference.of(RitzPlate.initial(plate, (along * GROWTH, across * GROWTH)))
-        yield density, network, reference
-        reason = "; ".join(
-            f"the {name.replace('_', ' ')} error is {error:.2g}, above {TOLERANCES[name]:g}"
-            for name, error in reference.errors(network).items()
-            if error > TOLERANCES[name]
-        )
-        finer = {
-            d: RitzPlate.initial(plate, d)
-            for d in [(along * GROWTH, across), (along, across * GROWTH)]
-        }
-        density, network = min(finer.items(), key=lambda item: shortfall(reference.errors(item[1])))
-    raise NotConvergedError(
-        f"the network did not converge at the largest size allowed: {reason}. Strong skew at "
-        "clamped edges and very slender bays need the most; check the geometry and the supports"
-    )
-
-
-def converged(plate: Plate, progress: Progress) -> Discretisation:
-    """The hidden layer is trained only where that spares a refinement."""
-    rng = np.random.default_rng(0)
-    for level, (density, network, reference) in enumerate(refinements(plate)):
+    limit = min(MAX_WEIGHTS, MAX_WEIGHTS_PER_SPAN * len(plate.spans))
+    along = across = float(FIRST_DENSITY)
+    network, reason = RitzPlate.initial(plate, (along, across)), "even the coarsest is too large"
+    level, rng = 0, np.random.default_rng(0)
+    while network.size - 1 <= limit:
+        reference = sample_fields(RitzPlate.initial(plate, (along * GROWTH, across * GROWTH)))
         step = within(progress, 0.7 - 0.65 * 0.7**level, 0.7 - 0.65 * 0.7 ** (level + 1))
         step(0, f"checking {network.neurons} neurons")
-        errors = reference.errors(network)
+        errors = errors_of(network, reference)
+        reason = "; ".join(
+            f"the {name.replace('_', ' ')} error is {error:.2g}, above {TOLERANCES[name]:g}"
+            for name, error in errors.items()
+            if error > TOLERANCES[name]
+        )
         if is_trained := 1 < shortfall(errors) <= WORTH_TRAINING:
-            errors = reference.errors(network := train_hidden_layer(network, rng, step))
+            network = train_hidden_layer(network, rng, step)
+            errors = errors_of(network, reference)
         if shortfall(errors) <= 1:
-            coarse = RitzPlate.initial(plate, (density[0] / GROWTH, density[1] / GROWTH))
+            coarse = RitzPlate.initial(plate, (along / GROWTH, across / GROWTH))
             report = {
                 "neurons": network.neurons,
                 "hidden_layer_trained": is_trained,
@@ -143,4 +106,11 @@ def converged(plate: Plate, progress: Progress) -> Discretisation:
                 "tolerances": TOLERANCES,
             }
             return Discretisation(network, coarse, report)
-    raise AssertionError("the refinements end with an error")
+        densities = (along * GROWTH, across), (along, across * GROWTH)
+        finer = {density: RitzPlate.initial(plate, density) for density in densities}
+        along, across = min(finer, key=lambda each: shortfall(errors_of(finer[each], reference)))
+        network, level = finer[along, across], level + 1
+    raise NotConvergedError(
+        f"the network did not converge at the largest size allowed: {reason}. Strong skew at "
+        "clamped edges and very slender bays need the most; check the geometry and the supports"
+    )

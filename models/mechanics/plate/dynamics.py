@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import khatri_rao
 
 from models.arrays import Array
 from models.mechanics.dynamics import FullOrder, Heat, Instruments
@@ -20,23 +21,18 @@ def plate_dynamics(plate: Plate, instruments: Instruments, fineness: float) -> F
     channels, thermometers, stations, _ = instruments
     elements = dynamic_elements(plate, fineness)
     u, du = elements.u.rule
+    along = [sparse.csr_array(elements.u.at(u, order)) for order in range(3)]
 
     def field(weights: Array, across: Array) -> Sparse:
         """From the unknowns to a sum of derivatives on the grid `u` × `across`."""
         return sum(
-            weights[a, c]
-            * sparse.kron(
-                sparse.csr_array(elements.u.at(u, a)),
-                sparse.csr_array(elements.y.at(across, c)),
-                "csr",
-            )
+            weights[a, c] * sparse.kron(along[a], sparse.csr_array(elements.y.at(across, c)), "csr")
             for a, c in np.argwhere(weights)
         )
 
     def at_points(points: Array) -> Array:
-        along, across = plate.to_uy(points)
-        products = np.einsum("pi,pj->pij", elements.u.at(along), elements.y.at(across))
-        return np.asarray(products.reshape(len(points), -1))
+        at_u, at_y = plate.to_uy(points)
+        return np.asarray(khatri_rao(elements.u.at(at_u).T, elements.y.at(at_y).T).T)
 
     rows, places, bowing, masses = [], [], [], []
     densities = [plate.material.density * plate.thickness, *(each.mass for each in plate.girders)]

@@ -114,14 +114,12 @@ class FiniteElements:
 
     def springs(self, u_supports: Array, y_supports: Array) -> Sparse:
         total = sparse.csr_array((len(self.u.at.c.T) * len(self.y.at.c.T),) * 2)
-        lines = {"u": (self.plate.u_lines, u_supports), "y": (self.plate.y_lines, y_supports)}
-        for unit, (axis, (places, supports)) in zip(
-            spring_terms(self.plate), lines.items(), strict=True
-        ):
-            for line, motion in np.argwhere(np.nan_to_num(supports, posinf=0)):
-                total += supports[line, motion] * self._matrix(
-                    [unit[motion]], **{axis: places[line]}
-                )
+        on_u, on_y = spring_terms(self.plate)
+        u_lines, y_lines = self.plate.u_lines, self.plate.y_lines
+        for line, motion in np.argwhere(np.nan_to_num(u_supports, posinf=0)):
+            total += u_supports[line, motion] * self._matrix([on_u[motion]], u=u_lines[line])
+        for line, motion in np.argwhere(np.nan_to_num(y_supports, posinf=0)):
+            total += y_supports[line, motion] * self._matrix([on_y[motion]], y=y_lines[line])
         return total
 
     @cached_property

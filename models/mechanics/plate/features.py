@@ -105,9 +105,9 @@ class Table:
         products = (self.features * weights[:, None]).swapaxes(1, 2)[:, None] @ self.features[None]
         return Table(self.points, weights, self.features, products)
 
-    def integrals(self, profiles: Array, order: int = 0, xp: Namespace = np) -> Tensor:
-        """∫ profile · ∂ᵒʳᵈᵉʳf for each row of `profiles`."""
-        return xp.asarray(profiles * self.weights) @ self.features[order]
+    def integrals(self, profiles: Array, xp: Namespace = np) -> Tensor:
+        """∫ profile · f for each row of `profiles`."""
+        return xp.asarray(profiles * self.weights) @ self.features[0]
 
 
 @dataclass(frozen=True)
@@ -144,11 +144,8 @@ class Axis:
     def local_features(self, panel: int, positions: Array, orders: int = 3) -> Array:
         """The features in `columns(panel)`, at positions inside that panel."""
         start, end = self.lines[panel : panel + 2]
-        return np.asarray(
-            self.panels[panel].features(
-                (positions - start) / (end - start), end - start, np, orders
-            )
-        )
+        xi = (positions - start) / (end - start)
+        return np.asarray(self.panels[panel].features(xi, end - start, np, orders))
 
     def features(self, positions: Array, orders: int = 3) -> Array:
         """[derivative, position, feature]."""

@@ -5,10 +5,10 @@ import numpy as np
 import tensorflow as tf
 import tensorflow.experimental.numpy as tnp
 
-from models.arrays import Array, Namespace, Tensor
+from models.arrays import Array, Tensor
 from models.mechanics.plate.description import Plate
-from models.mechanics.plate.energy import Section, bending, springs
-from models.mechanics.plate.features import Panel, Table
+from models.mechanics.plate.features import Axis, Panel
+from models.mechanics.plate.network import Network
 from models.mechanics.plate.statics import RitzPlate
 from models.progress import Progress
 
@@ -25,25 +25,21 @@ def wheel_size(plate: Plate) -> float:
     return min(1.0, max(min(plate.spans), plate.width) / 5, min(*plate.spans, plate.width) / 2)
 
 
-def _forces(wheels: Array, section: Section, tables: tuple[Table, ...], xp: Namespace) -> Tensor:
+class _Differentiable(Network):
+    """Its neurons are tensors, so that TensorFlow finds the energy's slopes by them."""
+
+    namespace = tnp
+
+
+def _forces(network: Network, wheels: Array) -> Tensor:
     """A pressure, a thermal gradient and bell-shaped wheels given as [wheel, (u, y, radius)]."""
-    profiles = []
+    profiles, tables, xp = [], network.tables, network.namespace
     for table, centres in zip(tables, wheels.T, strict=False):
         bells = np.exp(-0.5 * ((table.points - centres[:, None]) / wheels[:, 2:]) ** 2)
-        profiles.append(table.integrals(np.vstack([np.ones_like(table.points), bells]), xp=xp))
+        profiles.append(table.integrals(np.vstack([np.ones_like(table.points), bells]), xp))
     vertical = xp.transpose(profiles[0])[:, :, None] * profiles[1]
-    return xp.concatenate([section.thermal_forces(tables[0], xp)[:, None], vertical], axis=1)
-
-
-def _energies(network: RitzPlate, wheels: Array, weights: Array) -> Tensor:
-    """The potential energy under each load, differentiable in the neurons."""
-    plate, axes = network.plate, (network.along, network.across)
-    along, across = (axis.tabulate(tnp) for axis in axes)
-    section = Section.of(plate, network.across, across, tnp)
-    supports = springs(plate, axes, (along, across), (plate.u_supports, plate.y_supports), tnp)
-    stiffness = bending(plate, section, along, tnp).plus(supports, xp=tnp)
-    forces = _forces(wheels, section, (along, across), tnp)
-    return tnp.sum(weights * (stiffness(tnp.asarray(weights), tnp) / 2 - forces), axis=(0, 2))
+    thermal = network.section.thermal_forces(tables[0], xp)
+    return xp.concatenate([thermal[:, None], vertical], axis=1)
 
 
 def _moved(panel: Panel, offsets: Tensor) -> Panel:
@@ -69,19 +65,23 @@ def train_hidden_layer(
     optimizer = keras.optimizers.Adam(LEARNING_RATE, epsilon=1e-30)
     radius = np.full(WHEELS, wheel_size(plate) / 3)
 
-    def current() -> tuple[RitzPlate, RitzPlate]:
+    def axes(panels: list[Panel]) -> tuple[Axis, Axis]:
+        along, across = panels[: len(plate.spans)], panels[len(plate.spans) :]
+        return Axis(plate.u_lines, tuple(along)), Axis(plate.y_lines, tuple(across))
+
+    def current() -> tuple[Network, RitzPlate]:
         """The network as TensorFlow differentiates it, and as NumPy arrays."""
         moved = [_moved(panel, offset) for panel, offset in zip(panels, offsets, strict=True)]
         frozen = [Panel(p.centres.numpy(), p.slopes.numpy(), p.mixing) for p in moved]
-        return RitzPlate.of_panels(plate, moved), RitzPlate.of_panels(plate, frozen)
+        return _Differentiable(plate, *axes(moved)), RitzPlate(plate, *axes(frozen))
 
     for step in range(STEPS):
         wheels = np.column_stack([rng.uniform(0, [plate.length, plate.width], (WHEELS, 2)), radius])
         with tf.GradientTape() as tape:
             differentiable, frozen = current()
-            forces = _forces(wheels, frozen.section, frozen.tables, np)
-            weights = frozen.minimise(forces, tolerance=1e-11, xp=tnp)
-            energies = _energies(differentiable, wheels, weights)
+            weights = frozen.minimise(_forces(frozen, wheels), tolerance=1e-11, xp=tnp)
+            elastic = differentiable.stiffness()(tnp.asarray(weights), tnp)
+            energies = tnp.sum(weights * (elastic / 2 - _forces(differentiable, wheels)), (0, 2))
             loss = tnp.sum(IMPORTANCE * energies / abs(energies.numpy()))
         optimizer.apply(tape.gradient(loss, offsets), offsets)
         progress((step + 1) / STEPS, "training the hidden layer")

@@ -7,7 +7,7 @@ The output weights `W` are those of least potential energy, which is the Ritz me
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -46,6 +46,8 @@ class Network:
     across: Axis
     profile: Array | None = None
     """Of the modulus along the plate, once it has been calibrated."""
+    namespace: ClassVar[Namespace] = np
+    """What its energy is assembled with."""
 
     @classmethod
     def initial(cls, plate: Plate, density: tuple[float, float]) -> Self:
@@ -58,13 +60,6 @@ class Network:
             _axis(plate.y_lines, widths, widths.clip(max=spans.min()), density[1], is_side),
         )
 
-    @classmethod
-    def of_panels(cls, plate: Plate, panels: list[Panel]) -> Self:
-        """From the panels along the plate followed by those across it."""
-        spans = len(plate.spans)
-        along, across = tuple(panels[:spans]), tuple(panels[spans:])
-        return cls(plate, Axis(plate.u_lines, along), Axis(plate.y_lines, across))
-
     @property
     def neurons(self) -> int:
         return sum(len(panel.centres) for panel in self.along.panels + self.across.panels)
@@ -76,40 +71,37 @@ class Network:
 
     @cached_property
     def tables(self) -> tuple[Table, Table]:
-        return self.along.tabulate(), self.across.tabulate()
+        return self.along.tabulate(self.namespace), self.across.tabulate(self.namespace)
 
     @cached_property
     def elastic(self) -> Table:
         """The table along the plate, weighted by the modulus."""
         along = self.tables[0]
-        return (
-            along
-            if self.profile is None
-            else along.weighted(modulus(self.plate, self.profile, along.points))
-        )
+        if self.profile is None:
+            return along
+        return along.weighted(modulus(self.plate, self.profile, along.points))
 
     @cached_property
     def section(self) -> Section:
-        return Section.of(self.plate, self.across, self.tables[1])
+        return Section.of(self.plate, self.across, self.tables[1], self.namespace)
 
     @cached_property
     def thermal_forces(self) -> Array:
         """[i, j], of a gradient of 1 K."""
-        return np.asarray(
-            self.plate.thermal_curvature(1) * self.section.thermal_forces(self.elastic)
-        )
+        forces: Array = self.section.thermal_forces(self.elastic)
+        return self.plate.thermal_curvature(1) * forces
 
     @cached_property
     def bending(self) -> Stiffness:
-        return bending(self.plate, self.section, self.elastic)
+        return bending(self.plate, self.section, self.elastic, self.namespace)
 
     def line_springs(self, u_supports: Array, y_supports: Array) -> Stiffness:
         axes = self.along, self.across
-        return springs(self.plate, axes, self.tables, (u_supports, y_supports))
+        return springs(self.plate, axes, self.tables, (u_supports, y_supports), self.namespace)
 
     def stiffness(self, softening: float = 1) -> Stiffness:
         supports = self.line_springs(self.plate.u_supports, self.plate.y_supports)
-        return self.bending.plus(supports, softening)
+        return self.bending.plus(supports, softening, self.namespace)
 
     @cached_property
     def preconditioner(self) -> Preconditioner:
@@ -126,15 +118,11 @@ class Network:
         self, forces: Array, softening: float = 1, tolerance: float = 1e-9, xp: Namespace = np
     ) -> Array:
         """The output weights [i, load, j] of least energy."""
-        return np.asarray(
-            conjugate_gradients(
-                Stiffness(*map(xp.asarray, vars(self.stiffness(softening)).values())),
-                Preconditioner(*map(xp.asarray, vars(self.preconditioner).values())),
-                xp.asarray(forces),
-                tolerance,
-                xp,
-            )
-        )
+        own, inverse = self.stiffness(softening), self.preconditioner
+        stiffness = Stiffness(xp.asarray(own.along), xp.asarray(own.across))
+        inverse = Preconditioner(xp.asarray(inverse.modes), xp.asarray(inverse.flexibilities))
+        weights = conjugate_gradients(stiffness, inverse, xp.asarray(forces), tolerance, xp)
+        return np.asarray(weights)
 
     def patch_forces(self, patch: Patch) -> Array:
         step = 6 * max(table.weights.max() for table in self.tables)

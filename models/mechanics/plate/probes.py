@@ -8,7 +8,7 @@ import numpy as np
 
 from models.arrays import Array
 from models.description.base import EDGE_TOLERANCE
-from models.description.quantities import MOMENTS, Quantity
+from models.description.quantities import Quantity
 from models.description.sensors import Sensor
 from models.errors import ModelError
 
@@ -99,8 +99,8 @@ def _shear(plate: Plate, quantity: Quantity, points: Array) -> Probes:
         by_x = probes(plate, "girder_moment", points)
         by_y = Probes(by_x.u, by_x.y, 0 * by_x.weights, 0 * by_x.thermal)
     else:
-        names = ("moment_x", "moment_xy") if quantity == "shear_x" else ("moment_xy", "moment_y")
-        by_x, by_y = (probes(plate, MOMENTS[MOMENTS.index(name)], points) for name in names)
+        by_x = probes(plate, "moment_x" if quantity == "shear_x" else "moment_xy", points)
+        by_y = probes(plate, "moment_xy" if quantity == "shear_x" else "moment_y", points)
     t = plate.tan_skew
     lever = Probes(by_x.u, by_x.y, by_x.weights - t * by_y.weights, by_x.thermal - t * by_y.thermal)
     weights = _divergence(plate, by_x.weights, by_y.weights)

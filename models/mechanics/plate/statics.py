@@ -84,9 +84,8 @@ class RitzPlate(Network, LinearStructure):
 
     def _probed(self, where: Probes, states: Array) -> Array:
         values, warm = self.measure(where, self._weights(states)), np.flatnonzero(states[-1])
-        values[:, warm] += np.outer(
-            where.thermal, self.plate.thermal_curvature(1) * states[-1, warm]
-        )
+        curvatures = self.plate.thermal_curvature(1) * states[-1, warm]
+        values[:, warm] += np.outer(where.thermal, curvatures)
         return values
 
     def observe(
@@ -153,9 +152,8 @@ class RitzPlate(Network, LinearStructure):
 
     def spring_forces(self, states: Array) -> Iterator[Array]:
         against = -self._batch(states)
-        return (
-            self._flat(self.line_springs(*each)(against)) for each in spring_changes(self.plate)
-        )
+        for change in spring_changes(self.plate):
+            yield self._flat(self.line_springs(*change)(against))
 
     def support_movements(self, states: Array) -> Iterator[Array]:
         """Rigid supports sink and rock, and clamped ones let go a little."""
@@ -172,11 +170,10 @@ class RitzPlate(Network, LinearStructure):
                     quarters = (3 * axis.lines[line] + neighbours) / 4
                     chord = np.diff(axis.features(quarters)[0], axis=0)[0] / np.diff(quarters)
                     profiles = [np.tensordot(chord, weights.swapaxes(0, side), 1)]
+                feature = axis.line_features[line, motion]
                 for profile in profiles:
                     imposed = np.zeros(states.shape)
-                    self._weights(imposed).swapaxes(0, side)[axis.line_features[line, motion]] = (
-                        profile
-                    )
+                    self._weights(imposed).swapaxes(0, side)[feature] = profile
                     yield imposed
 
     def settlement(self, line: int) -> Array:
