@@ -1,8 +1,7 @@
 """The simulations of one `damage` job, cut into parts that any worker can run."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from models.simulation.study import Scenario, Study
 DAMPING_SPREAD = 0.25
 """Of its logarithm, for each mode: damping is never known well."""
 HEALTHY_REGION = -1
+Kind = Literal["features", "signals", "full_order"]
 
 
 @dataclass(frozen=True)
@@ -28,16 +28,14 @@ class Run:
 
 @dataclass(frozen=True)
 class Part:
-    kind: Literal["features", "signals", "full_order"]
+    kind: Kind
     first: int
     count: int
     total: int
     """Scenarios of this kind, which together form one Latin hypercube."""
 
 
-def parts_of(
-    kind: Literal["features", "signals", "full_order"], total: int, size: int
-) -> list[Part]:
+def parts_of(kind: Kind, total: int, size: int) -> list[Part]:
     return [Part(kind, first, min(size, total - first), total) for first in range(0, total, size)]
 
 
@@ -70,19 +68,15 @@ class Campaign:
     modes: ModeSet
     parts: list[Part]
 
-    @cached_property
-    def _zones(self) -> int:
-        return len(self.study.damage.zones)
-
     def observe(self, recording: Recording) -> Observation:
         spectrum = Spectrum.of(recording.signals[None], recording.sample_rate)
-        return self.modes.observe(
-            spectrum, np.ones(len(recording.signals), bool), recording.temperatures
-        )
+        sound = np.ones(len(recording.signals), bool)
+        return self.modes.observe(spectrum, sound, recording.temperatures)
 
     def _features(self, index: int, scenario: Scenario) -> list[Run]:
         """Healthy first; then three zones and one region elsewhere, to be compared with it."""
-        zones, patches = self._zones, len(self.reduced.regions) - self._zones
+        zones = len(self.study.damage.zones)
+        patches = len(self.reduced.regions) - zones
         regions = [(3 * index + k) % zones for k in range(3)]
         regions += [zones + index % patches] if patches else []
         damages = [(HEALTHY_REGION, 0.0), *zip(regions, scenario.severities.tolist(), strict=False)]
@@ -93,16 +87,15 @@ class Campaign:
         ]
 
     def _recording(self, index: int, scenario: Scenario, model: Dynamics) -> Run:
-        region = index % (self._zones + 1) - 1
+        region = index % (len(self.study.damage.zones) + 1) - 1
         damage = region, 0.0 if region < 0 else float(scenario.severities[0])
         [recording] = simulate(self.study, model, scenario, [damage], noisy=True)
-        return Run(
-            *damage, recording=replace(recording, signals=recording.signals.astype(np.float32))
-        )
+        compact = replace(recording, signals=recording.signals.astype(np.float32))
+        return Run(*damage, recording=compact)
 
     def run(self, number: int) -> list[Run]:
         part = self.parts[number]
-        seed = 10 + ["features", "signals", "full_order"].index(part.kind)
+        seed = 10 + get_args(Kind).index(part.kind)
         scenarios = self.study.scenarios(part.total, self.reduced.thermal.shape[1], seed)
         chosen = list(enumerate(scenarios))[part.first : part.first + part.count]
         if part.kind == "features":

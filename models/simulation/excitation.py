@@ -4,20 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import fft, sparse
+from scipy.stats import lognorm
 
 from models.arrays import Array, Tensor
 from models.description.damage import Earthquake
 from models.mechanics.geometry import Superstructure
-from models.traffic.vehicles import LORRIES, TRACK, Lorry, between_stations
+from models.traffic.vehicles import LORRIES, TRACK, Lorry
 
 STATIONS_PER_SPAN = 32
 OFFSETS = (-0.4, 0.0, 0.4)
 """Of a vehicle from the centre of its lane, m."""
 VEHICLES_PER_SECOND = 0.15
-
-
-def _between(interval: tuple[float, float], fraction: float) -> float:
-    return interval[0] + fraction * (interval[1] - interval[0])
 
 
 def ground_motion(
@@ -28,7 +25,8 @@ def ground_motion(
     `fractions` place it in the ranges of magnitude and distance, and say how much of the wait for
     the strong motion had passed when the recorder was triggered.
     """
-    m, r = _between(quake.magnitude, fractions[0]), _between(quake.distance_km, fractions[1])
+    m = np.interp(fractions[0], (0, 1), quake.magnitude)
+    r = np.interp(fractions[1], (0, 1), quake.distance_km)
     s1, s2 = quake.site == "shallow_alluvium", quake.site == "deep_alluvium"
     log_energy = 0.729 + 0.911 * m - 1.818 * np.log10(np.hypot(r, 5.3)) + 0.244 * s1 + 0.139 * s2
     log_duration = -0.783 + 0.193 * m + 0.208 * np.log10(np.hypot(r, 5.1)) - 0.133 * s1 + 0.138 * s2
@@ -37,24 +35,17 @@ def ground_motion(
     spread = np.log(t3 / t2) / 2.5
     step = times[1] - times[0]
     t = times + step + 0.6 * fractions[2] * r / 7
-
-    def lognormal(x: Array, log_mean: Tensor, sigma: float) -> Array:
-        return np.asarray(
-            np.exp(-0.5 * ((np.log(x) - log_mean) / sigma) ** 2) / (x * sigma * np.sqrt(2 * np.pi))
-        )
-
     # The spectrum drifts slowly, so a few stationary signals with the same phases blend into it.
     knots = np.geomspace(t[0], t[-1], 16)
     frequencies = fft.rfftfreq(len(t), step)[1:]
     width = np.sqrt(np.log1p((0.44 + 0.07 * m - 0.08 * s1 + 0.03 * s2) ** 2))
     log_centres = 3.4 - 0.35 * np.log(knots) - 0.218 * m - 0.15 * s2
-    spectra = lognormal(frequencies, log_centres[:, None] - width**2 / 2, width)
-    waves = np.sqrt(spectra * frequencies[0] / 2) * np.exp(
-        2j * np.pi * rng.random(len(frequencies))
-    )
+    spectra = lognorm.pdf(frequencies, width, scale=np.exp(log_centres[:, None] - width**2 / 2))
+    phases = np.exp(2j * np.pi * rng.random(len(frequencies)))
+    waves = np.sqrt(spectra * frequencies[0] / 2) * phases
     signals = fft.irfft(np.pad(waves, [(0, 0), (1, 0)]), len(t), norm="forward")
     blend = np.array([np.interp(t, knots, row) for row in np.eye(len(knots))])
-    power = 1e-4 * energy * lognormal(t, np.log(t2) + spread**2, spread)
+    power = 1e-4 * energy * lognorm.pdf(t, spread, scale=t2 * np.exp(spread**2))
     return np.asarray((blend * signals).sum(axis=0) * np.sqrt(power))
 
 
@@ -94,10 +85,11 @@ class Roadway:
             places = lorry.places(step * ticks, u[-1])[:, None] - lean
             weights = laden * np.array(axles)[:, 1, None, None]
             force = weights / 2 * (1 + 0.05 * rng.standard_normal(places.shape))
-            on, station, share = between_stations(u, places)
+            on = (places >= 0) & (places / u[1] < len(u) - 1)
+            station, share = np.divmod(places[on] / u[1], 1)
             _, wheel, tick = np.nonzero(on)
             for neighbour, part in ((0, 1 - share), (1, share)):
-                rows.append((station + neighbour) * tracks.size + 2 * path + wheel)
+                rows.append((station.astype(int) + neighbour) * tracks.size + 2 * path + wheel)
                 columns.append((entry + tick) % len(times))
                 forces.append(part * force[on])
         entries = np.concatenate(forces), (np.concatenate(rows), np.concatenate(columns))
@@ -109,6 +101,5 @@ def ambient(inputs: int, times: Array, rng: np.random.Generator, size: float) ->
     each = min(inputs, 4)
     ticks = np.repeat(np.arange(len(times)), each)
     values = size * np.exp(rng.normal(0, 0.5)) * rng.standard_normal(len(ticks))
-    return sparse.csc_array(
-        (values, (rng.integers(inputs, size=len(ticks)), ticks)), (inputs, len(times))
-    )
+    rows = rng.integers(inputs, size=len(ticks))
+    return sparse.csc_array((values, (rows, ticks)), (inputs, len(times)))

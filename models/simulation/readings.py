@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 import numpy as np
+from scipy.interpolate import make_interp_spline
 
 from models.arrays import Array
 from models.description.loads import Load, Patch, TrafficLoad
@@ -11,7 +12,7 @@ from models.description.sensors import Sensor
 from models.mechanics.plate.description import Plate
 from models.mechanics.plate.elements import FiniteElements, Solution
 from models.structure import Structure
-from models.traffic.vehicles import TRACK, WHEEL, Lorry, between_stations
+from models.traffic.vehicles import TRACK, WHEEL, Lorry
 
 
 def _true_values(sensors: list[Sensor], solution: Solution) -> Array:
@@ -51,12 +52,12 @@ def simulate_readings(
 class InfluenceLines:
     """What the gauges and thermometers read while lorries roll along the lanes, without bounce."""
 
-    def __init__(self, structure: Structure, element_size: float = 0.8) -> None:
+    def __init__(self, structure: Structure) -> None:
         assert isinstance(structure.load, TrafficLoad)
         plate, self.sensors = structure.deck, structure.gauges + structure.thermometers
         assert isinstance(plate, Plate)
-        elements = FiniteElements(plate, element_size, 3)
-        self._stations = np.linspace(0, plate.length, round(2.5 * plate.length) + 1)
+        elements = FiniteElements(plate, size=0.8, grading=3)
+        stations = np.linspace(0, plate.length, round(2.5 * plate.length) + 1)
 
         def under(load: Load) -> Array:
             return _true_values(self.sensors, elements.solve(load))
@@ -65,20 +66,18 @@ class InfluenceLines:
             wheels = plate.to_xy(np.array([u]), lane + np.array([-TRACK / 2, TRACK / 2]))
             return Load(patches=tuple(Patch(x=x, y=y, size=WHEEL, force=0.5) for x, y in wheels))
 
-        self._still = under(Load())
-        lines = [[under(axle(u, lane)) for u in self._stations] for lane in structure.load.lanes]
-        self._lines: Array = np.array(lines) - self._still
+        self._length, self._still = plate.length, under(Load())
+        lines = ([under(axle(u, lane)) for u in stations] for lane in structure.load.lanes)
+        self._lines = [make_interp_spline(stations, line - self._still, k=1) for line in lines]
 
     def readings(self, times: Array, lorries: Iterable[Lorry], rng: np.random.Generator) -> Array:
         """[instant, sensor] at ascending times in seconds, with noise and in each sensor's unit."""
         values = np.tile(self._still, (len(times), 1))
         for lorry in lorries:
-            leaves = lorry.arrives + (self._stations[-1] + lorry.axles[-1][0]) / lorry.speed
+            leaves = lorry.arrives + (self._length + lorry.axles[-1][0]) / lorry.speed
             during = slice(*np.searchsorted(times, [lorry.arrives, leaves]))
-            line = self._lines[lorry.lane]
-            axles = lorry.places(times[during], self._stations[-1])
+            axles = lorry.places(times[during], self._length)
             for places, (_, weight) in zip(axles, lorry.axles, strict=True):
-                on, station, share = between_stations(self._stations, places)
-                effect = line[station] + share[:, None] * (line[station + 1] - line[station])
-                values[during][on] += weight * effect
+                on = (places >= 0) & (places < self._length)
+                values[during][on] += weight * self._lines[lorry.lane](places[on])
         return _as_read(self.sensors, values, rng)

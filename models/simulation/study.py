@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import Any, Self
 
 import numpy as np
@@ -85,9 +86,8 @@ class Study:
     def mesh(self, fineness: float = 1) -> FullOrder:
         sensors = self.structure.channels, self.structure.thermometers
         stations = self.roadway.stations if self.roadway else None
-        return self.model.dynamics(
-            Instruments(*sensors, stations, [*self.damage.zones.values()]), fineness
-        )
+        zones = list(self.damage.zones.values())
+        return self.model.dynamics(Instruments(*sensors, stations, zones), fineness)
 
     @cached_property
     def _survey(self) -> tuple[FullOrder, Array]:
@@ -178,14 +178,11 @@ class Study:
         full, zones = self.full, len(self.damage.zones)
         controls, (low, high) = full.heat.sources.shape[1], self.damage.severity
         weather = self.scenarios(zones * 3 + PATCHES + 2 * controls + 8, controls, seed=1)
-        damages = [(None, 0.0)] * 4 + [
-            (z, s) for z in range(zones) for s in ((low + high) / 2, high)
-        ]
+        damages: list[tuple[int | None, float]] = [(None, 0.0)] * 4
+        damages += product(range(zones), ((low + high) / 2, high))
         damages += [(patch, high) for patch in range(zones, len(full.regions), 3)]
-        built = [
-            Condition(each.boundary, *damage)
-            for each, damage in zip(weather, damages, strict=False)
-        ]
+        boundaries = np.array([each.boundary for each in weather])
+        built = [Condition(b, *damage) for b, damage in zip(boundaries, damages, strict=False)]
         checks = self.scenarios(min(zones, 11) + 1, controls, seed=2)
         regions = [None, *np.linspace(0, zones - 1, len(checks) - 1).round().astype(int)]
         unseen = [
@@ -194,7 +191,7 @@ class Study:
         inputs = self.shake(checks[0])
         return reduce(
             full,
-            np.array([each.boundary for each in weather]),
+            boundaries,
             built,
             unseen,
             lambda modes: self.record(replace(modes, offsets=0 * modes.offsets), inputs),

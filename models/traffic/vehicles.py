@@ -59,14 +59,6 @@ class Lorry:
         return np.asarray(length - travelled if self.lane % 2 else travelled)
 
 
-def between_stations(stations: Array, places: Array) -> tuple[Array, Array, Array]:
-    """Which places lie among even stations; and for those, the one before and the next's share."""
-    steps = places / stations[1]
-    on = (steps >= 0) & (steps < len(stations) - 1)
-    before, share = np.divmod(steps[on], 1)
-    return on, before.astype(int), share
-
-
 def random_lorries(
     seconds: float, headway: float, lanes: int, rng: np.random.Generator
 ) -> list[Lorry]:
