@@ -1,4 +1,4 @@
-"""The reports of model versions. They are stored as JSON, so the keys' names must hold."""
+"""The reports of jobs. They are stored as JSON, so the keys' names must hold."""
 
 from typing import Any, NotRequired, TypedDict
 
@@ -109,3 +109,20 @@ class DamageReport(SimulationReport):
     comparison: Tally | None
     parts_from_other_workers: NotRequired[int]
     device: NotRequired[str]
+
+
+class Layout(TypedDict):
+    sensors: int
+    error: float
+    worth: NotRequired[dict[str, float]]
+    """For the existing one: the fraction by which the error grows without each sensor."""
+
+
+class PlacementReport(TypedDict):
+    goal: str
+    measure: str
+    error: float
+    sensors: list[dict[str, Any]]
+    kept: list[str]
+    curve: list[Layout]
+    existing: Layout | None

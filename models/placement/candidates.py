@@ -20,17 +20,11 @@ ACCELERATION_NOISE = 3e-4
 def _sensors(structure: Structure, asked: Placement, sites: Sites) -> list[Sensor]:
     kind = cast(Kind, sites.quantity)
     alike = [sensor.si_noise for sensor in structure.sensors if sensor.measures == kind]
-    noise = (
-        asked.noise.get(kind) or median(alike or [0]) or TYPICAL_NOISE.get(kind, ACCELERATION_NOISE)
-    )
-    unit = _UNITS[kind]
-    common = {
-        "id": "candidate",
-        "quantity": kind,
-        "unit": unit,
-        "noise": float(f"{noise / UNITS[kind][unit]:.4g}"),
-    }
-    return [Sensor(x=x, y=y, **common | sites.mounting) for x, y in sites.points.round(3).tolist()]
+    typical = median(alike or [0]) or TYPICAL_NOISE.get(kind, ACCELERATION_NOISE)
+    noise = asked.noise.get(kind, typical) / UNITS[kind][_UNITS[kind]]
+    common = {"quantity": kind, "unit": _UNITS[kind], "noise": float(f"{noise:.4g}")}
+    places = sites.points.round(3).tolist()
+    return [Sensor(id="candidate", x=x, y=y, **common | sites.mounting) for x, y in places]
 
 
 def candidates(structure: Structure, asked: Placement) -> list[Sensor]:

@@ -38,9 +38,8 @@ def _signatures(
         softer, moved = full.vectors(Condition(weather, zone, study.damage.severity[0]))
         overlap = vectors.T @ (full.mass @ moved)
         same = abs(overlap).argmax(axis=1)
-        changes.append(
-            full.sensors @ moved[:, same] * np.sign(overlap[range(count), same]) - shapes
-        )
+        signs = np.sign(overlap[range(count), same])
+        changes.append(full.sensors @ moved[:, same] * signs - shapes)
         shifts.append(softer[same] / angular - 1)
     share = SHAKEN if study.source.kind == "earthquake" else 1
     scatter = share * SHAPE_SCATTER * abs(shapes).max(axis=0).clip(1e-300)

@@ -61,9 +61,8 @@ class FieldDesign:
 
         measured = mechanics.read(sensors, shapes).astype(float)
         assumed, readings = np.hsplit(measured, [prior.shape[1]])
-        noise, gain = np.transpose(
-            [[(s.si_noise,), (GAIN_ERROR[s.quantity],)] for s in sensors], (1, 0, 2)
-        )
+        noise = np.array([[sensor.si_noise] for sensor in sensors])
+        gain = np.array([[GAIN_ERROR[sensor.quantity]] for sensor in sensors])
         spread = np.hypot(noise, gain * scale * np.linalg.norm(assumed, axis=1, keepdims=True))
         self._design = scale * assumed @ directions / spread
         self._left = self._design.copy()
@@ -76,10 +75,9 @@ class FieldDesign:
 
     def _mean(self, squares: Array) -> Array:
         """Geometric, of the relative errors: a few faint cases must not decide the layout."""
-        logs = np.log(squares.clip(1e-12 * self._signals), dtype=np.float32).mean(
-            axis=-1, dtype=float
-        )
-        return np.asarray(np.exp((logs - np.log(self._signals).mean()) / 2))
+        logs = np.log(squares.clip(1e-12 * self._signals), dtype=np.float32)
+        mean = logs.mean(axis=-1, dtype=float) - np.log(self._signals).mean()
+        return np.asarray(np.exp(mean / 2))
 
     def _squares_after(self, rows: list[int] | slice, sign: int) -> Array:
         left = self._left[rows]

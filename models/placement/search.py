@@ -1,13 +1,16 @@
 """Choose among candidate sensors by greedy forward selection, then by exchange while that helps."""
 
-from typing import Any, Protocol
+from itertools import count
+from typing import Protocol
 
 import numpy as np
 
 from models.arrays import Array
 from models.description.sensors import Sensor
 from models.errors import ModelError
+from models.placement.description import Kind, Placement
 from models.progress import Progress, within
+from models.reports import Layout, PlacementReport
 
 SWEEPS = 6
 MOST_SWAPS = 330
@@ -31,7 +34,7 @@ class Design(Protocol):
         """Add it with 1, and take it away with −1."""
 
 
-def _choose(design: Design, kinds: Array, budget: dict[Any, int], progress: Progress) -> list[int]:
+def _choose(design: Design, kinds: Array, budget: dict[Kind, int], progress: Progress) -> list[int]:
     """`kinds` is empty for the candidates that cannot be chosen."""
     chosen: list[int] = []
 
@@ -46,16 +49,18 @@ def _choose(design: Design, kinds: Array, budget: dict[Any, int], progress: Prog
     total = sum(budget.values())
     for done in range(total):
         progress(done / total / 2, "adding sensors")
-        add_best([kind for kind, count in budget.items() if (kinds[chosen] == kind).sum() < count])
-    tried = unchanged = 0
-    while unchanged < total and tried < min(SWEEPS * total, MOST_SWAPS):
-        progress(0.5 + tried / min(SWEEPS * total, MOST_SWAPS) / 2, "moving sensors")
+        add_best([kind for kind, most in budget.items() if (kinds[chosen] == kind).sum() < most])
+    unchanged, swaps = 0, min(SWEEPS * total, MOST_SWAPS)
+    for tried in range(swaps):
+        progress(0.5 + tried / swaps / 2, "moving sensors")
         design.change(old := chosen.pop(0), -1)
-        tried, unchanged = tried + 1, (unchanged + 1) * (add_best([kinds[old]]) == old)
+        unchanged = unchanged + 1 if add_best([kinds[old]]) == old else 0
+        if unchanged == total:
+            break
     return chosen
 
 
-def _assessed(design: Design, existing: list[Sensor]) -> dict[str, Any]:
+def _assessed(design: Design, existing: list[Sensor]) -> Layout:
     """The design holds them, as its first candidates."""
     error, without = design.error(), design.errors_without(list(range(len(existing))))
     worth = {
@@ -65,40 +70,34 @@ def _assessed(design: Design, existing: list[Sensor]) -> dict[str, Any]:
 
 
 def propose(
-    design: Design,
-    existing: list[Sensor],
-    candidates: list[Sensor],
-    budget: dict[Any, int],
-    keep: bool,
-    progress: Progress,
-) -> dict[str, Any]:
+    design: Design, existing: list[Sensor], new: list[Sensor], asked: Placement, progress: Progress
+) -> PlacementReport:
     """The design's candidates are the existing sensors followed by the new ones."""
-    kinds = np.array([""] * len(existing) + [sensor.quantity for sensor in candidates])
-    for kind, count in budget.items():
-        if count > (kinds == kind).sum():
+    kinds = np.array([""] * len(existing) + [sensor.quantity for sensor in new])
+    for kind, wanted in asked.budget.items():
+        if wanted > (kinds == kind).sum():
             raise ModelError(f"there are only {(kinds == kind).sum()} places for {kind} sensors")
     for index in range(len(existing)):
         design.change(index, 1)
-    assessed, kept = _assessed(design, existing) if existing else None, existing if keep else []
+    assessed = _assessed(design, existing) if existing else None
+    kept = existing if asked.keep_existing else []
     for index in range(len(kept), len(existing)):
         design.change(index, -1)
-    chosen, order, curve = _choose(design, kinds, budget, within(progress, 0, 0.9)), [], []
+    chosen, order = _choose(design, kinds, asked.budget, within(progress, 0, 0.9)), []
+    curve: list[Layout] = []
     while chosen:  # The one that is missed least goes last.
         curve.append({"sensors": len(kept) + len(chosen), "error": design.error()})
         order.append(chosen.pop(int(design.errors_without(chosen).argmin())))
         design.change(order[-1], -1)
     curve.append({"sensors": len(kept), "error": design.error()})
     taken = {sensor.id.casefold() for sensor in kept}
-    names = (
-        name
-        for k in range(1, len(order) + len(kept) + 1)
-        if (name := f"P{k}").casefold() not in taken
-    )
+    names = (f"P{k}" for k in count(1) if f"p{k}" not in taken)
     sensors = [
-        candidates[index - len(existing)].model_dump(exclude_unset=True) | {"id": name}
+        new[index - len(existing)].model_dump(exclude_unset=True) | {"id": name}
         for index, name in zip(reversed(order), names, strict=False)
     ]
     return {
+        "goal": asked.goal,
         "measure": design.measure,
         "error": curve[0]["error"],
         "sensors": sensors,

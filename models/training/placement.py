@@ -57,7 +57,4 @@ def place(structure: Structure, asked: Placement, progress: Progress) -> dict[st
     else:
         existing = [sensor for sensor in structure.channels if sensor.quantity == "acceleration"]
         design = DamageDesign(structure, existing + new, within(progress, 0, 0.5))
-    found = propose(
-        design, existing, new, asked.budget, asked.keep_existing, within(progress, 0.5, 1)
-    )
-    return {"goal": asked.goal} | found
+    return dict(propose(design, existing, new, asked, within(progress, 0.5, 1)))
