@@ -105,11 +105,8 @@ class Check(Description):
     @property
     def capacities(self) -> Array:
         given = np.atleast_1d(self.capacity)
-        return (
-            np.array([-1, 1]) * abs(given)
-            if "shear" in self.quantity and len(given) == 1
-            else given
-        )
+        is_for_both = "shear" in self.quantity and len(given) == 1
+        return np.array([-1, 1]) * abs(given) if is_for_both else given
 
     @property
     def region(self) -> Rectangle:

@@ -11,6 +11,7 @@ from models.arrays import Array
 from models.description.base import Description, Name
 from models.description.quantities import Quantity
 from models.description.units import FREEZING, UNITS, symbol
+from models.times import to_micros
 
 TYPICAL_NOISE = {"deflection": 2e-5, "strain": 1e-6, "tilt": 1e-5, "temperature": 0.3}
 """In SI, for sensors that declare none."""
@@ -143,8 +144,7 @@ class Sensor(Description):
                 "scale": event.scale or sensor.scale,
             }
             sensor = sensor.model_copy(update=changes)
-            since = round(event.time.timestamp() * 1e6)
-            calibrations.append(Calibration(since, sensor.gain, sensor.offset))
+            calibrations.append(Calibration(to_micros(event.time), sensor.gain, sensor.offset))
         return calibrations
 
     @property

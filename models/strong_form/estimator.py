@@ -47,12 +47,10 @@ class StrongFormEstimator(Estimator):
         usual = super().estimate(points, quantities, readings, load, depth, time)
         plate = self._deep.scales.plate
         if load is None:
-            total = (
-                super()
-                .estimate(points[:1], ["total_load"], readings, time=time)
-                .fields["total_load"]
-            )
-        pressure = load.pressure if load else total[0][0] / plate.length / plate.width
+            total = super().estimate(points[:1], ["total_load"], readings, time=time)
+            pressure = total.fields["total_load"][0][0] / plate.length / plate.width
+        else:
+            pressure = load.pressure
         fields = dict(usual.fields)
         for quantity in set(quantities) - set(CUT_FORCES):
             parts = [

@@ -31,9 +31,8 @@ def _edges(plate: Plate, count: int, rng: np.random.Generator) -> tuple[Probes, 
         slope = probes(plate, "tilt_y" if axis else "tilt_x", points).weights * (1 - 2 * end)
         own, spring = plate.rigidity / min(plate.length, plate.width) * 4, rotational[axis, end]
         hinged = own / (own + spring)
-        moments.append(
-            replace(moment, weights=hinged * moment.weights + (1 - hinged) * own * slope)
-        )
+        weights = hinged * moment.weights + (1 - hinged) * own * slope
+        moments.append(replace(moment, weights=weights))
         deflections.append(probes(plate, "deflection", points))
     return Probes.join(deflections), Probes.join(moments)
 
@@ -58,9 +57,8 @@ def conditions(
 
     # Each derivative of a half wave is π/side times as large as the last.
     orders = np.add.outer(*[np.arange(3)] * 2)
-    signals = scales.deflection * (abs(readings.probes.weights) * (np.pi / side) ** orders).sum(
-        axis=(1, 2)
-    )
+    weighted = abs(readings.probes.weights) * (np.pi / side) ** orders
+    signals = scales.deflection * weighted.sum(axis=(1, 2))
     balance, nothing = equilibrium(plate, interior), np.zeros(len(moment.u))
     pressures, bending = loads(balance), plate.rigidity * scales.deflection * (np.pi / side) ** 2
     every: dict[Term, tuple[Array, ...]] = {
@@ -71,13 +69,7 @@ def conditions(
     }
     chosen = {name: every[name] for name in recipe.terms if len(every[name][0])}
     if scales.load_as_input:
-        inputs, count = every["equation"][0], len(interior)
-        second = np.array([np.zeros((1, count)), np.ones((1, count))])
-        chosen["linearity"] = (
-            inputs,
-            np.array([[0, 0, 2.0]]),
-            np.zeros(count),
-            second,
-            np.zeros(count),
-        )
+        zero, along_load = np.zeros(len(interior)), np.array([[0, 0, 2.0]])
+        second = np.array([[zero], [zero + 1]])
+        chosen["linearity"] = every["equation"][0], along_load, zero, second, zero
     return chosen

@@ -100,12 +100,8 @@ class Scales:
         weights = probes.weights * self.deflection
         if not self.load_as_input:
             weights = weights * (pressures / self.pressure)[:, None, None]
-        return (
-            inputs[:, :kept],
-            directions[:, :kept],
-            weights[:, 0, 0],
-            along(fan(count), weights, int(order)),
-        )
+        factors = along(fan(count), weights, int(order))
+        return inputs[:, :kept], directions[:, :kept], weights[:, 0, 0], factors
 
 
 @dataclass(frozen=True)
@@ -114,9 +110,8 @@ class DeepNetwork:
     layers: tuple[tuple[Array, Array], ...]
 
     def __call__(self, probes: Probes, pressure: float) -> Array:
-        inputs, directions, plain, factors = self.scales.arguments(
-            probes, np.full(len(probes.u), pressure), 4
-        )
+        pressures = np.full(len(probes.u), pressure)
+        inputs, directions, plain, factors = self.scales.arguments(probes, pressures, 4)
         parts = (slice(start, start + 1024) for start in range(0, len(inputs), 1024))
         return np.concatenate(
             [measure(self.layers, inputs[p], directions, plain[p], factors[..., p]) for p in parts]

@@ -19,7 +19,7 @@ from models.updating.frequencies import Frequencies
 from models.updating.history import History
 from models.updating.movement import movement_of
 from models.updating.series import Series
-from models.updating.unloaded import TOO_LITTLE, Fit, UnloadedPeriods, learn_gauges
+from models.updating.unloaded import TOO_LITTLE, Fit, learn_gauges
 
 GAIN_PRIOR = 2
 """Times `GAIN_ERROR`: a gauge's gain also takes up the local stiffness that the profile misses."""
@@ -32,11 +32,12 @@ LASTING_SHARE = 0.2
 def _measurements(
     structure: Structure,
     history: History,
+    tests: Series,
     fits: dict[tuple[int, int], Fit],
     thermal: Array,
     varied: bool,
 ) -> Measurements:
-    deck, gauges, tests = structure.deck, structure.gauges, Series.of(structure, history.tests)
+    deck, gauges = structure.deck, structure.gauges
     warmer, difference = np.nan_to_num([tests.warmer, tests.difference])
     loads = [load for load in history.tests.loads if load]
     for row, load in enumerate(loads):
@@ -46,9 +47,7 @@ def _measurements(
         [np.full(len(gauges), np.nan), tests.values.T - np.outer(thermal, difference)]
     )
     # Until a gauge's response to the gradient is learnt, only the drawings can take it out.
-    errors = np.hypot(
-        np.array([[s.si_noise] for s in gauges]), 0.1 * np.outer(thermal, [0, *difference])
-    )
+    errors = np.hypot([[s.si_noise] for s in gauges], 0.1 * np.outer(thermal, [0, *difference]))
     for (gauge, period), fit in fits.items():
         within = np.flatnonzero(tests.periods[:, gauge] == period)
         readings[gauge, 1 + within] -= fit(tests.times[within], warmer[within], difference[within])
@@ -81,13 +80,11 @@ def _learnt(
     learnt: dict[str, list[SensorCalibration]] = {}
     for gauge, sensor in enumerate(structure.gauges):
         for period, calibration in enumerate(structure.calibrations_of(sensor)):
-            fit = fits.get((gauge, period))
-            each = SensorCalibration(calibration, sensor.si_noise, GAIN_ERROR[sensor.quantity])
+            fit, usual = fits.get((gauge, period)), GAIN_ERROR[sensor.quantity]
+            each = SensorCalibration(calibration, sensor.si_noise, usual)
             if found is not None and period == tested[gauge]:
-                error = np.hypot(found.gain_errors[gauge], each.gain_error / 2)
-                each = replace(
-                    each, gain=found.gains[gauge], gain_error=min(error, each.gain_error)
-                )
+                error = min(np.hypot(found.gain_errors[gauge], usual / 2), usual)
+                each = replace(each, gain=found.gains[gauge], gain_error=error)
             elif fit is None:
                 continue
             if fit is not None:
@@ -114,14 +111,13 @@ def calibrate(
     thermal = responses[:, 0]
     has_moved = movement_of(model, structure, history.levels).state == "moved"
     noise = np.array([sensor.si_noise for sensor in gauges])
-    unloaded = learn_gauges(series, noise, thermal, responses[:, 1:], has_moved)
-    changes = find_changes(
-        gauges, series, unloaded if isinstance(unloaded, UnloadedPeriods) else None, thermal
-    )
-    fits, varied = {}, False
-    if isinstance(unloaded, UnloadedPeriods):
-        fits, varied = unloaded.fits, bool(series.difference[unloaded.instants].std() > 1)
-    data, found, built = _measurements(structure, history, fits, thermal, varied), None, thermal
+    outcome = learn_gauges(series, noise, thermal, responses[:, 1:], has_moved)
+    unloaded, why_not = (None, outcome) if isinstance(outcome, str) else (outcome, None)
+    changes = find_changes(gauges, series, unloaded, thermal)
+    fits, tests = unloaded.fits if unloaded else {}, Series.of(structure, history.tests)
+    varied = unloaded is not None and bool(series.difference[unloaded.instants].std() > 1)
+    data = _measurements(structure, history, tests, fits, thermal, varied)
+    found, built = None, thermal
     if not data.is_empty:
         found = update(model.coarse, data, progress)
         lasting = np.hstack([found.root, LASTING_SHARE * np.eye(len(found.root))])
@@ -133,17 +129,14 @@ def calibrate(
             gradient_error=min(max(found.expansion_std, 0.03), model.gradient_error),
         )
         built = model.coarse.read(gauges, model.coarse.respond([GRADIENT]))[:, 0]
-    periods = Series.of(structure, history.tests).periods
-    tested = periods[-1] if len(periods) else np.full(len(gauges), -1)
+    tested = tests.periods[-1] if len(tests.periods) else np.full(len(gauges), -1)
     model = replace(model, learnt=_learnt(structure, fits, thermal, built, found, tested))
     return model, {
         **structure_findings(drawn, model, len(data.loads) > 0 or data.frequencies is not None),
         "gauges": gauge_findings(structure, model),
-        "quiet_instants": int(unloaded.instants.sum())
-        if isinstance(unloaded, UnloadedPeriods)
-        else 0,
-        "gauges_not_learnt": None if isinstance(unloaded, UnloadedPeriods) else unloaded,
-        "zeros_in_doubt": isinstance(unloaded, str) and unloaded != TOO_LITTLE,
+        "quiet_instants": int(unloaded.instants.sum()) if unloaded else 0,
+        "gauges_not_learnt": why_not,
+        "zeros_in_doubt": why_not not in (None, TOO_LITTLE),
         "frequencies": data.frequencies.measured.frequencies.tolist() if data.frequencies else [],
         "changes": [change.reported() for change in changes],
         "unchecked": unchecked(series),

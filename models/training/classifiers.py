@@ -67,16 +67,8 @@ def train_scorer(summaries: Array, labels: Array, weights: Array, progress: Prog
     layers = [keras.layers.Dense(24, "tanh"), keras.layers.Dense(24, "tanh"), keras.layers.Dense(1)]
     inputs = keras.Input(summaries.shape[1:])
     network = keras.Model([inputs], keras.Sequential(layers)(inputs)[..., 0])
-    factor = _fit(
-        network,
-        [summaries.astype(np.float32)],
-        labels,
-        weights,
-        epochs=SCORER_EPOCHS,
-        batch=128,
-        rate=0.01,
-        progress=progress,
-    )
+    data = [summaries.astype(np.float32)], labels, weights
+    factor = _fit(network, *data, epochs=SCORER_EPOCHS, batch=128, rate=0.01, progress=progress)
     *hidden, (kernel, bias) = (layer.get_weights() for layer in layers)
     return Scorer((*map(tuple, hidden), (factor * kernel, bias)))
 
@@ -104,26 +96,15 @@ def export_convolutional(network: keras.Model, shares: Array, factor: float) -> 
 
 
 def train_convolutional(
-    recordings: Sequence[Recording],
-    labels: Array,
-    shares: Array,
-    progress: Progress,
+    recordings: Sequence[Recording], labels: Array, shares: Array, progress: Progress
 ) -> Convolutional:
     keras.backend.clear_session()
     keras.utils.set_random_seed(0)
     temperatures = np.array([each.temperatures for each in recordings])
     network = build_convolutional(len(shares), temperatures.shape[1], labels.max() + 1)
+    signals = np.array([standardised(each.signals, shares) for each in recordings])
+    data = [signals, standardised_temperatures(temperatures)], labels, np.ones(len(labels))
     factor = _fit(
-        network,
-        [
-            np.array([standardised(each.signals, shares) for each in recordings]),
-            standardised_temperatures(temperatures),
-        ],
-        labels,
-        np.ones(len(labels)),
-        epochs=CONVOLUTIONAL_EPOCHS,
-        batch=16,
-        rate=0.003,
-        progress=progress,
+        network, *data, epochs=CONVOLUTIONAL_EPOCHS, batch=16, rate=0.003, progress=progress
     )
     return export_convolutional(network, shares, factor)

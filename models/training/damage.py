@@ -98,25 +98,16 @@ def _from_recordings(baseline: Baseline, progress: Progress) -> DamageModel:
         )
     progress(0.1, "finding the modes")
     duration, scorer = baseline.duration, None
-    adapted = adapt(
-        baseline,
-        identification.frequency_domain_decomposition(baseline.spectra(duration), baseline.sound),
-        duration,
+    modes = identification.frequency_domain_decomposition(
+        baseline.spectra(duration), baseline.sound
     )
+    adapted = adapt(baseline, modes, duration)
+    known = adapted.reference, adapted.signatures
     if adapted.signatures.classes:
-        known = adapted.reference, adapted.signatures
         cases = examples.drawn(*known, adapted.healthy, np.random.default_rng(1))
         noises = [observation.noise for observation in adapted.healthy]
         scorer = _scorer(cases, *known, noises, adapted.examples, within(progress, 0.3, 1))
-    unadapted = DamageModel(
-        baseline.sample_rate,
-        duration,
-        np.empty(0),
-        adapted.reference,
-        adapted.signatures,
-        scorer,
-        None,
-    )
+    unadapted = DamageModel(baseline.sample_rate, duration, np.empty(0), *known, scorer, None)
     return _real_model(baseline, adapted, unadapted)
 
 
@@ -169,11 +160,9 @@ def _from_simulation(
         "reduction": planned.reduction,
         "confusion": _confusion(model, structure, runs["full_order"]),
     }
-    return (
-        _real_model(baseline, adapted, model) if adapted else model,
-        report,
-        (simulated, signatures),
-    )
+    if adapted:
+        model = _real_model(baseline, adapted, model)
+    return model, report, (simulated, signatures)
 
 
 def train_damage(

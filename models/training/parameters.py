@@ -81,14 +81,12 @@ class _Problem:
         slopes[own, :, self.count + 3 + own] = data.gain_stds[:, None] * predicted
         weighing = np.exp(WEIGHING * x[self.count + 1] * (np.arange(predicted.shape[1]) > 0))
         factor = np.outer(np.exp(data.gain_stds * x[self.count + 3 :]), weighing)
-        return (factor * predicted - data.readings) / data.errors, slopes * (factor / data.errors)[
-            ..., None
-        ]
+        residuals = (factor * predicted - data.readings) / data.errors
+        return residuals, slopes * (factor / data.errors)[..., None]
 
     def terms(self, x: Array) -> dict[str, tuple[Array, Array]]:
-        self._progress(
-            min(self._steps / MAX_STEPS, 1), "fitting stiffness and supports to the data"
-        )
+        done = min(self._steps / MAX_STEPS, 1)
+        self._progress(done, "fitting stiffness and supports to the data")
         self._steps += 1
         built = self._drawn.as_built(x[: self.count], np.exp(EXPANSION * x[self.count]))
         residuals, slopes = self._static(built, x)
@@ -115,17 +113,13 @@ class _Problem:
 
 
 def _solve(problem: _Problem) -> Array:
-    """Gauss-Newton within the bounds, reweighted so that outliers count in proportion to their
-    size and not to its square."""
+    """Within the bounds, and reweighted so that an outlier counts by its size, not its square."""
 
     def cost(x: Array) -> tuple[float, Array, Array]:
         residuals, slopes = map(np.concatenate, zip(*problem.terms(x).values(), strict=True))
         roots = np.hypot(1, residuals / OUTLIER)
-        return (
-            OUTLIER**2 * float((roots - 1).sum()),
-            residuals / roots**0.5,
-            slopes / roots[:, None] ** 0.5,
-        )
+        total = OUTLIER**2 * float((roots - 1).sum())
+        return total, residuals / roots**0.5, slopes / roots[:, None] ** 0.5
 
     lower, x = problem.lower_bounds(), np.zeros(problem.size)
     least, residuals, slopes = cost(x)

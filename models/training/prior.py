@@ -21,11 +21,6 @@ PRINCIPAL, MOST_PRINCIPAL = 100, 1500
 TOLERANCE = 1e-6
 
 
-def _seen_directions(readings: Array, *, complete: bool = False) -> Array:
-    """Orthonormal rows that span those of `readings` [sensor, direction], and then the rest."""
-    return np.asarray(np.linalg.qr(readings.T, "complete" if complete else "reduced")[0].T)
-
-
 def _load_responses(
     mechanics: LinearStructure,
     expected: ExpectedLoad | None,
@@ -40,7 +35,8 @@ def _load_responses(
     else:
         influence = mechanics.solve(mechanics.adjoint_forces(sensors), tolerance=TOLERANCE, xp=tnp)
         surfaces = influence[: len(along) * len(across)].reshape(len(along), len(across), -1)
-        seen = _seen_directions((across.T @ np.tensordot(along.T, surfaces, 1)).reshape(size, -1).T)
+        readings = (across.T @ np.tensordot(along.T, surfaces, 1)).reshape(size, -1)
+        seen = np.linalg.qr(readings).Q.T
         unseen = rng.standard_normal((SAMPLES, size)) / np.sqrt(SAMPLES)
         loads = np.vstack([seen, unseen - unseen @ seen.T @ seen])
     work = across @ np.tensordot(along, loads.T.reshape(along.shape[1], across.shape[1], -1), 1)
@@ -91,6 +87,6 @@ def with_prior(model: FieldModel, structure: Structure) -> FieldModel:
     mechanics, rng = model.coarse, np.random.default_rng(1)
     responses = _load_responses(mechanics, structure.load, structure.gauges, rng)
     shapes = np.hstack([responses, _support_responses(model, responses, rng)])
-    shapes = shapes @ _seen_directions(mechanics.read(structure.gauges, shapes), complete=True).T
+    shapes = shapes @ np.linalg.qr(mechanics.read(structure.gauges, shapes).T, "complete").Q
     thermal = mechanics.respond([GRADIENT], xp=tnp)
     return replace(model, shapes=np.hstack([thermal, shapes], dtype=np.float32))

@@ -41,10 +41,9 @@ def _layers(parameters: Tensor, inputs: int, xp: Namespace) -> tuple[tuple[Tenso
     """The parameters are each layer's kernel and bias, and last a logit for each term."""
     layers, start = [], 0
     for rows, columns in _sizes(inputs):
-        block = xp.reshape(
-            parameters[start : (start := start + (rows + 1) * columns)], (-1, columns)
-        )
+        block = xp.reshape(parameters[start : start + (rows + 1) * columns], (-1, columns))
         layers.append((block[:-1], block[-1]))
+        start += (rows + 1) * columns
     return tuple(layers)
 
 
@@ -139,11 +138,10 @@ def train_deep(
             if stale > PATIENCE:
                 break
     parameters = best[1][0]
-    network = DeepNetwork(
-        scales, _layers(parameters.numpy().astype(float), 2 + scales.load_as_input, np)
-    )
+    layers = _layers(parameters.numpy().astype(float), 2 + scales.load_as_input, np)
     weights = dict(zip(terms, _weights(parameters, len(terms)).numpy().tolist(), strict=True))
-    return network, {"steps": done, "loss": best[0], "weights": weights, "losses": curve}
+    report = {"steps": done, "loss": best[0], "weights": weights, "losses": curve}
+    return DeepNetwork(scales, layers), report
 
 
 def _stored(plate: Plate, gauges: Gauges, tests: Instants) -> Readings:
@@ -168,16 +166,15 @@ def with_strong_form(
             f"{recipe.scenario} learns the load's effect from readings: store some under a known "
             "pressure, or use SN5"
         )
-    deep, report = train_deep(
-        scales_of(plate, recipe, readings.pressures), recipe, readings, progress
-    )
-    pressure, points = deep.scales.pressure, plate.survey("deflection")
+    scales = scales_of(plate, recipe, readings.pressures)
+    deep, report = train_deep(scales, recipe, readings, progress)
+    pressure, points = scales.pressure, plate.survey("deflection")
     state, errors = model.fine.respond([Load(pressure=pressure)]), {}
     compared: dict[str, tuple[Quantity, ...]] = {"deflection": ("deflection",), "moments": MOMENTS}
     for name, quantities in compared.items():
         where = Probes.join([probes(plate, quantity, points) for quantity in quantities])
         usual = np.vstack([model.fine.observe(each, points, state) for each in quantities])[:, 0]
         errors[name] = float(np.linalg.norm(deep(where, pressure) - usual) / np.linalg.norm(usual))
-    described = recipe.model_dump() | {"load_as_input": deep.scales.load_as_input, "errors": errors}
+    described = recipe.model_dump() | {"load_as_input": scales.load_as_input, "errors": errors}
     own = {each.name: getattr(model, each.name) for each in fields(model)}
     return StrongFormModel(**own, deep=deep), described | report
