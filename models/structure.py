@@ -24,8 +24,8 @@ from models.mechanics.geometry import Superstructure
 from models.mechanics.kinds import AnyKind
 from models.times import now
 
-MAX_CHANNELS = 300
-MAX_EVENTS = 200
+MAX_CHANNELS = 300  # By judgement: it bounds a damage job's time and memory.
+MAX_EVENTS = 200  # For each sensor. By judgement: it bounds a description's size.
 
 
 def _folded(name: str) -> str:

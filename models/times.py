@@ -10,8 +10,7 @@ SECOND = 1_000_000
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
-FUTURE = 600 * SECOND
-"""Times further ahead than this come from a wrong clock."""
+FUTURE = 600 * SECOND  # Times further ahead come from a wrong clock. By judgement: it allows drift.
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _LIMITS = datetime(1900, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)

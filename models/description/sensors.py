@@ -13,8 +13,8 @@ from models.description.quantities import Quantity
 from models.description.units import FREEZING, UNITS, symbol
 from models.times import to_micros
 
+# In SI, for sensors that declare none. By judgement: less trusts noise, and more wastes readings.
 TYPICAL_NOISE = {"deflection": 2e-5, "strain": 1e-6, "tilt": 1e-5, "temperature": 0.3}
-"""In SI, for sensors that declare none."""
 _FIELDS: dict[tuple[str, str], Quantity] = {
     ("strain", "x"): "strain_x",
     ("strain", "y"): "strain_y",

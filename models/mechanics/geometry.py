@@ -20,8 +20,7 @@ if TYPE_CHECKING:
     from models.mechanics.dynamics import FullOrder, Instruments
 
 Length = Annotated[float, Field(ge=0.05, le=500)]
-STATIONS = 60
-"""Along the whole deck, in a survey."""
+STATIONS = 60  # Along the whole deck in a survey. By judgement: missed peaks against time.
 
 
 class Sites(NamedTuple):

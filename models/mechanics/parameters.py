@@ -14,11 +14,9 @@ import numpy as np
 from models.arrays import Array
 from models.mechanics.geometry import Superstructure
 
-WAVES = 4
-STIFFNESS = 0.09
-"""Of the whole structure, as a fraction."""
-LOCAL_STIFFNESS = 0.04
-"""Of each cosine wave along each span."""
+WAVES = 4  # By judgement: more find finer changes, and each costs a solve.
+STIFFNESS = 0.09  # Of the whole structure, by judgement. Real decks are often stiffer still.
+LOCAL_STIFFNESS = 0.04  # Of each wave along each span, by judgement.
 
 
 @dataclass(frozen=True)

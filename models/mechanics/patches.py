@@ -1,4 +1,7 @@
-"""Quadrature over the part of a wheel patch that lies on the deck."""
+"""Quadrature over the part of a wheel patch that lies on the deck.
+
+`∫ p·f dA ≈ Σ force[s, k]·f(u[s, k], y[s])`, by Gauss–Legendre rules on strips of constant `y`.
+"""
 
 import math
 
@@ -9,11 +12,10 @@ from models.description.loads import Load, Patch
 from models.errors import ModelError
 from models.mechanics.geometry import Superstructure
 
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(6)
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(6)  # Exact to degree 11; six by judgement.
 _OUTERMOST = float(1 + _NODES[0]) / 4
 """How far inside a patch its first strip lies at most, as a share of its width."""
-OVERHANG = 0.01
-"""The share of a load that may miss the deck without a warning."""
+OVERHANG = 0.01  # The share of a load that may miss the deck without a warning, by judgement.
 
 
 def gauss_rule(breaks: Array) -> tuple[Array, Array]:

@@ -1,4 +1,7 @@
-"""POD-Galerkin models that choose their own size and are checked on runs they have not seen."""
+"""POD-Galerkin models: `Vᵀ·K·V·a = ω²·Vᵀ·M·V·a`, where `V` holds the snapshots' main directions.
+
+They choose their own size, and are checked on runs that they have not seen.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,10 +15,9 @@ from models.errors import NotConvergedError
 from models.mechanics.dynamics import Condition, FullOrder, Modes
 from models.progress import Progress
 
-THERMAL_TOLERANCE = 0.05
-"""Root-mean-square error of the temperature field, K."""
-SIGNAL_TOLERANCE = 0.005
-"""Relative L2 error of the sensors' signals."""
+# By judgement: below a thermometer's noise and a channel's error of gain.
+THERMAL_TOLERANCE = 0.05  # Root-mean-square error of the temperature field, K.
+SIGNAL_TOLERANCE = 0.005  # Relative L2 error of the sensors' signals.
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,7 @@ from scipy import fft
 from models.arrays import Array, Tensor
 from models.mechanics.dynamics import Modes
 
-PASSBAND = 0.9
-"""Of half the sample rate. Above it a logger's anti-alias filter rolls off."""
+PASSBAND = 0.9  # Of half the sample rate: where a logger's filter rolls off, by judgement.
 
 
 def anti_alias(frequencies: Array) -> Array:

@@ -21,8 +21,7 @@ from models.mechanics.geometry import Superstructure
 from models.mechanics.parameters import SpringParameters
 
 GRADIENT = Load(temperature_difference=1)
-ROCKING = 0.5
-"""Of a support line that settles, beside its sinking."""
+ROCKING = 0.5  # Of a support line that settles, beside its sinking, by judgement.
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from models.structure import Structure
 from models.traffic.vehicles import TRACK
 
 _UNITS = {"strain": "microstrain", "deflection": "mm", "tilt": "mrad", "acceleration": "m/s^2"}
-ACCELERATION_NOISE = 3e-4
+ACCELERATION_NOISE = 3e-4  # m/s², as in the shared cases, for the frame as built.
 
 
 def _sensors(structure: Structure, asked: Placement, sites: Sites) -> list[Sensor]:

@@ -1,4 +1,7 @@
-"""How well a layout of accelerometers tells the classes of damage apart by their modes."""
+"""How well a layout of accelerometers tells the classes of damage apart by their modes.
+
+Two classes whose modes are `d` scatters apart are confused with the probability `Φ(−d/2)`.
+"""
 
 from dataclasses import replace
 
@@ -13,11 +16,12 @@ from models.progress import Progress
 from models.simulation.study import Study
 from models.structure import Structure
 
+# Between recordings: of a frequency, and of a shape as a share of its largest value. These are
+# assumed, not measured, so the index only ranks layouts.
 FREQUENCY_SCATTER, SHAPE_SCATTER = 0.005, 0.01
-"""Between recordings: of a frequency, and of a shape as a share of its largest value."""
+# Of that, under earthquakes: one input moves every sensor, so their ratios are steady.
 SHAKEN = 0.2
-"""Of that, under earthquakes: one input moves every sensor, so their ratios are steady."""
-MOST_MODES = 30
+MOST_MODES = 30  # By judgement: it bounds the search's time.
 
 
 def _signatures(

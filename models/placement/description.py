@@ -10,7 +10,7 @@ from models.errors import ModelError
 from models.structure import Structure
 
 Kind = Literal["strain", "deflection", "tilt", "acceleration"]
-MOST_SENSORS = 400
+MOST_SENSORS = 400  # By judgement: it bounds a job's time.
 
 
 class Placement(Description):

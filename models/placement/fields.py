@@ -1,4 +1,7 @@
-"""The error that a layout of gauges leaves in the fields: the estimator's, on simulated loads."""
+"""The error that a layout of gauges leaves in the fields: the estimator's, on simulated loads.
+
+A gauge `a` changes the covariance by `∓Σ·a·aᵀ·Σ / (1 ± aᵀ·Σ·a)`, after Sherman and Morrison.
+"""
 
 import numpy as np
 from scipy.linalg.blas import dger
@@ -11,8 +14,7 @@ from models.inference.observations import GAIN_ERROR
 from models.mechanics.combinations import parts_of
 from models.mechanics.statics import LinearStructure
 
-AT_ONCE = 128
-"""Candidates judged together, which keeps their cases in the processor's cache."""
+AT_ONCE = 128  # Candidates judged together: by judgement, what keeps their cases in the cache.
 
 
 def _targets(

@@ -12,9 +12,8 @@ from models.placement.description import Kind, Placement
 from models.progress import Progress, within
 from models.reports import Layout, PlacementReport
 
-SWEEPS = 6
-MOST_SWAPS = 330
-"""Tried in all, which bounds the time for a large budget."""
+SWEEPS = 6  # Through all the sensors. By judgement: a better layout against time.
+MOST_SWAPS = 330  # Tried in all. By judgement: it bounds the time for a large budget.
 
 
 class Design(Protocol):

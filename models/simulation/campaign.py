@@ -12,8 +12,7 @@ from models.mechanics.dynamics import Condition, Dynamics
 from models.mechanics.reduction import Reduced
 from models.simulation.study import Scenario, Study
 
-DAMPING_SPREAD = 0.25
-"""Of its logarithm, for each mode: damping is never known well."""
+DAMPING_SPREAD = 0.25  # Of its logarithm, for each mode. By judgement: it is never known well.
 HEALTHY_REGION = -1
 Kind = Literal["features", "signals", "full_order"]
 

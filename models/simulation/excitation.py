@@ -1,4 +1,8 @@
-"""What shakes the structure: earthquakes, vehicles or ambient vibration."""
+"""What shakes the structure: earthquakes, vehicles or ambient vibration.
+
+An earthquake is `a(t) = Σ √(2·P(t, fₙ)·Δf)·cos(2π·fₙ·t + φₙ)` for a lognormal power `P` and random
+phases. A wheel's force is shared linearly between the two stations beside it.
+"""
 
 from dataclasses import dataclass
 
@@ -11,10 +15,9 @@ from models.description.damage import Earthquake
 from models.mechanics.geometry import Superstructure
 from models.traffic.vehicles import LORRIES, TRACK, Lorry
 
-STATIONS_PER_SPAN = 32
-OFFSETS = (-0.4, 0.0, 0.4)
-"""Of a vehicle from the centre of its lane, m."""
-VEHICLES_PER_SECOND = 0.15
+STATIONS_PER_SPAN = 32  # By judgement: smoother rolling against more inputs.
+OFFSETS = (-0.4, 0.0, 0.4)  # Of a vehicle from the centre of its lane, m, by judgement.
+VEHICLES_PER_SECOND = 0.15  # By judgement: a fairly busy road.
 
 
 def ground_motion(

@@ -19,14 +19,13 @@ from models.simulation.campaign import HEALTHY_REGION, Campaign, parts_of, simul
 from models.simulation.study import Study
 from models.structure import Structure
 
-GROUPS = 1200
-"""Scenarios, each simulated healthy and with four kinds of damage."""
+# These three are by judgement: steadier statistics against the job's time.
+GROUPS = 1200  # Scenarios, each simulated healthy and with four kinds of damage.
 CHECKS_PER_CLASS = 12
 MAX_CHECKS = 240
-CONVOLUTIONAL_RECORDINGS = 15_000
-CONVOLUTIONAL_VALUES = 120_000_000
-HEADROOM = 1.2
-"""On the sample rate. A real structure is often softer, and so shows more modes than drawn."""
+CONVOLUTIONAL_RECORDINGS = 15_000  # As in the paper that docs/methods.md names.
+CONVOLUTIONAL_VALUES = 120_000_000  # 480 MB in single precision.
+HEADROOM = 1.2  # On the sample rate, by judgement: a softer structure shows more modes than drawn.
 _UNDAMAGED = [(HEALTHY_REGION, 0.0)]
 
 

@@ -1,4 +1,7 @@
-"""What a plate's sensors would read, by finite elements."""
+"""What a plate's sensors would read, by finite elements.
+
+Under lorries it is `Σ weight·η(u)` over the axles, for influence lines `η` that are interpolated.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable

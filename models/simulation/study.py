@@ -23,9 +23,12 @@ from models.progress import Progress
 from models.simulation import excitation
 from models.structure import Structure
 
+# °C. By judgement a central European year, for a structure that declares no climate.
 TEMPERATE = Climate(monthly_mean=(2, 3, 7, 11, 15, 19, 21, 20, 16, 11, 6, 3), monthly_std=(4,) * 12)
+# Zone-sized regions outside every zone, which stand for damage where nobody expected it. By
+# judgement: cover against full-order solves.
 PATCHES = 48
-"""Zone-sized regions outside every zone, which stand for damage where nobody expected it."""
+# By judgement: these bound a simulation's time and memory.
 MAX_MODES = 80
 MAX_SAMPLES = 200_000
 

@@ -1,4 +1,7 @@
-"""The loss terms: linear measurements of the network, and the values that they should have."""
+"""The loss terms: `D·∇⁴w − q` inside, `w` and the moment on the edges, and the readings' misfit.
+
+Each is a linear measurement of the network at random points, with the value that it should have.
+"""
 
 from dataclasses import dataclass, replace
 

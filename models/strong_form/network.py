@@ -14,7 +14,7 @@ from models.arrays import Array, Namespace, Tensor
 from models.mechanics.plate.description import Plate
 from models.mechanics.plate.probes import Probes
 
-WIDTH, DEPTH = 64, 4
+WIDTH, DEPTH = 64, 4  # As in Al-Adly and Kripakaran's paper.
 
 
 def fan(count: int) -> Array:
@@ -88,6 +88,7 @@ class Scales:
 
     @property
     def deflection(self) -> float:
+        """The first term of Navier's series, whose factor is 16/π⁶, roughly."""
         short, long = sorted([self.plate.length, self.plate.width])
         return 0.016 * self.pressure / self.plate.rigidity / (short**-2 + long**-2) ** 2
 

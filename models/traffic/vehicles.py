@@ -15,10 +15,8 @@ LORRIES = (
     ((0, 70e3), (3.4, 140e3), (9.4, 90e3), (11.2, 90e3)),
 )
 """Distance from the first axle (m) and weight (N) of each axle, after EN 1991-2 fatigue model 4."""
-TRACK = 2.0
-"""Distance between the wheels of an axle, m."""
-WHEEL = 0.8
-"""Side of a tyre's footprint where it reaches the middle of the slab, m."""
+TRACK = 2.0  # Between the wheels of an axle, m, as in EN 1991-2.
+WHEEL = 0.8  # Side of a tyre's footprint, m, spread to the middle of a usual slab by judgement.
 
 
 def random_traffic(

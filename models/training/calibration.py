@@ -1,4 +1,8 @@
-"""From a model of the structure as drawn to one of the structure and its gauges as they are."""
+"""From a model of the structure as drawn to one of the structure and its gauges as they are.
+
+A gauge reads `gain·c·q(θ) + zero(t) + warming·T + gradient·ΔT`. The last three terms are fitted to
+the unloaded periods, and then `θ` and the gains to load tests, gradients and frequencies.
+"""
 
 from dataclasses import replace
 
@@ -21,12 +25,10 @@ from models.updating.movement import movement_of
 from models.updating.series import Series
 from models.updating.unloaded import TOO_LITTLE, Fit, learn_gauges
 
-GAIN_PRIOR = 2
-"""Times `GAIN_ERROR`: a gauge's gain also takes up the local stiffness that the profile misses."""
-SHAPE_ERROR = 0.015
-"""Of each reading in a load test, as a fraction of it."""
-LASTING_SHARE = 0.2
-"""Of the prior: what no calibration removes, as structures and their supports go on changing."""
+# By judgement: smaller ones trust a load test more, and narrow the band.
+GAIN_PRIOR = 2  # Times `GAIN_ERROR`: a gain also takes up local stiffness that the profile misses.
+SHAPE_ERROR = 0.015  # Of each reading in a load test, as a fraction of it.
+LASTING_SHARE = 0.2  # Of the prior, which no calibration removes: structures go on changing.
 
 
 def _measurements(

@@ -1,4 +1,4 @@
-"""Train the two Keras classifiers, and export their weights for NumPy."""
+"""Train the two Keras classifiers by Adam on `−Σ weight·log p(label)`; export them for NumPy."""
 
 from collections.abc import Sequence
 
@@ -12,10 +12,10 @@ from models.damage.networks import Convolutional, Scorer, standardised, standard
 from models.damage.recording import Recording
 from models.progress import Progress
 
-SCORER_EPOCHS = 40
-CONVOLUTIONAL_EPOCHS = 70
+SCORER_EPOCHS = 40  # By judgement: accuracy against the job's time.
+CONVOLUTIONAL_EPOCHS = 70  # Likewise. The paper that docs/methods.md names has 1,000.
+# Filters and kernel size of each unit, as in that paper.
 CONVOLUTIONS = ((16, 8), (32, 5), (16, 3))
-"""Filters and kernel size of each unit."""
 
 
 def _fit(

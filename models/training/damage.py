@@ -29,10 +29,12 @@ from models.training.classifiers import train_convolutional, train_scorer
 FanOut = Callable[[Campaign, Progress], list[list[Run]]]
 """Runs every part of a campaign, wherever it likes."""
 
+# Healthy simulations that set the detector's thresholds, and so do not fit the reference. By
+# judgement: a sixth of them.
 HELD_OUT = 200
-"""Healthy simulations that set the detector's thresholds, and so do not fit the reference."""
+# The most by which training bends a damage's effect, by whether the model is tied. By judgement:
+# tolerance of a wrong model against telling zones apart.
 BENDING = {True: 0.5, False: 0.1}
-"""The most by which training bends a damage's effect, by whether the model is tied."""
 
 
 def _scorer(

@@ -20,7 +20,7 @@ from models.training.prior import with_prior
 from models.updating.history import History
 from models.updating.load_tests import change_during, since_the_change
 
-MIN_LOADED = 50
+MIN_LOADED = 50  # Instants. By judgement, fewer tell too little of the load's usual size.
 
 
 def _with_load_odds(

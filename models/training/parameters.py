@@ -1,7 +1,8 @@
-"""Fit the structure's parameters to measurements, by Gauss–Newton on a robust misfit.
+"""Fit the structure's parameters by Gauss–Newton on the robust misfit `Σ √(1 + (r / OUTLIER)²)`.
 
 The physics holds exactly at every step, and the slopes come from the adjoint: with `K·λ = c` for a
-gauge that reads `c·q`, its slope by a parameter is `−λ·∂K/∂θ·q`.
+gauge that reads `c·q`, its slope by a parameter is `−λ·∂K/∂θ·q`. Each step is a solve, so it stops
+at a fixed change in that misfit, which SciPy's `least_squares` has no setting for.
 """
 
 from dataclasses import dataclass
@@ -18,14 +19,13 @@ from models.mechanics.statics import GRADIENT, LinearStructure
 from models.progress import Progress
 from models.updating.frequencies import Frequencies
 
-EXPANSION = 0.1
-WEIGHING = 0.015
+# Relative standard deviations, by judgement: what they do not explain goes into the stiffness.
+EXPANSION = 0.1  # Of the thermal expansion.
+WEIGHING = 0.015  # Of the test loads' weights.
 MASS = 0.08
-"""Standard deviations of the thermal expansion, the test loads' weights and the deck's mass."""
 FREQUENCY_ERROR = 0.015
-OUTLIER = 2.5
-"""Standard deviations beyond which a measurement, or a prior, loses its say."""
-MAX_STEPS = 25
+OUTLIER = 2.5  # Standard deviations, by judgement, beyond which a datum or a prior loses its say.
+MAX_STEPS = 25  # By judgement: it bounds the job's time.
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,11 @@ from models.structure import Structure
 from models.traffic.vehicles import WHEEL, random_traffic
 from models.training.prior import principal_shapes
 
-CASES, MOST_CASES = 300, 2000
-TYPICAL_LOAD = 5e3
+CASES, MOST_CASES = (
+    300,
+    2000,
+)  # About so many a span, and in all. By judgement: steadiness against time.
+TYPICAL_LOAD = 5e3  # Pa, by judgement. It sets the ratio of signal to noise.
 
 
 def _cases(mechanics: LinearStructure, expected: ExpectedLoad | None, prior: Array) -> Array:

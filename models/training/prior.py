@@ -1,4 +1,8 @@
-"""The structure's response to every load that it is expected to carry, as a sum of shapes."""
+"""The structure's response to every load that it is expected to carry, as a sum of shapes.
+
+For forces `F·z` with white `z`, the state is `K⁻¹·F·z`. The shapes are a low-rank root of its
+covariance: exact where sensors see it, and sampled elsewhere.
+"""
 
 from dataclasses import replace
 
@@ -13,12 +17,14 @@ from models.mechanics.statics import GRADIENT, LinearStructure
 from models.structure import Structure
 from models.traffic.prior import load_factors
 
+# Random loads that stand in for all those no sensor can see; as many again for the supports. By
+# judgement: the sampling error of a std is about 1/√(2·96), or 7%, and each costs a solve.
 SAMPLES = 96
-"""Random loads that stand in for all those no sensor can see; as many again for the supports."""
+# Of the supports' priors, by judgement. In full they would be mistaken for the loads near them.
 SUPPORT_SHARE = 0.5
-"""Of the supports' priors. In full they would be mistaken for the loads near the supports."""
+# About so many a span, and in all. By judgement: detail against time.
 PRINCIPAL, MOST_PRINCIPAL = 100, 1500
-TOLERANCE = 1e-6
+TOLERANCE = 1e-6  # Of the solves. By judgement: near the single precision that shapes are kept in.
 
 
 def _load_responses(

@@ -1,4 +1,4 @@
-"""Train the deep network with Adam, the weights of its loss terms along with it."""
+"""Train the deep network by Adam on `Σ λₖ·mean(rₖ²)`, and the terms' weights `λ` along with it."""
 
 from dataclasses import fields
 from itertools import pairwise
@@ -24,13 +24,15 @@ from models.strong_form.losses import Readings, conditions
 from models.strong_form.network import DEPTH, WIDTH, DeepNetwork, Scales, measure
 from models.structure import Structure
 
-RATE = 1e-3
+RATE = 1e-3  # As in Al-Adly and Kripakaran's paper.
+# Steps in a round; and rounds with no better loss until the rate halves, and until it stops. The
+# paper has both rules; these numbers are by judgement.
 ROUND, PLATEAU, PATIENCE = 50, 3, 20
-"""Steps in a round; and rounds with no better loss until the rate halves, and until it stops."""
+# Bounds the logits of the terms' weights, by judgement to a ratio of e³ or 20. Unbounded, descent
+# would keep only the easiest term.
 LEEWAY = 1.5
-"""Bounds the logits of the terms' weights. Unbounded, descent would keep only the easiest term."""
-USUAL_PRESSURE = 1e4
-GROUP = 100
+USUAL_PRESSURE = 1e4  # Pa, where no load test gives one. It only sets the scale.
+GROUP = 100  # Points on one tape: by judgement, what stays in the processor's cache.
 
 
 def _sizes(inputs: int) -> list[tuple[int, int]]:

@@ -1,4 +1,7 @@
-"""A frame in plane stress, on biquadratic elements from scikit-fem."""
+"""A frame in plane stress, `∇·σ = ρ·ü`, with steady conduction, `∇²T = 0`.
+
+Both are on the same biquadratic elements from scikit-fem.
+"""
 
 from collections.abc import Sequence
 from itertools import pairwise, product
@@ -18,9 +21,8 @@ from models.mechanics.dynamics import FullOrder, Heat, Instruments
 from models.mechanics.frame.description import Frame
 from models.sparse import Sparse
 
-MAX_ELEMENTS = 30_000
-FILM = 1e4
-"""Surface conductance over conductivity, 1/m: so high that the edges take the given temperature."""
+MAX_ELEMENTS = 30_000  # By judgement: it bounds a job's time and memory.
+FILM = 1e4  # Surface conductance over conductivity, 1/m. Any so high gives edges their temperature.
 
 
 def _lines(members: Array, others: Array, size: float) -> Array:

@@ -12,10 +12,8 @@ from models.description.quantities import CUT_FORCES, Quantity, is_force
 if TYPE_CHECKING:
     from models.mechanics.plate.description import Plate
 
-THICK = 8
-"""Span over depth, below which shear adds over 3% or so to the deflection."""
-SKEW = 10
-"""Degrees, from which the singularity at an obtuse corner shows."""
+THICK = 8  # Span over depth. Shear adds about 2.3·(depth/span)² to a beam's deflection: here 3.6%.
+SKEW = 10  # Degrees, from which the singularity at an obtuse corner shows, by judgement.
 
 
 def of_plate(plate: Plate) -> list[str]:

@@ -1,4 +1,7 @@
-"""Measure a network's error against a much finer one, and refine it until that is small."""
+"""Refine a network until `‖w − w′‖ / ‖w′‖`, and the same for its moments, is within tolerance.
+
+The reference `w′` is from a network that is `GROWTH` times as fine each way.
+"""
 
 import numpy as np
 import tensorflow.experimental.numpy as tnp
@@ -13,13 +16,15 @@ from models.mechanics.plate.statics import RitzPlate
 from models.mechanics.statics import GRADIENT, Discretisation
 from models.progress import Progress, within
 
+# By judgement: a finer start spares refinements, and a larger growth gives a surer reference.
 FIRST_DENSITY = 27
 GROWTH = 1.5
+# By judgement: these bound a job's time and memory.
 MAX_WEIGHTS_PER_SPAN = 40_000
 MAX_WEIGHTS = 200_000
 MAX_ASPECT = 300
-WORTH_TRAINING = 1.3
-"""Training the hidden layer cannot rescue a network that is further than this from its goal."""
+WORTH_TRAINING = 1.3  # Times the tolerance. By judgement, training cannot rescue a worse network.
+# Relative L2 errors, by judgement far below the parameters' priors. Moments count as one tensor.
 TOLERANCES = {
     "pressure_deflection": 2e-4,
     "pressure_moments": 2e-3,
@@ -27,7 +32,6 @@ TOLERANCES = {
     "wheel_moments": 8e-3,
     "thermal_deflection": 2e-3,
 }
-"""Relative L2 errors. Moments count together, as one tensor."""
 
 
 def sample_fields(network: RitzPlate) -> tuple[Array, Array]:

@@ -1,8 +1,8 @@
 """Forces through whole lines, by virtual work: reactions, and the shear across a section.
 
 Lift everything on one side of a cut by one unit. The force through the cut is the work that the
-supports do, which is the loads' work less the bending's. That balances as exactly as the energy
-was minimised, where third derivatives would not.
+supports do, `v·F − v·K·W` for that lift `v`. That balances as exactly as the energy was minimised,
+where third derivatives would not.
 """
 
 from dataclasses import dataclass

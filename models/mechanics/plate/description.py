@@ -113,7 +113,6 @@ class Plate(Superstructure):
 
     @property
     def height(self) -> float:
-        """The depth over which the top-to-bottom temperature difference acts."""
         return max((girder.height for girder in self.girders), default=self.thickness)
 
     @property

@@ -1,4 +1,4 @@
-"""A plate deck for dynamics, on the spline elements of `models.mechanics.plate.elements`."""
+"""A plate deck's `K` and `M` for `K·φ = ω²·M·φ`, by quadrature on the splines of `elements`."""
 
 import numpy as np
 from scipy import sparse

@@ -1,4 +1,4 @@
-"""Finite elements for the plate: quintic B-splines on a mesh graded towards every support.
+"""Finite elements for the plate, `K·c = f`: quintic B-splines graded towards every support.
 
 They give the modes, the demo's truth and a check on the network, with which they share only the
 energy. The tests check that against closed forms and scikit-fem.
@@ -20,7 +20,7 @@ from models.mechanics.plate.probes import derivatives
 from models.mechanics.plate.terms import Term, bending_terms, quadratic, spring_terms, thermal
 from models.sparse import Sparse, factorise
 
-DEGREE = 5
+DEGREE = 5  # By judgement: the moments are then cubic, and a higher one widens the band of `K`.
 
 
 class _Splines:

@@ -15,7 +15,7 @@ from models.mechanics.plate import terms
 from models.mechanics.plate.description import Plate
 from models.mechanics.plate.features import Axis, Table
 
-_BAND = 20  # Rows multiplied together. Timed from 8 to 48: the others are slower on a single span.
+_BAND = 20  # Rows multiplied together. Timed: fewer slow a single load, and more slow many.
 
 
 @dataclass(frozen=True)

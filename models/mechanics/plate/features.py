@@ -1,4 +1,7 @@
-"""The hidden layer: one small tanh network for each span, and for each bay between girders."""
+"""The hidden layer, `fᵢ(ξ) = ξ²(1 − ξ)²·Σ mixing[k, i]·tanh(slopeₖ·(ξ − centreₖ))`.
+
+Each span, and each bay between girders, has its own. Derivatives are in closed form.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,12 +13,10 @@ from numpy.polynomial.polynomial import polyder, polyval
 from models.arrays import Array, Namespace, Tensor
 from models.mechanics.patches import gauss_rule
 
-SHARPNESS = 0.35
-"""A new neuron's slope times the distance to its neighbours."""
-GRADING = 0.7
-"""How fast the neurons' spacing grows with the distance from a line."""
-RANK_TOLERANCE = 1e-7
-"""Combinations of neurons that nearly cancel are dropped: they only amplify rounding."""
+# By judgement, for accuracy against size and conditioning. Every job measures the error left.
+SHARPNESS = 0.35  # A new neuron's slope times the distance to its neighbours.
+GRADING = 0.7  # How fast the neurons' spacing grows with the distance from a line.
+RANK_TOLERANCE = 1e-7  # Combinations that cancel further are dropped: they amplify rounding.
 
 _ENVELOPE = [0, 0, 1, -2, 1]  # ξ²(1 − ξ)²: no value and no slope at either end
 _CUBICS = [[1, 0, -3, 2, 0], [0, 1, -2, 1, 0], [0, 0, 3, -2, 0], [0, 0, -1, 1, 0]]

@@ -1,4 +1,4 @@
-"""Train the hidden layer: move and sharpen the neurons wherever that lowers the energy."""
+"""Train the hidden layer: Adam moves and sharpens the neurons to lower `½·W·K·W − W·F`."""
 
 import keras
 import numpy as np
@@ -12,10 +12,10 @@ from models.mechanics.plate.network import Network
 from models.mechanics.plate.statics import RitzPlate
 from models.progress import Progress
 
+# All by judgement: few and large steps, since the training must cost less than a refinement.
 STEPS = 12
 LEARNING_RATE = 0.03
-WHEELS = 8
-"""Wheels at fresh random places in every step, so that no place is favoured."""
+WHEELS = 8  # At fresh random places in every step, so that no place is favoured.
 IMPORTANCE = np.array([0.01, 1, *[1] * WHEELS])
 """The thermal load counts for little, or its singular corners would draw every neuron."""
 

@@ -21,12 +21,11 @@ from models.mechanics.plate.features import Axis, Panel, Table
 from models.mechanics.plate.probes import Probes
 from models.mechanics.plate.solver import Preconditioner, conjugate_gradients
 
+# How much closer neurons stand at supports and edges, where moments can be singular. By judgement:
+# accuracy at corners against size.
 EDGE_REFINEMENT = 30
-"""How much closer neurons stand at supports and edges, where moments can be singular."""
-_BATCH = 256
-"""Points evaluated together, which keeps their features in the processor's cache."""
-_PATCH_POINTS = 2048
-"""Likewise, as a patch may cover the whole plate."""
+_BATCH = 256  # Points evaluated together: by judgement, what keeps their features in the cache.
+_PATCH_POINTS = 2048  # Likewise, as a patch may cover the whole plate.
 
 
 def _axis(lines: Array, lengths: Array, bays: Array, density: float, singular: Array) -> Axis:

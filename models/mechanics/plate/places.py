@@ -18,9 +18,9 @@ from models.mechanics.plate.probes import probes
 if TYPE_CHECKING:
     from models.mechanics.plate.description import Plate
 
-ACROSS = 15
+ACROSS = 15  # Lines in a survey. By judgement: missed peaks against time.
+# Of the height, by judgement: the soffit below the neutral plane, where no existing gauge tells.
 GIRDER_DEPTH = 0.6
-"""Of the height: the soffit below the neutral plane, where no existing gauge tells."""
 
 
 def lines(plate: Plate, count: int = ACROSS) -> Array:

@@ -1,4 +1,7 @@
-"""The local quantities, as combinations of derivatives of the deflection."""
+"""The local quantities, as combinations of derivatives of the deflection, by Kirchhoff's theory.
+
+m_x = −D·(w_xx + ν·w_yy − (1 + ν)·κ),   m_xy = −D·(1 − ν)·w_xy,   v_x = ∂m_x/∂x + ∂m_xy/∂y
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -15,7 +15,7 @@ from models.arrays import Array, Namespace, Tensor
 from models.errors import NotConvergedError
 from models.mechanics.plate.energy import Stiffness
 
-MAX_STEPS = 1000
+MAX_STEPS = 1000  # By judgement, far above the 15 or so that a solve of ten spans takes.
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The plate's network as a `LinearStructure`."""
+"""The plate's network as a `LinearStructure`: `K·W = F + κ·F_thermal`, by conjugate gradients."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

@@ -11,14 +11,11 @@ from models.mechanics.parameters import SpringParameters
 if TYPE_CHECKING:
     from models.mechanics.plate.description import Plate
 
-COMMON_FIXITY = 0.4
-"""Rotational restraint shared by the outer supports, as a fraction of the span's own 3D/L."""
-FIXITY = 0.08
-"""The same for each support alone."""
-SPRINGS = 0.3
-"""Of a declared vertical spring's stiffness."""
-SETTLEMENT = 0.012
-"""Movement of a rigid support under load, as a fraction of the largest deflection."""
+# Standard deviations, by judgement: wider ones cover more structures, and widen every band.
+COMMON_FIXITY = 0.4  # Rotational restraint that the outer supports share, over the span's 3D/L.
+FIXITY = 0.08  # The same for each support alone.
+SPRINGS = 0.3  # Of a declared vertical spring's stiffness.
+SETTLEMENT = 0.012  # Movement of a rigid support under load, over the largest deflection.
 
 
 def spring_changes(plate: Plate) -> Iterator[tuple[Array, Array]]:
