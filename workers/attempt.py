@@ -8,6 +8,7 @@ from typing import Any
 from celery import Celery
 from sqlalchemy.exc import OperationalError
 
+from models.reports import PlacementReport
 from app.database import Database
 from app.problems import NotFound
 from app.storage import leases, structures, versions
@@ -19,7 +20,7 @@ from models.training.device import device_name
 
 log = logging.getLogger(__name__)
 
-Trainer = Callable[["Attempt", Structure], Trained | dict[str, Any]]
+Trainer = Callable[["Attempt", Structure], Trained | PlacementReport]
 """Gives a model to publish, or the result of a job that makes none."""
 
 

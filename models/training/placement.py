@@ -1,7 +1,5 @@
 """The `placement` job."""
 
-from typing import Any
-
 import numpy as np
 import tensorflow.experimental.numpy as tnp
 
@@ -15,14 +13,12 @@ from models.placement.description import Placement
 from models.placement.fields import FieldDesign
 from models.placement.search import Design, propose
 from models.progress import Progress, within
+from models.reports import PlacementReport
 from models.structure import Structure
 from models.traffic.vehicles import WHEEL, random_traffic
 from models.training.prior import principal_shapes
 
-CASES, MOST_CASES = (
-    300,
-    2000,
-)  # About so many a span, and in all. By judgement: steadiness against time.
+CASES, MOST_CASES = 300, 2000  # For a span, and in all. By judgement: steadiness against time.
 TYPICAL_LOAD = 5e3  # Pa, by judgement. It sets the ratio of signal to noise.
 
 
@@ -46,7 +42,7 @@ def _cases(mechanics: LinearStructure, expected: ExpectedLoad | None, prior: Arr
     return mechanics.solve(mechanics.on_road(np.moveaxis(work, 0, 2)), tolerance=1e-3, xp=tnp)
 
 
-def place(structure: Structure, asked: Placement, progress: Progress) -> dict[str, Any]:
+def place(structure: Structure, asked: Placement, progress: Progress) -> PlacementReport:
     asked.require_possible(structure)
     design: Design
     new = candidates(structure, asked)
@@ -60,4 +56,4 @@ def place(structure: Structure, asked: Placement, progress: Progress) -> dict[st
     else:
         existing = [sensor for sensor in structure.channels if sensor.quantity == "acceleration"]
         design = DamageDesign(structure, existing + new, within(progress, 0, 0.5))
-    return dict(propose(design, existing, new, asked, within(progress, 0.5, 1)))
+    return propose(design, existing, new, asked, within(progress, 0.5, 1))
