@@ -7,8 +7,6 @@ import numpy as np
 
 from models.alarms.faults import STUCK, verdict
 from models.arrays import Array
-from models.inference.batch import batches
-from models.inference.estimator import Estimator
 from models.inference.instants import Instants
 from models.inference.unknown_load import UnknownLoad
 
@@ -26,11 +24,7 @@ def without(instants: Instants, sensors: Collection[str], when: Array | bool = T
 
 def _rejected(model: UnknownLoad, instants: Instants) -> Array:
     rejected = np.zeros((len(model.gauges.sensors), len(instants)), bool)
-    if isinstance(model, Estimator):
-        found = model.batches(instants)
-    else:
-        found = batches(model, instants[np.array([load is None for load in instants.loads], bool)])
-    for batch in found:
+    for batch in model.batches(instants):
         rejected[:, instants.times.searchsorted(batch.times)] = batch.rejected
     return rejected
 

@@ -53,7 +53,7 @@ class Trace:
     stds: Array
     support: Array
     places: Array | None = None
-    """[sample, (x, y)], or [(x, y)] for all."""
+    """[sample, (x, y)]."""
     zones: list[str | None] | None = None
 
     @classmethod
@@ -66,16 +66,14 @@ class Trace:
         if len(parts) < 2:
             return parts[0] if parts else cls.empty()
         columns = zip(*((p.times, p.values, p.stds, p.support) for p in parts), strict=True)
-        places = [
-            np.broadcast_to(p.places, (len(p.times), 2)) for p in parts if p.places is not None
-        ]
+        places = [p.places for p in parts if p.places is not None]
         times, values, stds, support = map(np.concatenate, columns)
         return cls(times, values, stds, support, np.concatenate(places) if places else None)
 
     def between(self, start: int, end: int) -> Trace:
-        rows, places = slice(*self.times.searchsorted([start, end + 1])), self.places
+        rows = slice(*self.times.searchsorted([start, end + 1]))
         columns = self.times[rows], self.values[rows], self.stds[rows], self.support[rows]
-        places = places if places is None or places.ndim == 1 else places[rows]
+        places = None if self.places is None else self.places[rows]
         return Trace(*columns, places, self.zones and self.zones[rows])
 
     def samples(self, limit: Limit, horizon: int, last_near: int | None = None) -> list[Sample]:
@@ -93,14 +91,13 @@ class Trace:
         due = since + limit.hold_micros
         ends_hold = (times >= due) & (np.roll(times, 1) < due)
         kept = np.flatnonzero((rows - before <= limit.samples) | ends_hold)
-        places = None if self.places is None else np.broadcast_to(self.places, (len(times), 2))
         columns = zip(
             times[kept].tolist(),
             near[kept].tolist(),
             self.values[kept].tolist(),
             self.stds[kept].tolist(),
             self.support[kept].tolist(),
-            [(None, None)] * len(kept) if places is None else places[kept].tolist(),
+            [(None, None)] * len(kept) if self.places is None else self.places[kept].tolist(),
             [self.zones[row] for row in kept] if self.zones else [None] * len(kept),
             strict=True,
         )

@@ -26,8 +26,8 @@ def field_of(structure: Structure, limit: Limit) -> Check | VirtualSensor | None
 
 def of_sensor(sensor: Sensor, times: Array, readings: Array) -> Trace:
     noise = np.full(len(times), sensor.si_noise / abs(sensor.gain))
-    place = None if sensor.x is None else np.array([sensor.x, sensor.y])
-    return Trace(times, readings, noise, np.zeros(len(times), int), place)
+    places = None if sensor.x is None else np.broadcast_to(sensor.point, (len(times), 2))
+    return Trace(times, readings, noise, np.zeros(len(times), int), places)
 
 
 def beyond(limit: Limit, trace: Trace) -> Array:
@@ -38,11 +38,10 @@ def beyond(limit: Limit, trace: Trace) -> Array:
 
 def _influence(estimator: Estimator, of: Check | VirtualSensor) -> tuple[Array, Influence]:
     """With its points."""
-    points, depth = (
-        (estimator.deck.within(of.region, of.girder), None)
-        if isinstance(of, Check)
-        else (of.point, of.depth)
-    )
+    if isinstance(of, Check):
+        points, depth = estimator.deck.within(of.region, of.girder), None
+    else:
+        points, depth = of.point, of.depth
     return points, estimator.influence(of.quantity, points, depth).in_single_precision()
 
 
@@ -57,12 +56,8 @@ class Watch:
     @property
     def size(self) -> int:
         """Bytes."""
-        parts = (
-            part
-            for points, each in self._influences.values()
-            for part in (points, each.shapes, each.remainder)
-        )
-        return 2**17 + self.load_model.update_bytes + sum(part.nbytes for part in parts)
+        held = sum(points.nbytes + each.nbytes for points, each in self._influences.values())
+        return 2**17 + self.load_model.update_bytes + held
 
     def trace(self, of: Check | VirtualSensor, batch: Batch) -> Trace:
         points, influence = self._influences[of]
@@ -71,6 +66,7 @@ class Watch:
             points = points[worst]
         else:
             value, std = batch.estimates(influence, 0)
+            points = np.broadcast_to(points, (len(batch), 2))
         # A lone gauge's spike has already been overruled, if there were enough others to do it.
         return Trace(batch.times, value, std, BORNE_OUT * (batch.gauges_used > MIN_OTHERS), points)
 

@@ -15,11 +15,11 @@ import numpy as np
 from models.arrays import Array
 from models.description.quantities import is_force
 from models.inference.influence import Influence
-from models.inference.instants import Instants
+from models.inference.instants import Instants, slices
 from models.inference.load_model import SHARED_GAIN, Coefficients, GradientError, LoadModel
 from models.inference.observations import Observations
-from models.inference.posterior import CHECKED, Posterior
-from models.inference.unknown_load import UnknownLoad
+from models.inference.posterior import CHECKED
+from models.inference.update import ALL
 from models.mechanics.combinations import combine, unclipped
 
 PIECE = 4096
@@ -75,7 +75,6 @@ class Batch:
     def __init__(
         self, model: LoadModel, instants: Instants, observed: Observations | None = None
     ) -> None:
-        """The measured gradient's share is taken out of `observed.values`, in place."""
         observed = observed or model.gauges.observe(instants)
         self.model, self.instants, heat = model, instants, observed.heat
         self._pieces: list[_Piece] = []
@@ -86,7 +85,8 @@ class Batch:
         self.gauges_used = np.full(len(instants), -1)
         self.rejected = np.zeros(observed.values.shape, bool)
         """[gauge, instant]: whether it was an outlier."""
-        observed.values[:] -= model.readings[:, :1] * heat.difference
+        thermal = model.readings[:, :1] * heat.difference
+        observed = replace(observed, values=np.subtract(observed.values, thermal, out=thermal))
         for group in _alike(observed):
             self._explain(observed, group)
         if self.gauges_used.min() < 0:
@@ -109,8 +109,8 @@ class Batch:
             again: dict[tuple[int, ...], list[Array]] = defaultdict(list)
             for gauges, parts in waiting.items():
                 members = np.concatenate(parts)
-                rows = [*gauges] if len(gauges) < len(noise) else slice(None)
-                for chosen in np.split(members, range(PIECE, len(members), PIECE)):
+                rows = [*gauges] if len(gauges) < len(noise) else ALL
+                for chosen in (members[part] for part in slices(len(members), PIECE)):
                     readings = observed.values.take(chosen, axis=1)[rows]
                     gradient = GradientError(thermal_std, self._weather[2, chosen])
                     posterior = self.model.infer(gauges, noise[rows], gradient, readings)
@@ -181,15 +181,15 @@ class Batch:
         else:
             parts = np.einsum("qns,sn->qn", shapes, self.coefficients(influence)[:, instants])
         rows, remainder = influence.linearised(parts, points)
-        weather = self._weather[:, slice(None) if instants is None else instants]
+        softening, _, _, mean_std, _ = self._weather[:, ALL if instants is None else instants]
         variance = np.empty(parts.shape[1])
         for cases, _, posterior in self._by_piece(instants):
-            own = cases if len(rows) > 1 else slice(None)
+            own = cases if len(rows) > 1 else ALL
             posterior = posterior.of_forces if for_forces else posterior
             variance[cases] = posterior.variance(rows[own], remainder[own])
         if for_forces:
-            variance *= weather[0] ** 2
-        shared = self.model.force_error(weather[3]) if for_forces else SHARED_GAIN
+            variance *= softening**2
+        shared = self.model.force_error(mean_std) if for_forces else SHARED_GAIN
         variance += (shared * unclipped(influence.quantity, parts)) ** 2
         return combine(influence.quantity, parts).astype(float), np.sqrt(variance)
 
@@ -209,22 +209,21 @@ class Batch:
         found = np.full((3, *self.rejected.shape), np.nan)
         for piece in (piece for piece in self._pieces if len(piece.gauges) > 1):
             for k, instant in enumerate(piece.instants.tolist()):
-                own = piece.posterior.leave_one_out(k)
+                own = piece.posterior.leave_one_out(slice(k, k + 1))
                 signals = piece.posterior.readings[:, k] - own.errors
                 found[:, piece.gauges, instant] = own.errors, own.stds, signals
         return found
 
     def residuals_of(self, gauge: int, instants: Array) -> Array:
-        """[(error, std, signal), instant] of one gauge under an unknown load, or NaN."""
+        """[(error, std, signal), instant] of one gauge, or NaN."""
         found = np.full((3, len(instants)), np.nan)
         for cases, gauges, posterior in self._by_piece(instants):
-            assert isinstance(posterior, Posterior)
             places = np.arange(len(instants))[cases]
-            for first in range(0, len(places), CHECKED) if gauge in gauges else ():
-                readings, row = posterior.readings[:, first : first + CHECKED], gauges.index(gauge)
-                own = posterior.update.leave_one_out(readings, np.full(readings.shape[1], row))
-                signals = readings[row] - own.errors
-                found[:, places[first : first + CHECKED]] = own.errors, own.stds, signals
+            for part in slices(len(places), CHECKED) if gauge in gauges else ():
+                row = gauges.index(gauge)
+                own = posterior.leave_one_out(part, np.full(len(places[part]), row))
+                signals = posterior.readings[row, part] - own.errors
+                found[:, places[part]] = own.errors, own.stds, signals
         return found
 
     def _by_piece(
@@ -234,7 +233,7 @@ class Batch:
         if instants is None:
             yield from ((piece.instants, piece.gauges, piece.posterior) for piece in self._pieces)
         elif len(self) == len(instants) == 1:
-            yield slice(None), self._pieces[-1].gauges, self._pieces[-1].posterior
+            yield ALL, self._pieces[-1].gauges, self._pieces[-1].posterior
         else:
             pieces, places = np.zeros((2, len(self)), int)
             for number, piece in enumerate(self._pieces):
@@ -245,7 +244,7 @@ class Batch:
                 yield cases, piece.gauges, piece.posterior[places[instants[cases]]]
 
 
-def batches(model: UnknownLoad, instants: Instants) -> Iterator[Batch]:
+def batches(model: LoadModel, instants: Instants) -> Iterator[Batch]:
     """In order of time, and none empty. Each set of gauges that occurs needs its own algebra, so
     readings with scattered gaps come in several."""
     absent = np.isnan(instants.columns(model.gauges.inputs))

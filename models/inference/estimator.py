@@ -11,14 +11,15 @@ from models.arrays import Array
 from models.description.loads import Load, UniformLoad
 from models.description.quantities import Quantity
 from models.errors import ModelError
-from models.inference.batch import Batch, batches
-from models.inference.influence import Influence, cache_for, in_pieces, influence_of
-from models.inference.instants import Instants
+from models.inference.batch import Batch
+from models.inference.influence import PIECE, Influence, Influences
+from models.inference.instants import Instants, slices
 from models.inference.known_load import KnownLoad
 from models.inference.model import FieldModel
 from models.inference.observations import Observations
 from models.inference.temperature import Temperature
 from models.inference.unknown_load import UnknownLoad
+from models.inference.update import ALL
 from models.structure import Structure
 from models.times import now
 
@@ -44,37 +45,29 @@ class Estimator(UnknownLoad):
 
     def __init__(self, model: FieldModel, structure: Structure) -> None:
         super().__init__(model, structure)
-        self._model, self._structure, gauges = model, structure, self.gauges
+        self.effects, self._structure, gauges = model.effects, structure, self.gauges
         self._known = lru_cache(4)(lambda load, heat: KnownLoad(model, gauges, load, heat))
         self._caveats = self.deck.caveats()
 
-    def _under(self, load: Load, instant: Instants, observed: Observations) -> Batch:
-        if load.temperature_difference is not None:
-            observed = replace(observed, heat=observed.heat.stated(load.temperature_difference))
-        return Batch(self._known(load, observed.heat[0]), instant, observed)
-
     def batches(self, instants: Instants) -> Iterator[Batch]:
         """Those under unknown loads, and then one for each instant with a stored load."""
-        is_known = np.array([load is not None for load in instants.loads], bool)
-        yield from batches(self, instants[~is_known])
+        yield from super().batches(instants)
         for row, load in enumerate(instants.loads):
             if load is not None:
                 instant = instants[np.array([row])]
                 with suppress(ModelError):  # The description has changed, and it is off the deck.
-                    yield self._under(load, instant, self.gauges.observe(instant))
+                    observed = self.gauges.observe(instant).stated(load.temperature_difference)
+                    yield Batch(self._known(load, observed.heat[0]), instant, observed)
 
     def _warnings(self, batch: Batch, observed: Observations, used: Array) -> list[str]:
-        regime, warnings = observed.regimes[0], []
-        if isinstance(batch.model, KnownLoad):
-            own = observed.noise[used, regime], observed.values[used, 0]
-            warnings += batch.model.warnings(used, *own)
+        warnings = [*batch.model.warnings(observed, used)]
         if batch.fits_no_load[0]:
             warnings.append(
                 f"the readings fit no load: they disagree by about {batch.noise_factors[0]:.0f} "
                 "times their noise, and std is widened for it; check units, signs, zeros and "
                 "the load"
             )
-        unsure = np.isfinite(observed.values[:, 0]) & observed.uncorrected[:, regime]
+        unsure = np.isfinite(observed.values[:, 0]) & observed.uncorrected[:, observed.regimes[0]]
         if names := [self.gauges.inputs[k] for k in np.flatnonzero(unsure)]:
             warnings.append(
                 f"std is widened because {', '.join(names)} cannot be corrected for "
@@ -91,28 +84,6 @@ class Estimator(UnknownLoad):
             "from what the other sensors imply"
             for k in rejected
         }
-
-    def _fields(
-        self,
-        batch: Batch,
-        quantities: Sequence[Quantity],
-        points: Array,
-        depth: float | None,
-        load: Load | None,
-    ) -> dict[Quantity, tuple[Array, Array]]:
-        known = batch.model if isinstance(batch.model, KnownLoad) else None
-        effects = (known or self._model).effects
-        owner = (self._identity, known and (load, known.heat))
-        kept = cache_for(len(points) * len(quantities))
-
-        def field(quantity: Quantity, piece: Array) -> tuple[Array, Array]:
-            influence = influence_of(effects, quantity, piece, depth, owner, kept)
-            return batch.estimates(influence, slice(None), _ONLY)
-
-        pieces = [
-            {q: field(q, piece) for q in dict.fromkeys(quantities)} for piece in in_pieces(points)
-        ]
-        return {q: tuple(np.hstack([piece[q] for piece in pieces])) for q in pieces[0]}
 
     def estimate(
         self,
@@ -134,16 +105,24 @@ class Estimator(UnknownLoad):
                 "cannot tell: the load is unknown and no deflection, strain or tilt sensor has a "
                 "usable reading" + (f" ({'; '.join(reasons[:5])})" if reasons else "")
             )
-        if time is None and not usable.any() and observed.heat.is_gradient_unknown[0]:
-            # What this load would do, whatever the weather does beside it.
-            observed = replace(observed, heat=observed.heat.stated(0))
-        batch = self._under(load, instant, observed) if load else Batch(self, instant, observed)
-        fields = self._fields(batch, quantities, points, depth, load)
+        if load and load.temperature_difference is not None:
+            observed = observed.stated(load.temperature_difference)
+        elif time is None and not usable.any() and observed.heat.is_gradient_unknown[0]:
+            observed = observed.stated(0)  # What this load would do, whatever the weather does.
+        heat = observed.heat[0]
+        model = self._known(load, heat) if load else self
+        batch, key = Batch(model, instant, observed), (self._identity, load and (load, heat))
+        influences = Influences(model.effects, key, len(points) * len(quantities))
+        table = {quantity: np.empty((2, len(points))) for quantity in quantities}
+        for piece in slices(len(points), PIECE):
+            for quantity, own in table.items():
+                influence = influences.of(quantity, points[piece], depth)
+                own[:, piece] = batch.estimates(influence, ALL, _ONLY)
+        fields = {quantity: (value, std) for quantity, (value, std) in table.items()}
         used, suspects = np.flatnonzero(usable & ~batch.rejected[:, 0]), self._suspects(batch)
         warnings = self._warnings(batch, observed, used)
         for quantity, (value, _) in fields.items():
             warnings += self.caveats(quantity, points[abs(value).argmax()], load)
-        heat = batch.model.heat if isinstance(batch.model, KnownLoad) else observed.heat[0]
         if heat.is_gradient_unknown:
             difference, std = batch.gradient(0)
             heat = replace(heat, difference=difference, difference_std=std)
@@ -178,11 +157,5 @@ class Estimator(UnknownLoad):
 
     def influence(self, quantity: Quantity, points: Array, depth: float | None = None) -> Influence:
         """Under an unknown load."""
-        return influence_of(
-            self._model.effects,
-            quantity,
-            points,
-            depth,
-            (self._identity, None),
-            cache_for(len(points)),
-        )
+        influences = Influences(self.effects, (self._identity, None), len(points))
+        return influences.of(quantity, points, depth)

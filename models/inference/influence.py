@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from models.arrays import Array
 from models.cache import Cache
 from models.description.quantities import Quantity
+from models.inference.instants import slices
 from models.mechanics.combinations import combine, parts_of, sensitivities
 
 PIECE = 1024
@@ -24,6 +26,10 @@ class Influence:
     remainder: Array
     """[part, part, point]: covariance of the shapes left out of the sum."""
 
+    @property
+    def nbytes(self) -> int:
+        return self.shapes.nbytes + self.remainder.nbytes
+
     def linearised(self, parts: Array, points: Array | slice) -> tuple[Array, Array]:
         """Influence [case, shape] and remainder [case], where the parts have these values."""
         shapes, remainder = self.shapes[:, points], self.remainder[..., points]
@@ -34,53 +40,37 @@ class Influence:
         return (weights[..., None] * shapes).sum(axis=0), abs(left_out)
 
     def in_single_precision(self) -> Influence:
-        return Influence(
-            self.quantity, self.shapes.astype(np.float32), self.remainder.astype(np.float32)
-        )
+        shapes, remainder = self.shapes.astype(np.float32), self.remainder.astype(np.float32)
+        return Influence(self.quantity, shapes, remainder)
 
     def values(self, coefficients: Array) -> Array:
         """[point, …] in the precision of the coefficients [shape, …]."""
-        return combine(
-            self.quantity, self.shapes.astype(coefficients.dtype, copy=False) @ coefficients
-        )
+        shapes = self.shapes.astype(coefficients.dtype, copy=False)
+        return combine(self.quantity, shapes @ coefficients)
 
 
-def _cache(megabytes: int) -> Cache[tuple[Array, Array]]:
-    return Cache(megabytes, lambda arrays: arrays[0].nbytes + arrays[1].nbytes + 2**16)
-
-
+_cache = partial(Cache[Influence], size=lambda each: each.nbytes + 2**16)
 _kept = _cache(48)
 """Dashboards ask for the same points again and again."""
 
 
-def cache_for(values: int) -> Cache[tuple[Array, Array]]:
-    """A question too large for the common cache would only push out those of the others."""
-    return _kept if values <= 250_000 else _cache(8)
+class Influences:
+    """Of one model's shapes, for a question about so many `values`. `key` names the shapes."""
 
+    def __init__(self, effects: Effects, key: object, values: int) -> None:
+        self._effects, self._key = effects, key
+        # A question too large for the common cache would only push out those of the others.
+        self._kept = _kept if values <= 250_000 else _cache(8)
 
-def in_pieces(points: Array) -> list[Array]:
-    return np.split(points, range(PIECE, len(points), PIECE))
+    def of(self, quantity: Quantity, points: Array, depth: float | None) -> Influence:
+        def make() -> Influence:
+            shapes, remainders = [], []
+            for piece in slices(len(points), PIECE):
+                pairs = [self._effects(part, points[piece], depth) for part in parts_of(quantity)]
+                inside, outside = map(np.stack, zip(*pairs, strict=True))
+                shapes.append(inside)
+                remainders.append(np.einsum("qps,rps->qrp", outside, outside))
+            return Influence(quantity, np.hstack(shapes), np.dstack(remainders))
 
-
-def influence_of(
-    effects: Effects,
-    quantity: Quantity,
-    points: Array,
-    depth: float | None,
-    owner: object,
-    kept: Cache[tuple[Array, Array]],
-) -> Influence:
-    """`owner` stands for the shapes in the cache."""
-
-    def of(piece: Array) -> tuple[Array, Array]:
-        pairs = [effects(part, piece, depth) for part in parts_of(quantity)]
-        inside, outside = map(np.stack, zip(*pairs, strict=True))
-        return inside, np.einsum("qps,rps->qrp", outside, outside)
-
-    def make() -> tuple[Array, Array]:
-        inside, remainder = zip(*map(of, in_pieces(points)), strict=True)
-        return np.concatenate(inside, axis=1), np.concatenate(remainder, axis=2)
-
-    return Influence(
-        quantity, *kept.get((owner, parts_of(quantity), points.tobytes(), depth), make)
-    )
+        kept = self._kept.get((self._key, parts_of(quantity), points.tobytes(), depth), make)
+        return Influence(quantity, kept.shapes, kept.remainder)

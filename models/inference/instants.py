@@ -15,6 +15,11 @@ def evenly(total: int, count: int) -> Array:
     return np.linspace(0, total - 1, min(count, total)).round().astype(int)
 
 
+def slices(total: int, size: int) -> list[slice]:
+    """That cover `total` in pieces of this size."""
+    return [slice(start, start + size) for start in range(0, total, size)]
+
+
 @dataclass(frozen=True)
 class Instants:
     """In order of time."""
@@ -37,6 +42,10 @@ class Instants:
         rows = np.arange(len(self))[chosen]
         loads = [self.loads[row] for row in rows]
         return replace(self, times=self.times[rows], readings=self.readings[rows], loads=loads)
+
+    @property
+    def has_load(self) -> Array:
+        return np.array([load is not None for load in self.loads], bool)
 
     def spread(self, count: int) -> Self:
         """At most `count` of them, evenly."""

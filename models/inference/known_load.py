@@ -13,15 +13,16 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import softmax
 
-from models.arrays import Array, Tensor
+from models.arrays import Array
+from models.cache import Cache
 from models.description.loads import Load
 from models.description.quantities import Quantity, is_force
-from models.inference.load_model import SHARED_GAIN, GradientError
+from models.inference.load_model import SHARED_GAIN, GradientError, LoadModel
 from models.inference.model import FieldModel
-from models.inference.observations import Gauges
+from models.inference.observations import Gauges, Observations
 from models.inference.posterior import Posterior, squared_norms
 from models.inference.temperature import Temperature
-from models.inference.update import GaussianUpdate, Residuals
+from models.inference.update import ALL, GaussianUpdate, Residuals
 from models.mechanics.parameters import STIFFNESS
 from models.mechanics.patches import overhang_caveats
 from models.mechanics.statics import GRADIENT
@@ -83,15 +84,15 @@ class _Mixture:
     def variance(self, rows: Array, remainder: Array) -> Array:
         return np.asarray(squared_norms(rows, self.root) + remainder)
 
-    def leave_one_out(self, instant: int) -> Residuals:
-        return self.residuals
+    def leave_one_out(self, instants: Array | slice, gauges: Array | slice = ALL) -> Residuals:
+        return Residuals(*np.array(np.broadcast_arrays(*self.residuals))[:, gauges])
 
     def fault_odds(self) -> tuple[Array, Array]:
         return np.zeros(1, int), self.residuals.log_fault_odds[None]
 
 
-class KnownLoad:
-    """A `LoadModel` whose shapes are the gradient's, the load's, and each parameter's change."""
+class KnownLoad(LoadModel):
+    """Its shapes are the gradient's, the load's, and each parameter's change."""
 
     needs_gauges = False
 
@@ -120,6 +121,7 @@ class KnownLoad:
         )
         self._spreads = [self._spread(*surprise) for surprise in SURPRISES]
         self._caveats = overhang_caveats(self.deck, load)
+        self._updates = Cache[GaussianUpdate](2, lambda each: each.size)
 
     def effects(
         self, quantity: Quantity, points: Array, depth: float | None
@@ -144,42 +146,37 @@ class KnownLoad:
         spread[1 + len(known) :] *= movement
         return spread
 
-    def force_error(self, mean_std: Tensor) -> Tensor:
-        return SHARED_GAIN
-
     def infer(
         self, gauges: tuple[int, ...], noise: Array, gradient: GradientError, readings: Array
     ) -> _Mixture:
-        shapes = self.readings[[*gauges]]
-        updates = (
-            GaussianUpdate(
-                columns=(shapes @ spread)[:, 1:],
-                private=self.gauges.gain_error[[*gauges]] * abs(shapes[:, 1]),
-                noise=noise,
-                thermal=shapes[:, 0],
-                thermal_std=gradient.correctable,
-                scales=PRIOR_SCALES,
-                odds=PRIOR_ODDS,
+        shapes, key = self.readings[[*gauges]], (gauges, noise.tobytes(), gradient.correctable)
+
+        def rival(surprise: int) -> Posterior:
+            update = self._updates.get(
+                (surprise, key),
+                lambda: GaussianUpdate(
+                    columns=(shapes @ self._spreads[surprise])[:, 1:],
+                    private=self.gauges.gain_error[[*gauges]] * abs(shapes[:, 1]),
+                    noise=noise,
+                    thermal=shapes[:, 0],
+                    thermal_std=gradient.correctable,
+                    scales=PRIOR_SCALES,
+                    odds=PRIOR_ODDS,
+                ),
             )
-            for spread in self._spreads
-        )
-        rivals = [
-            Posterior.of(each, readings - shapes[:, 1:2], gradient.remaining) for each in updates
-        ]
-        residuals = [rival.leave_one_out(0) for rival in rivals]
+            return Posterior.of(update, readings - shapes[:, 1:2], gradient.remaining)
+
+        rivals = [rival(surprise) for surprise in range(len(SURPRISES))]
+        residuals = [each.leave_one_out(ALL) for each in rivals]
         weights = softmax(np.log(SURPRISE_ODDS) + [each.log_evidence[0] for each in residuals])
-        means, roots = zip(
-            *map(self._coefficients, rivals, self._spreads, strict=True), strict=True
-        )
-        mean = weights @ np.array(means)
-        parts = zip(weights, means, roots, strict=True)
-        root = np.hstack(
-            [weight**0.5 * np.column_stack([own, each - mean]) for weight, each, own in parts]
-        )
+        moments = [*map(self._coefficients, rivals, self._spreads, strict=True)]
+        mean = weights @ np.array([own for own, _ in moments])
+        roots = (np.column_stack([root, own - mean]) for own, root in moments)
+        root = np.hstack([*map(np.multiply, weights**0.5, roots, strict=True)])
         return _Mixture(
             readings,
             residuals[weights.argmax()],
-            weights @ np.array([rival.noise_factor for rival in rivals]),
+            weights @ np.array([each.noise_factor for each in rivals]),
             mean,
             np.linalg.qr(root.T, "r").T.astype(np.float32),
             self.heat.difference,
@@ -195,10 +192,10 @@ class KnownLoad:
         mean[:2] += self.heat.difference, 1
         return mean, root
 
-    def _response(
-        self, rows: Array, noise: Array, readings: Array, gradient_std: float
-    ) -> _Response:
+    def _response(self, observed: Observations, rows: Array, gradient_std: float) -> _Response:
         thermal, loaded = self.readings[rows, :2].T
+        noise = observed.noise[rows, observed.regimes[0]]
+        readings = observed.values[rows, 0] - thermal * self.heat.difference
         covariance = np.diag(noise**2) + np.outer(thermal, thermal) * gradient_std**2
         weights = np.linalg.solve(covariance, loaded)
         information = weights @ loaded
@@ -210,14 +207,14 @@ class KnownLoad:
         prior_std = np.linalg.norm([*(effects @ self._spreads[0])[1:], *gains, SHARED_GAIN])
         return _Response(float(ratio), information**-0.5, float(prior_std))
 
-    def warnings(self, rows: Array, noise: Array, readings: Array) -> list[str]:
+    def warnings(self, observed: Observations, used: Array) -> list[str]:
         """The answer follows these gauges however far, so it must say when that is very far."""
-        if not self.readings[rows, 1].any():
+        if not self.readings[used, 1].any():
             return self._caveats
-        judged = response = self._response(rows, noise, readings, self.heat.difference_std)
+        judged = response = self._response(observed, used, self.heat.difference_std)
         if self.heat.is_gradient_unknown:
             # A gradient that the gauges do not clearly show must not explain it away in silence.
-            level = self._response(rows, noise, readings, 0)
+            level = self._response(observed, used, 0)
             if abs(level.ratio - judged.ratio) <= UNEXPECTED * judged.std:
                 response = level
         if not response.is_far:

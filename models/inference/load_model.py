@@ -4,11 +4,12 @@ Either way the fields are a sum of shapes with uncertain coefficients. The first
 that of a gradient of 1 K, and its coefficient is what the thermometers did not tell.
 """
 
+from abc import ABC, abstractmethod
 from typing import NamedTuple, Protocol, Self
 
 from models.arrays import Array, Tensor
-from models.inference.observations import Gauges
-from models.inference.update import Residuals
+from models.inference.observations import Gauges, Observations
+from models.inference.update import ALL, Residuals
 from models.mechanics.geometry import Superstructure
 
 SHARED_GAIN = 0.015
@@ -54,16 +55,24 @@ class Coefficients(Protocol):
     def fault_odds(self) -> tuple[Array, Array]:
         """The instants at which a gauge stands out, and their log fault odds [instant, gauge]."""
 
-    def leave_one_out(self, instant: int) -> Residuals: ...
+    def leave_one_out(self, instants: Array | slice, gauges: Array | slice = ALL) -> Residuals:
+        """For every gauge of one instant, or for one of `gauges` at each of the `instants`."""
 
 
-class LoadModel(Protocol):
+class LoadModel(ABC):
     deck: Superstructure
     gauges: Gauges
     readings: Array
     """[gauge, shape]."""
     needs_gauges: bool
 
+    @property
+    def update_bytes(self) -> int:
+        """Roughly, of the algebra for one set of gauges."""
+        count = len(self.gauges.inputs)
+        return 32 * count * (count + 300)
+
+    @abstractmethod
     def infer(
         self, gauges: tuple[int, ...], noise: Array, gradient: GradientError, readings: Array
     ) -> Coefficients:
@@ -71,3 +80,8 @@ class LoadModel(Protocol):
 
     def force_error(self, mean_std: Tensor) -> Tensor:
         """Of every force, as a fraction, when the mean temperature is this uncertain."""
+        return SHARED_GAIN
+
+    def warnings(self, observed: Observations, used: Array) -> list[str]:
+        """About one instant, which these gauges have explained."""
+        return []

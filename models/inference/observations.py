@@ -1,7 +1,7 @@
 """From raw readings to what the structure did: units, zeros, weather, and what to leave out."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import pairwise
 
@@ -61,13 +61,26 @@ class Observations:
     uncorrected: Array
     """[gauge, regime]: its learnt zero and temperature response could not be applied."""
 
+    def stated(self, difference: float | None) -> Observations:
+        """With the gradient known to be this, if there is one."""
+        if difference is None:
+            return self
+        zeros = np.zeros(len(self.regimes))
+        heat = replace(self.heat, difference=zeros + difference, difference_std=zeros)
+        return replace(self, heat=heat)
+
 
 class Gauges:
     """The sensors that a model can use, as they are declared today."""
 
     def __init__(self, model: FieldModel, structure: Structure) -> None:
         self._structure, self._gradient_error = structure, model.gradient_error
-        self.sensors = [s for s in structure.gauges if gauge_of(s) == model.gauges.get(s.id)]
+        self.untrained = {
+            sensor.id: "added, moved or renamed since the training; train again to use it"
+            for sensor in structure.gauges
+            if gauge_of(sensor) != model.gauges.get(sensor.id)
+        }
+        self.sensors = [sensor for sensor in structure.gauges if sensor.id not in self.untrained]
         self._learnt = [model.learnt.get(s.id, []) for s in self.sensors]
         self._inputs = self.sensors + structure.thermometers
         self.inputs = [sensor.id for sensor in self._inputs]
@@ -82,11 +95,6 @@ class Gauges:
                 for sensor, periods in zip(self.sensors, self._learnt, strict=True)
             ]
         )
-        self.untrained = {
-            sensor.id: "added, moved or renamed since the training; train again to use it"
-            for sensor in structure.gauges
-            if gauge_of(sensor) != model.gauges.get(sensor.id)
-        }
 
     def learnt(self, index: int, calibration: Calibration) -> SensorCalibration | None:
         """What was learnt holds only for the calibration that it was learnt under."""
@@ -112,27 +120,25 @@ class Gauges:
             if own is not None:
                 response[k] = own.warming, own.gradient, *np.interp(knots, own.knots, own.zeros)
                 gains[k], noise[k] = own.gain, own.noise
+                unsure[k, 0] = UNKNOWN_WEATHER * own.warming
                 # One face alone is half a gradient away from the mean.
                 unsure[k, 2] = UNKNOWN_DIFFERENCE * np.hypot(own.warming / 2, own.gradient)
-            if self._learnt[k]:
-                unsure[k, : 1 if own else 3] = (
-                    UNKNOWN_WEATHER * (own or self._learnt[k][-1]).warming
-                )
+            elif self._learnt[k]:
+                unsure[k] = UNKNOWN_WEATHER * self._learnt[k][-1].warming
         calibration = in_force(self._structure, self._inputs, time)
-        return _Corrections(
-            calibration, knots, response, gains, np.hypot(noise, unsure), unsure != 0
-        )
+        noise = np.hypot(noise, unsure)
+        return _Corrections(calibration, knots, response, gains, noise, unsure != 0)
 
     def _between_changes(self, times: Array) -> Iterator[tuple[slice, _Corrections]]:
-        cuts = np.unique([*np.searchsorted(times, self._starts), len(times)])
-        for first, end in pairwise(cuts.tolist()):
-            since = self._starts[self._starts.searchsorted(times[first], "right") - 1]
-            yield slice(first, end), self._corrections(int(since))
+        bounds = pairwise([*times.searchsorted(self._starts).tolist(), len(times)])
+        for since, (first, end) in zip(self._starts.tolist(), bounds, strict=True):
+            if first < end:
+                yield slice(first, end), self._corrections(since)
 
     def observe(self, instants: Instants) -> Observations:
         """There is at least one instant."""
-        readings, parts = instants.columns(self.inputs), [*self._between_changes(instants.times)]
-        converted = np.empty(readings.shape)
+        readings, times = instants.columns(self.inputs), instants.times
+        converted, parts = np.empty(readings.shape), [*self._between_changes(times)]
         for part, own in parts:
             in_si(readings[:, part], own.declared, self._possible, out=converted[:, part])
         values, degrees = converted[: len(self.sensors)], converted[len(self.sensors) :]
@@ -142,9 +148,7 @@ class Gauges:
         for number, (part, own) in enumerate(parts):
             regimes[part] += number * own.noise.shape[1]
             if any(self._learnt):
-                own.apply(
-                    instants.times[part], values[:, part], warmer[part], heat.difference[part]
-                )
+                own.apply(times[part], values[:, part], warmer[part], heat.difference[part])
         noise, uncorrected = np.concatenate([(own.noise, own.uncorrected) for _, own in parts], 2)
         return Observations(values, heat, np.isfinite(degrees), regimes, noise, uncorrected > 0)
 

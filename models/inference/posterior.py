@@ -11,7 +11,8 @@ from typing import Self
 import numpy as np
 
 from models.arrays import Array
-from models.inference.update import NEGLIGIBLE, GaussianUpdate, Residuals
+from models.inference.instants import slices
+from models.inference.update import ALL, NEGLIGIBLE, GaussianUpdate, Residuals
 
 ODD, LONELY = 10, 0.3
 """A gauge stands out by the square of its misfit, or by its share of a poor fit."""
@@ -78,8 +79,8 @@ class Posterior:
     def of_forces(self) -> Self:
         return self
 
-    def leave_one_out(self, instant: int) -> Residuals:
-        return self.update.leave_one_out(self.readings[:, instant])
+    def leave_one_out(self, instants: Array | slice, gauges: Array | slice = ALL) -> Residuals:
+        return self.update.leave_one_out(self.readings[:, instants], gauges)
 
     def _local_load(self) -> Array:
         """[sensor, instant]: how loud its neighbours are beside all the sensors, squared.
@@ -107,16 +108,16 @@ class Posterior:
         usual = ODD * max(len(self.readings) / CROWD, 1)
         limit = np.where(is_poor, share.clip(max=usual), usual)
         odd = np.flatnonzero(squares.max(axis=0) > limit)
+        odds = np.full((len(odd), len(self.readings)), -np.inf)
+        if not len(odd):
+            return odd, odds
         errors = own_pulls[:, odd] / own_precisions[:, odd]
         is_larger = errors * (self.readings[:, odd] - errors) > 0
         squares = squares[:, odd] / (is_larger * self[odd]._local_load()).clip(1)
         rows, sensors = np.nonzero((squares > np.maximum(limit[odd], squares.max(axis=0) / 2)).T)
-        odds = np.full((len(odd), len(self.readings)), -np.inf)
-        for start in range(0, len(rows), CHECKED):
-            row, sensor = rows[start : start + CHECKED], sensors[start : start + CHECKED]
-            odds[row, sensor] = self.update.leave_one_out(
-                self.readings[:, odd[row]], sensor
-            ).log_fault_odds
+        for part in slices(len(rows), CHECKED):
+            row, sensor = rows[part], sensors[part]
+            odds[row, sensor] = self.leave_one_out(odd[row], sensor).log_fault_odds
         return odd, odds
 
     @cached_property

@@ -1,7 +1,7 @@
 """The structure's temperature and gradient, from its thermometers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -40,12 +40,10 @@ def _faces(thermometers: Sequence[Sensor]) -> Array:
 
 
 def mean_and_difference(thermometers: Sequence[Sensor], degrees: Array) -> tuple[Array, Array]:
-    """From readings […, thermometer]. NaN marks a missing reading, and what cannot be told."""
-    faces = _faces(thermometers)
+    """From readings [instant, thermometer]. NaN marks a missing one, and what cannot be told."""
+    faces, reported = _faces(thermometers), np.isfinite(degrees)
     with np.errstate(invalid="ignore"):
-        top, bottom, overall = np.moveaxis(
-            np.nan_to_num(degrees) @ faces / (np.isfinite(degrees) @ faces), -1, 0
-        )
+        top, bottom, overall = (np.where(reported, degrees, 0) @ faces / (reported @ faces)).T
     return np.where(np.isnan(top - bottom), overall, (top + bottom) / 2), top - bottom
 
 
@@ -75,8 +73,8 @@ class Temperature:
         if structure.sheltered is not None:
             is_exposed = np.full(len(mean), not structure.sheltered)
         return cls(
-            np.nan_to_num(mean, nan=structure.deck.material.reference_temperature),
-            np.nan_to_num(difference),
+            np.where(np.isnan(mean), structure.deck.material.reference_temperature, mean),
+            np.where(np.isnan(difference), 0, difference),
             np.where(np.isnan(std), UNKNOWN_DIFFERENCE * is_exposed, std),
             UNKNOWN_MEAN * np.isnan(mean),
             np.isnan(difference) & np.isfinite(mean) & faces.any(axis=0).all() & is_exposed,
@@ -84,11 +82,6 @@ class Temperature:
 
     def __getitem__(self, instants: Tensor) -> Temperature:
         return Temperature(*(part[instants] for part in vars(self).values()))
-
-    def stated(self, difference: float) -> Self:
-        return replace(
-            self, difference=0 * self.mean + difference, difference_std=0 * self.difference_std
-        )
 
     @property
     def knowledge(self) -> Tensor:

@@ -1,10 +1,14 @@
 """Explain each instant alone, by a load that nobody knows: white coefficients of unknown scale."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from models.arrays import Array, Tensor
 from models.cache import Cache
-from models.inference.load_model import GradientError
+from models.inference.batch import Batch, batches
+from models.inference.instants import Instants
+from models.inference.load_model import GradientError, LoadModel
 from models.inference.model import FieldModel
 from models.inference.observations import Gauges
 from models.inference.posterior import Posterior
@@ -19,8 +23,8 @@ LOAD_ODDS = 1 / (1e4 / LOAD_SCALES + (LOAD_SCALES / 1e4) ** 3)
 _updates = Cache[GaussianUpdate](96, lambda each: each.size)
 
 
-class UnknownLoad:
-    """A `LoadModel` that keeps none of the model's states, so one process can hold a fleet's."""
+class UnknownLoad(LoadModel):
+    """It keeps none of the model's states, so one process can hold a fleet's."""
 
     needs_gauges = True
 
@@ -36,11 +40,9 @@ class UnknownLoad:
         self._last: tuple[object, GaussianUpdate] | None = None
         """It stays, however many other structures share the cache."""
 
-    @property
-    def update_bytes(self) -> int:
-        """Roughly."""
-        count = len(self.gauges.inputs)
-        return 32 * count * (count + 300)
+    def batches(self, instants: Instants) -> Iterator[Batch]:
+        """Of the instants that have no stored load."""
+        return batches(self, instants[~instants.has_load])
 
     def force_error(self, mean_std: Tensor) -> Tensor:
         return np.hypot(self._stiffness_error, self.deck.material.thermal_softening * mean_std)

@@ -7,7 +7,7 @@ prior on the gradient's error `t` is a linear Gaussian model. One singular value
 diagonalises all that share a prior on `t`, and the answer averages over them by their evidence.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -26,10 +26,10 @@ HEAVY_LOAD = 2e4
 """The scale of heavy traffic, Pa."""
 NEGLIGIBLE = 16
 """Log evidence this far below the best changes nothing in single precision."""
+ALL = slice(None)
 
 
-@dataclass(frozen=True)
-class Residuals:
+class Residuals(NamedTuple):
     """Leave-one-out: each sensor against what the others imply."""
 
     errors: Array
@@ -38,8 +38,7 @@ class Residuals:
     log_evidence: Array
 
 
-@dataclass(frozen=True)
-class _Basis:
+class _Basis(NamedTuple):
     """Independent directions of the readings, for one size of the gradient's error.
 
     The last is that error itself. The tables are [hypothesis of scale and noise, direction].
@@ -112,7 +111,7 @@ class GaussianUpdate:
         absent: Array | None = None,
     ) -> None:
         design, priors = np.hstack([columns, np.diag(private)]), gradient_priors(thermal_std)
-        scale, factor = (grid.ravel() for grid in np.meshgrid(scales, NOISE_FACTORS))
+        scale, factor = np.tile(scales, len(NOISE_FACTORS)), NOISE_FACTORS.repeat(len(scales))
         bases = [_Basis.of(design, noise, thermal, each, scale, factor) for each in priors]
         # Side by side: each hypothesis uses the directions of its own basis alone.
         self.project, self.thermal = np.vstack([basis.project for basis in bases]), thermal
@@ -138,13 +137,12 @@ class GaussianUpdate:
     def size(self) -> int:
         return sum(part.nbytes for part in vars(self).values() if isinstance(part, np.ndarray))
 
-    def leave_one_out(self, readings: Array, sensors: Array | None = None) -> Residuals:
+    def leave_one_out(self, readings: Array, hidden: Array | slice = ALL) -> Residuals:
         """Leave-one-out in closed form. Scale and noise are judged without the sensor too.
 
-        For every sensor of one instant, or for one of `sensors` in each column of `readings`.
+        For every sensor of one instant, or for one `hidden` in each column of `readings`.
         """
-        hidden = slice(None) if sensors is None else sensors
-        projected = self.project @ (readings[:, None] if sensors is None else readings)
+        projected = self.project @ readings
         evidence = self.precisions @ (projected**2 / -2)
         evidence += self.log_odds[:, None]
         best = evidence.max(axis=0)

@@ -54,9 +54,8 @@ class Validation:
             rows = np.isfinite(self.errors[:, column])
             if not rows.any():
                 continue
-            error, std, signal = (
-                each[rows, column] for each in (self.errors, self.stds, self.signals)
-            )
+            at = rows, column
+            error, std, signal = self.errors[at], self.stds[at], self.signals[at]
             weights = (signal / std) ** 2 + 1e-12
             ratios = error * signal / (signal**2 + 1e-300)
             excess = np.quantile(ratios, 0.5, weights=weights, method="inverted_cdf")
@@ -68,7 +67,7 @@ class Validation:
                 "bias": float(np.median(error / std)),
                 "response": float(1 + excess),
                 "response_std": float(1.25 / np.sqrt(weights.sum())),
-                "dropped": float(self.dropped[rows, column].mean()),
+                "dropped": float(self.dropped[at].mean()),
             }
         return figures
 
@@ -80,11 +79,8 @@ class Validation:
     def against(self, other: Validation) -> FieldComparison | None:
         """How much better than another model it predicts the same readings, if there are any."""
         shared = [sensor for sensor in self.sensors if sensor in other.sensors]
-        gains = (
-            np.ma.masked_invalid(self._scores(shared) - other._scores(shared))
-            .mean(axis=1)
-            .compressed()
-        )
+        each = np.ma.masked_invalid(self._scores(shared) - other._scores(shared))
+        gains = each.mean(axis=1).compressed()
         if len(gains) < 3:
             return None
         gain, error = float(gains.mean()), float(gains.std(ddof=1) / np.sqrt(len(gains)))
