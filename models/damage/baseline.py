@@ -31,21 +31,16 @@ class Baseline:
         among_healthy = [faults for each, faults in checked if each.label == HEALTHY]
         counts = Counter(channel for faults in among_healthy for channel in faults)
         common = {channel for channel, count in counts.items() if count > len(among_healthy) / 2}
-        baseline = cls(
-            excluded={
-                k: f"{faults[k]} in the baseline"
-                for faults in among_healthy
-                for k in common & set(faults)
-            }
-        )
+        found = (pair for faults in among_healthy for pair in faults.items())
+        baseline = cls(excluded={k: f"{why} in the baseline" for k, why in found if k in common})
         typical = np.median([each.duration for each, _ in checked] or [0])
         for recording, faults in checked:
             if set(faults) - common or recording.duration < typical / 2:
                 baseline.skipped += 1
+            elif recording.label == HEALTHY:
+                baseline.healthy.append(recording)
             else:
-                (baseline.healthy if recording.label == HEALTHY else baseline.damaged).append(
-                    recording
-                )
+                baseline.damaged.append(recording)
         return baseline
 
     @property
@@ -83,9 +78,8 @@ class Baseline:
         A sensor that was reversed or wrongly scaled all along is excluded: damage would show in it
         otherwise than simulated.
         """
-        spectra = self.spectra(duration)
         sound = self.sound
-        real, shared = identification.near(model, spectra, sound)
+        real, shared = identification.near(model, self.spectra(duration), sound)
         drawn = model.shapes[shared]
         gains = (real.shapes * drawn).sum(axis=0) / (drawn**2).sum(axis=0).clip(1e-12)
         telling = sound & ((drawn**2).sum(axis=0) > 0.1 * len(drawn) / len(sound))
@@ -94,24 +88,20 @@ class Baseline:
         if not 0 < len(wrong) <= len(sound) / 3:
             return real, shared
         worst = int(wrong[abs(gains[wrong] - 1).argmax()])
-        self.excluded[worst] = (
-            f"{'reversed' if gains[worst] < 0 else 'wrongly scaled'} in the baseline"
-        )
+        fault = "reversed" if gains[worst] < 0 else "wrongly scaled"
+        self.excluded[worst] = f"{fault} in the baseline"
         return self.identify(model, duration)
 
     def observe(
         self, modes: ModeSet, duration: float
     ) -> tuple[list[Observation], list[tuple[str, Observation]]]:
         """The healthy recordings in which every mode shows, and the damaged ones by label."""
-        healthy, damaged = (
-            [
-                modes.observe(self._spectrum(each, duration), self.sound, each.temperatures)
-                for each in group
-            ]
-            for group in (self.healthy, self.damaged)
-        )
-        labelled = [(str(each.label), o) for each, o in zip(self.damaged, damaged, strict=True)]
+
+        def seen(each: Recording) -> Observation:
+            return modes.observe(self._spectrum(each, duration), self.sound, each.temperatures)
+
+        labelled = ((str(each.label), seen(each)) for each in self.damaged)
         return (
-            [o for o in healthy if o.clarity.min() >= FAINT / 2],
+            [o for o in map(seen, self.healthy) if o.clarity.min() >= FAINT / 2],
             [(label, o) for label, o in labelled if o.usable.any()],
         )

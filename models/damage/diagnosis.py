@@ -1,5 +1,6 @@
 """From one recording to probabilities, or to the reason why there can be none."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -157,29 +158,28 @@ def _classify(
     return probabilities / probabilities.sum(), doubt
 
 
+def _even(model: DamageModel) -> dict[str, float]:
+    """The probabilities that favour nothing: of healthy, and then of each class."""
+    names = [HEALTHY, *(model.signatures.classes or [CHANGED])]
+    return dict.fromkeys(names, 1 / len(names))
+
+
 def _as_measured(model: DamageModel, channel_ids: list[str], recording: Recording) -> Diagnosis:
-    names, tied = [HEALTHY, *(model.signatures.classes or [CHANGED])], model.baseline > 0
-    answer = Diagnosis(
-        dict.fromkeys(names, 1 / len(names)), tied, temperature=recording.temperature
-    )
     faults: dict[int, str] = {}
     try:
-        answer = _judged(answer, model, recording, _evidence(model, recording, faults))
+        answer = _judged(model, recording, _evidence(model, recording, faults))
     except _UnjudgeableError as error:
-        answer = replace(answer, reasons=[str(error)])
-    return replace(
-        answer, sensor_faults={channel_ids[k]: fault for k, fault in sorted(faults.items())}
-    )
+        answer = Diagnosis(_even(model), model.baseline > 0, reasons=[str(error)])
+    named = {channel_ids[k]: fault for k, fault in sorted(faults.items())}
+    return replace(answer, sensor_faults=named, temperature=recording.temperature)
 
 
-def _odd_thermometers(model: DamageModel, temperatures: Array) -> list[int]:
+def _odd_thermometers(model: DamageModel, temperatures: Array) -> Iterator[int]:
     warmer = temperatures - model.reference.centre
     known = np.flatnonzero(np.isfinite(warmer)).tolist()
-    return [
-        k
-        for k in known
-        if len(known) > 1 and abs(warmer[k] - np.nanmedian(np.delete(warmer, k))) > ODD_THERMOMETER
-    ]
+    for k in known if len(known) > 1 else ():
+        if abs(warmer[k] - np.nanmedian(np.delete(warmer, k))) > ODD_THERMOMETER:
+            yield k
 
 
 def diagnose(model: DamageModel, channel_ids: list[str], recording: Recording) -> Diagnosis:
@@ -195,16 +195,13 @@ def diagnose(model: DamageModel, channel_ids: list[str], recording: Recording) -
                 f"the thermometer that reads {degrees[k]:.1f} °C is far from the others, and "
                 "without it the structure seems healthy: check that thermometer"
             )
-            even = dict.fromkeys(answer.probabilities, 1 / len(answer.probabilities))
             unknown = replace(answer, state=UNKNOWN, severity=None, severity_std=None)
-            return replace(unknown, probabilities=even, reasons=[reason])
+            return replace(unknown, probabilities=_even(model), reasons=[reason])
     return answer
 
 
-def _judged(
-    blank: Diagnosis, model: DamageModel, recording: Recording, evidence: Evidence
-) -> Diagnosis:
-    names, modes = list(blank.probabilities), model.reference.modes
+def _judged(model: DamageModel, recording: Recording, evidence: Evidence) -> Diagnosis:
+    names, modes, tied = [*_even(model)], model.reference.modes, model.baseline > 0
     tests = list(zip(model.reference.alarms, evidence.alarms, strict=True))
     p_value = min(1, len(tests) * min(spread.surprise(statistic) for spread, statistic in tests))
     probabilities, doubt = _classify(model, recording, evidence, p_value)
@@ -212,7 +209,7 @@ def _judged(
     reasons = [reason for reason in (doubt, weather) if reason]
     if weather and (likeliest or doubt):
         probabilities, doubt = np.full(len(names), 1 / len(names)), weather
-    if doubt and not blank.tied:
+    if doubt and not tied:
         reasons.append(
             "the model knows the drawings only: store healthy recordings as a baseline, "
             "then train again"
@@ -231,9 +228,9 @@ def _judged(
             )
     is_frequency, observation = modes.channel_of < 0, evidence.observation
     measured = modes.frequencies * np.exp(observation.values[is_frequency])
-    return replace(
-        blank,
+    return Diagnosis(
         probabilities=dict(zip(names, probabilities.tolist(), strict=True)),
+        tied=tied,
         state=UNKNOWN if doubt else names[likeliest],
         severity=severity,
         severity_std=severity_std,

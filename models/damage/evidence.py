@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
+from scipy.special import softmax
 
 from models.arrays import Array
 from models.damage.features import Observation
@@ -108,12 +109,8 @@ class Evidence:
         if not self.squares.size or self.squares.min() > healthy - 9 * self.level:
             return None, 0, healthy, 0
         region, size = divmod(int(self.squares.argmin()), self.squares.shape[1])
-        return (
-            region,
-            self.signatures.sizes[size],
-            self.squares[region, size],
-            self.strengths[region, size],
-        )
+        at = region, size
+        return region, self.signatures.sizes[size], self.squares[at], self.strengths[at]
 
     def log_odds_as_built(self, reference: Reference) -> float:
         """That the structure is healthy but unlike its drawings, against the best of the rest.
@@ -136,7 +133,7 @@ class Evidence:
 
     def severity(self, region: int) -> tuple[float, float]:
         """Its mean and standard deviation, given that this region is the damaged one."""
-        weights = np.exp(self.log_likelihood[region] - _log_sum(self.log_likelihood[region]))
+        weights = softmax(self.log_likelihood[region])
         severities = self.signatures.sizes / (1 + self.signatures.sizes)
         mean = weights @ severities
         return float(mean), float(np.sqrt(weights @ (severities - mean) ** 2))

@@ -1,7 +1,8 @@
 """Training examples for the classifier, made as imperfect as real recordings will be."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +20,7 @@ REAL_WEIGHT = 5
 """A real recording counts as this many simulated ones."""
 
 
-@dataclass(frozen=True)
-class Example:
+class Example(NamedTuple):
     summary: Array
     hypothesis: int
     weight: float = 1
@@ -73,9 +73,8 @@ def drawn(
     for index in range(4000):
         like, region = healthy[index % len(healthy)], int(rng.integers(-1, len(signatures.classes)))
         size = 0 if region < 0 else rng.choice(signatures.sizes, p=signatures.odds)
-        scatter = (
-            root @ rng.normal(size=len(root)) * np.exp(rng.normal(0, reference.spread.std / 2))
-        )
+        scatter = root @ rng.normal(size=len(root))
+        scatter *= np.exp(rng.normal(0, reference.spread.std / 2))
         values = reference.expected(like.temperatures) + signatures.at(region, size) + scatter
         yield replace(like, values=values, noise=0 * like.noise), region, size
 
@@ -93,9 +92,7 @@ def example(
 
 def balanced(examples: Iterable[Example], classes: int) -> tuple[Array, Array, Array]:
     """Summaries, labels, and weights that give each hypothesis its prior."""
-    summaries, labels, weights = map(
-        np.array, zip(*(vars(e).values() for e in examples), strict=True)
-    )
+    summaries, labels, weights = map(np.array, zip(*examples, strict=True))
     each = (1 - sum(PRIOR.values())) / classes
     prior = np.array([PRIOR["healthy"], *[each] * classes, PRIOR["elsewhere"]])
     weights = weights * prior[labels] / np.bincount(labels, weights)[labels]

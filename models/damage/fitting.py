@@ -1,6 +1,6 @@
 """Fit the healthy reference and the signatures, to simulated and to real recordings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -29,12 +29,6 @@ def no_signatures(features: int) -> Signatures:
     return Signatures((), empty, empty, np.ones(1), np.ones(1), simulated=False)
 
 
-def _stack(observations: Sequence[Observation]) -> tuple[Array, Array]:
-    return np.array([o.values for o in observations]), np.array(
-        [o.temperatures for o in observations]
-    )
-
-
 def _spread(statistics: Sequence[float]) -> Spread:
     """They have a longer upper tail than a lognormal, so that tail sets the width too."""
     logs = np.log(statistics)
@@ -54,7 +48,8 @@ def calibrated(
 
 
 def simulated_reference(modes: ModeSet, healthy: Sequence[Observation]) -> Reference:
-    values, temperatures = _stack(healthy)
+    values = np.array([o.values for o in healthy])
+    temperatures = np.array([o.temperatures for o in healthy])
     centre, mean = temperatures.mean(axis=0), values.mean(axis=0)
     warmer = temperatures - centre
     # The ridge stands for the thermometers' own error.
@@ -68,18 +63,13 @@ def simulated_reference(modes: ModeSet, healthy: Sequence[Observation]) -> Refer
 def _shifted(prior: Reference, healthy: Sequence[Observation]) -> tuple[Reference, Array]:
     """The prior moved onto real recordings and tilted to their temperatures; and what is left."""
     departures = np.array([o.values - prior.expected(o.temperatures) for o in healthy])
-    # The mean of each recording's thermometers, as `expected` fills in the missing ones.
-    probe = replace(
-        prior,
-        mean=np.zeros(1),
-        slopes=np.full((len(prior.centre), 1), 1 / max(len(prior.centre), 1)),
-    )
-    warmer = np.array([probe.expected(o.temperatures)[0] for o in healthy])
+    share = np.full(len(prior.centre), 1 / max(len(prior.centre), 1))
+    warmer = np.array([prior.warmer(o.temperatures) @ share for o in healthy])
     varied = warmer - warmer.mean()
     doubt = SLOPE_PRIOR**2 * (len(healthy) / 4 if prior.slopes.any() else 1)
     tilt = varied @ departures / (varied @ varied + doubt)
     shift = departures.mean(axis=0) - warmer.mean() * tilt
-    moved = replace(prior, mean=prior.mean + shift, slopes=prior.slopes + probe.slopes * tilt)
+    moved = replace(prior, mean=prior.mean + shift, slopes=prior.slopes + np.outer(share, tilt))
     return moved, departures - shift - np.outer(warmer, tilt)
 
 
@@ -87,9 +77,8 @@ def _blended(prior: Reference, healthy: Sequence[Observation], mix: tuple[float,
     """A few recordings cannot fix a covariance, so `mix` weighs five estimates of it."""
     reference, residuals = _shifted(prior, healthy)
     sample = residuals.T @ residuals / (len(healthy) - 1)
-    own = (sample.diagonal() - np.mean([o.noise for o in healthy], axis=0)).clip(
-        0.1 * sample.diagonal()
-    )
+    noise = np.mean([o.noise for o in healthy], axis=0)
+    own = np.maximum(sample.diagonal() - noise, 0.1 * sample.diagonal())
     # The simulation's scatter is scaled to the real one for each mode's frequency and shape.
     channel_of = prior.modes.channel_of
     mode = np.cumsum(channel_of < 0) - 1
@@ -118,45 +107,32 @@ def real_reference(
 
     Also gives each recording with a reference that was fitted without it.
     """
-    folds = [
-        ([o for k, o in enumerate(healthy) if k % FOLDS != fold], healthy[fold::FOLDS])
-        for fold in range(min(FOLDS, len(healthy)))
-    ]
     nothing = no_signatures(len(prior.mean))
+
+    def unseen(mix: tuple[float, ...], most: int) -> Iterator[tuple[Observation, Reference]]:
+        for fold in range(min(FOLDS, len(healthy))):
+            fitted = _blended(prior, [o for k, o in enumerate(healthy) if k % FOLDS != fold], mix)
+            yield from ((o, fitted) for o in healthy[fold::FOLDS][:most])
 
     @cache
     def loss(mix: tuple[float, ...]) -> float:
         """Negative log-likelihood, with each recording's overall scatter left free."""
-        total = 0.0
-        for fitted, held_out in folds:
-            reference = _blended(prior, fitted, mix)
-            for evidence in (Evidence.weigh(o, reference, nothing) for o in held_out[:4]):
-                total += (
-                    evidence.freedom / 2 * np.log(evidence.misfit)
-                    + np.log(evidence.root.diagonal()).sum()
-                )
-        return total
+        every = (Evidence.weigh(o, fitted, nothing) for o, fitted in unseen(mix, 4))
+        return sum(e.freedom / 2 * np.log(e.misfit) + np.log(np.diag(e.root)).sum() for e in every)
 
     mix: tuple[float, ...] = (1.0, 0.1, 0.1, 0.1, 0.01)
     for term in [*reversed(range(len(mix)))] * 2:
         tries = [(*mix[:term], mix[term] * factor, *mix[term + 1 :]) for factor in (1, 0.2, 4)]
         mix = min(tries, key=loss)
-    unseen = []
-    for fitted, held_out in folds:
-        reference = _blended(prior, fitted, mix)
-        unseen += [(observation, reference) for observation in held_out]
-    return _blended(prior, healthy, mix), unseen
+    return _blended(prior, healthy, mix), [*unseen(mix, len(healthy))]
 
 
 def blank_reference(modes: ModeSet, healthy: Sequence[Observation]) -> Reference:
     """The prior of a structure with no model."""
-    values, temperatures = _stack(healthy)
-    known = np.isfinite(temperatures)
-    centre = np.nansum(temperatures, axis=0) / known.sum(axis=0).clip(1)
-    size = values.shape[1]
-    return Reference(
-        modes, np.zeros(size), centre, np.zeros((len(centre), size)), np.zeros((size, size))
-    )
+    temperatures, size = np.array([o.temperatures for o in healthy]), len(modes.channel_of)
+    centre = np.nansum(temperatures, axis=0) / np.isfinite(temperatures).sum(axis=0).clip(1)
+    slopes = np.zeros((len(centre), size))
+    return Reference(modes, np.zeros(size), centre, slopes, np.zeros((size, size)))
 
 
 def simulated_signatures(
@@ -190,7 +166,8 @@ def with_labelled(
         odds = np.exp(-0.5 * (np.log(sizes) / 0.45) ** 2)
         blank = np.zeros((len(classes), len(reference.mean)))
         signatures = Signatures(classes, blank, blank, sizes, odds / odds.sum(), simulated=False)
-    linear = signatures.linear.copy()
+    linear, typical = signatures.linear.copy(), signatures.odds @ signatures.sizes
+    prior = LABELLED_PRIOR * typical**2 if signatures.simulated else 1e-9
     for region, name in enumerate(signatures.classes):
         pull, weight = np.zeros((2, len(reference.mean)))
         for observation in (o for label, o in labelled if label == name):
@@ -201,8 +178,5 @@ def with_labelled(
             left = observation.values - reference.expected(observation.temperatures)
             pull += observation.usable * size * (left - signatures.at(region, size))
             weight += observation.usable * size**2
-        typical = signatures.odds @ signatures.sizes
-        linear[region] += pull / (
-            weight + max(signatures.simulated * LABELLED_PRIOR * typical**2, 1e-9)
-        )
+        linear[region] += pull / (weight + prior)
     return replace(signatures, linear=linear)

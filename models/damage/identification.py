@@ -30,36 +30,27 @@ def _cross_spectra(spectra: Sequence[Spectrum]) -> tuple[Array, Array]:
     sums, counts = np.zeros((len(logs), channels, channels)), np.zeros(len(logs))
     for spectrum in spectra:
         frequencies, values = spectrum.band(np.exp(logs[0]), top)
-        cells, starts = np.unique(
-            ((np.log(frequencies) - logs[0]) / STEP).astype(int), return_index=True
-        )
+        steps = (np.log(frequencies) - logs[0]) / STEP
+        cells, starts = np.unique(steps.astype(int), return_index=True)
         products = (values[:, :, None] * values[:, None].conj()).real
         sums[cells] += np.add.reduceat(products, starts) / np.mean(abs(values) ** 2)
         counts[cells] += np.diff(starts, append=len(values))
-    smooth = gaussian_filter1d(sums, 2.5, axis=0) / gaussian_filter1d(counts, 2.5)[
-        :, None, None
-    ].clip(1e-9)
-    return np.exp(logs + STEP / 2), smooth
+    sums, counts = (gaussian_filter1d(each, 2.5, axis=0) for each in (sums, counts))
+    return np.exp(logs + STEP / 2), sums / counts[:, None, None].clip(1e-9)
 
 
-def _refined(modes: ModeSet, spectra: Sequence[Spectrum], sound: Array) -> tuple[ModeSet, Array]:
-    """The typical frequency and shape of each mode, and how clearly it shows."""
+def _clear(modes: ModeSet, spectra: Sequence[Spectrum], sound: Array) -> tuple[ModeSet, Array]:
+    """The typical frequencies and shapes of the modes that show well, and their indices."""
     seen = [modes.observe(spectrum, sound, np.empty(0)) for spectrum in spectra]
     typical = np.median([each.values for each in seen], axis=0).reshape(len(modes.shapes), -1)
     shapes = typical[:, 1 : 1 + len(sound)] * sound
     shapes /= np.linalg.norm(shapes, axis=1, keepdims=True).clip(1e-12)
     clarity = np.median([each.clarity for each in seen], axis=0)
-    return ModeSet(modes.frequencies * np.exp(typical[:, 0]), shapes), clarity
-
-
-def _clear(modes: ModeSet, spectra: Sequence[Spectrum], sound: Array) -> tuple[ModeSet, Array]:
-    """The modes that show well, refined, and their indices."""
-    refined, clarity = _refined(modes, spectra, sound)
     limit = max(min(MAX_MODES, MAX_FEATURES // (1 + 2 * len(sound))), 1)
     kept = np.flatnonzero(clarity > 8)[:limit]
     if not kept.size:
         raise ModelError("no mode stands clear of the noise in the healthy recordings")
-    return ModeSet(refined.frequencies[kept], refined.shapes[kept]), kept
+    return ModeSet(modes.frequencies[kept] * np.exp(typical[kept, 0]), shapes[kept]), kept
 
 
 def near(model: ModeSet, spectra: Sequence[Spectrum], sound: Array) -> tuple[ModeSet, Array]:
@@ -79,10 +70,8 @@ def near(model: ModeSet, spectra: Sequence[Spectrum], sound: Array) -> tuple[Mod
             "the recordings show no mode near the model's, the first of which is at "
             f"{model.frequencies[0]:.3g} Hz; check the description and the sensors"
         )
-    indices = np.array(list(found))
-    modes, kept = _clear(
-        ModeSet(np.array(list(found.values())), model.shapes[indices]), spectra, sound
-    )
+    indices, peaks = np.array([*found]), np.array([*found.values()])
+    modes, kept = _clear(ModeSet(peaks, model.shapes[indices]), spectra, sound)
     return modes, indices[kept]
 
 

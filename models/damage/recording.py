@@ -36,9 +36,8 @@ class Recording:
     ) -> Self:
         """From readings by sensor id, in each sensor's own unit."""
         absent = np.full(max(map(len, channels.values())), np.nan)
-        signals = np.reshape(
-            [channels.get(s.id, absent) for s in structure.channels], (-1, len(absent))
-        )
+        rows = [channels.get(s.id, absent) for s in structure.channels]
+        signals = np.reshape(rows, (-1, len(absent)))
         signals = in_si(signals, in_force(structure, structure.channels, start))
         warm = structure.thermometers
         degrees = np.reshape([temperatures.get(s.id, np.nan) for s in warm], (-1, 1))

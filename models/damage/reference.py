@@ -44,12 +44,14 @@ class Reference:
     alarms: tuple[Spread, ...] = ()
     """Of each of `Evidence.alarms`."""
 
-    def expected(self, temperatures: Array) -> Array:
+    def warmer(self, temperatures: Array) -> Array:
         """A missing thermometer is taken to be as far from its usual value as the others."""
         warmer = temperatures - self.centre
         known = np.isfinite(warmer)
-        warmer = np.where(known, warmer, warmer[known].mean() if known.any() else 0)
-        return np.asarray(self.mean + warmer @ self.slopes)
+        return np.where(known, warmer, warmer[known].mean() if known.any() else 0)
+
+    def expected(self, temperatures: Array) -> Array:
+        return np.asarray(self.mean + self.warmer(temperatures) @ self.slopes)
 
     def frequencies_at(self, temperature: float) -> Array:
         logs = self.expected(np.full(len(self.centre), temperature))[self.modes.channel_of < 0]
