@@ -1,6 +1,6 @@
 """Abrupt changes in the history: in a gauge's zero, or in how it answers to traffic and weather."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -23,7 +23,8 @@ LATELY = 40
 MIN_GAUGES = 3
 
 Response = Literal["traffic", "gradient"]
-Found = Iterator[tuple[int, int, Step]]
+CAUSES = {"traffic": "traffic", "gradient": "the thermal gradient"}
+Found = Iterable[tuple[int, int, Step]]
 """The gauge and the instant of each step, whose size is a fraction of the response."""
 
 
@@ -39,12 +40,10 @@ class Change:
     def __str__(self) -> str:
         if self.kind == "load_test":
             return f"the response to known loads changed by {self.size:+.0%} within the load test"
-        what = f"its response to {'traffic' if self.kind == 'traffic' else 'the thermal gradient'}"
-        moved = (
-            f"its zero stepped by {self.size:+.3g}"
-            if self.kind == "zero"
-            else f"{what} changed by {self.size:+.0%}"
-        )
+        if self.kind == "zero":
+            moved = f"its zero stepped by {self.size:+.3g}"
+        else:
+            moved = f"its response to {CAUSES[self.kind]} changed by {self.size:+.0%}"
         return f"sensor {self.sensor}: {moved}: sensor fault or local damage"
 
     def reported(self) -> ReportedChange:
@@ -76,8 +75,8 @@ def _against_traffic(residuals: Array) -> tuple[Array, Array]:
 def _steady(signals: Array) -> list[int]:
     """The gauges that were read nearly always, and still are."""
     present = np.isfinite(signals)
-    shares = present.mean(axis=0), present[-LATELY:].mean(axis=0)
-    return list(np.flatnonzero((shares[0] > 0.8) & (shares[1] > 0.5)))
+    always, lately = present.mean(axis=0), present[-LATELY:].mean(axis=0)
+    return list(np.flatnonzero((always > 0.8) & (lately > 0.5)))
 
 
 def _in_traffic(signals: Array, rows: Array, periods: Array) -> Found:
@@ -159,7 +158,7 @@ def find_changes(
     if is_blind:
         declared = np.array([sensor.si_noise for sensor in gauges])
         traffic += _in_traffic(*_passing(series, declared), series.periods)
-    changes += _strongest("traffic", iter(traffic), gauges, series)
+    changes += _strongest("traffic", traffic, gauges, series)
     return sorted(changes, key=lambda change: change.time)
 
 
@@ -178,9 +177,8 @@ def unchecked(series: Series) -> dict[str, str]:
         if rows.sum() >= LATELY:
             since = series.times[np.flatnonzero(rows)[-1] :]
             if len(since) > LATELY / 2 and (days := np.ptp(since) / DAY) >= 1:
-                what = "traffic" if kind == "traffic" else "the thermal gradient"
                 found[kind] = (
-                    f"the gauges' response to {what} could not be checked: "
+                    f"the gauges' response to {CAUSES[kind]} could not be checked: "
                     f"{why} in the last {days:.0f} days"
                 )
     return found

@@ -18,20 +18,16 @@ STATIONS = 16
 def _finding(value: float, slopes: Array, root: Array) -> Finding:
     """`slopes` is how it moves with each parameter."""
     std = float(np.linalg.norm(slopes @ root))
-    return {
-        "value": float(value),
-        "std": std,
-        "identified": bool(std < IDENTIFIED * np.linalg.norm(slopes)),
-    }
+    is_identified = bool(std < IDENTIFIED * np.linalg.norm(slopes))
+    return {"value": float(value), "std": std, "identified": is_identified}
 
 
 def structure_findings(
     drawn: LinearStructure, model: FieldModel, has_known_forces: bool
 ) -> StructureFindings:
     built, root, spans = model.fine, model.parameter_root, np.array(drawn.deck.spans)
-    u = (
-        built.deck.u_lines[:-1, None] + np.outer(spans, np.arange(STATIONS) + 0.5) / STATIONS
-    ).ravel()
+    stations = np.outer(spans, np.arange(STATIONS) + 0.5) / STATIONS
+    u = (built.deck.u_lines[:-1, None] + stations).ravel()
     factors, shapes = modulus(built.deck, built.profile, u), stiffness_shapes(built.deck, u)
     count = len(shapes)
 
@@ -47,13 +43,10 @@ def structure_findings(
         name: _finding(values[name], slopes, root[count:])
         for name, slopes in zip(drawn.springs.names, drawn.springs.slopes, strict=True)
     }
-    vague = [f"stiffness, {name}" for name, found in stiffness.items() if not found["identified"]]
+    scale = "a stiffer structure from a lighter load: that takes a load test or recordings"
+    vague = [] if has_known_forces else [scale]
+    vague += [f"stiffness, {name}" for name, found in stiffness.items() if not found["identified"]]
     vague += [name for name, found in springs.items() if not found["identified"]]
-    if not has_known_forces:
-        vague.insert(
-            0,
-            "a stiffer structure from a lighter load: that takes a load test or recordings",
-        )
     return {
         "calibrated": has_known_forces,
         "stiffness": stiffness,

@@ -26,9 +26,8 @@ MODES = 3
 
 def _mode_set(mesh: FullOrder, angular: Array, vectors: Array) -> ModeSet:
     shapes = (mesh.sensors @ vectors).T
-    return ModeSet(
-        angular / (2 * np.pi), shapes / np.linalg.norm(shapes, axis=1, keepdims=True).clip(1e-300)
-    )
+    lengths = np.linalg.norm(shapes, axis=1, keepdims=True).clip(1e-300)
+    return ModeSet(angular / (2 * np.pi), shapes / lengths)
 
 
 @dataclass(frozen=True)
@@ -55,9 +54,8 @@ class Frequencies:
         known = [each.temperature for each in baseline.healthy if each.temperature is not None]
         softening = deck.material.softening(np.median(known)) if known else 1
         lowest = indices < MODES
-        return cls(
-            deck, mesh, ModeSet(real.frequencies[lowest] / softening**0.5, real.shapes[lowest])
-        )
+        measured = ModeSet(real.frequencies[lowest] / softening**0.5, real.shapes[lowest])
+        return cls(deck, mesh, measured)
 
     @cached_property
     def _spring_slopes(self) -> list[Sparse]:

@@ -1,6 +1,6 @@
 """Whether a new version may go live by itself. Retraining must never absorb damage."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -33,33 +33,28 @@ def _yardsticks[R](promotions: Promotions[R], is_calibrated: Callable[[R], bool]
     return [report for report, _ in reversed(calibrated[chosen:])]
 
 
-def _softer(new: FieldReport, before: FieldReport) -> list[str]:
-    pairs = {
-        name: (before["stiffness"][name]["value"], now["value"])
-        for name, now in new["stiffness"].items()
-    }
-    reasons = [
-        f"the structure is softer than it was: stiffness, {name}, "
-        f"fell from {old:.3f} to {now:.3f} of that drawn"
-        for name, (old, now) in pairs.items()
-        if now < old * (1 - SOFTER[name.split()[0]])
-    ]
+def _softer(new: FieldReport, before: FieldReport) -> Iterator[str]:
+    for name, now in new["stiffness"].items():
+        old = before["stiffness"][name]
+        if now["value"] < old["value"] * (1 - SOFTER[name.split()[0]]):
+            yield (
+                f"the structure is softer than it was: stiffness, {name}, "
+                f"fell from {old['value']:.3f} to {now['value']:.3f} of that drawn"
+            )
     # The supports and the gauges' gains are fitted too, and could take up a loss in its place.
     for name, now in new["springs"].items():
         old = before["springs"][name]
         fall = old["value"] - now["value"]
         if fall > max(SOFTER_SPRING * old["value"], 3 * np.hypot(old["std"], now["std"])):
-            reasons.append(f"the {name} fell by {fall / old['value']:.0%}")
+            yield f"the {name} fell by {fall / old['value']:.0%}"
     for name in sorted(new["gauges"].keys() & before["gauges"].keys()):
         was, gain = (each["gauges"][name]["gain"] for each in (before, new))
-        if (
-            1 not in (was, gain) and abs(gain / was - 1) > OTHER_GAIN
-        ):  # 1 is that of an untested one.
-            reasons.append(
+        is_tested = 1 not in (was, gain)
+        if is_tested and abs(gain / was - 1) > OTHER_GAIN:
+            yield (
                 f"sensor {name}: its response to known loads changed by {gain / was - 1:+.0%}: "
                 "sensor fault or local damage"
             )
-    return reasons
 
 
 def _response_changes(report: FieldReport) -> list[ReportedChange]:
@@ -67,41 +62,34 @@ def _response_changes(report: FieldReport) -> list[ReportedChange]:
     return [change for change in report["changes"] if change["kind"] != "zero"]
 
 
-def _unchecked(new: FieldReport, live: FieldReport) -> list[str]:
+def _unchecked(new: FieldReport, live: FieldReport) -> Iterator[str]:
     """A check that cannot be made is an objection, unless the live version lacked it too."""
-    reasons = [
-        why for kind, why in new["unchecked"].items() if kind not in live.get("unchecked", ())
-    ]
+    for kind, why in new["unchecked"].items():
+        if kind not in live.get("unchecked", ()):
+            yield why
     if live["quiet_instants"] and not new["quiet_instants"]:
-        reasons.append(f"it has lost the gauges' zeros: {new['gauges_not_learnt']}")
+        yield f"it has lost the gauges' zeros: {new['gauges_not_learnt']}"
     if live["quiet_instants"] and live["validation"] and not new["comparison"]:
-        reasons.append(
-            "there are no held-out readings on which to compare it with the live version"
-        )
-    return reasons
+        yield "there are no held-out readings on which to compare it with the live version"
 
 
-def _field(new: FieldReport, promotions: Promotions[FieldReport]) -> list[str]:
+def _field(new: FieldReport, promotions: Promotions[FieldReport]) -> Iterator[str]:
     yardsticks = _yardsticks(promotions, lambda report: report["calibrated"])
-    reasons = next(
-        filter(None, (_softer(new, each) for each in yardsticks if new["calibrated"])), []
-    )
-    if yardsticks and not new["calibrated"]:
-        reasons.append("it has lost the load test or the frequencies that calibrated the stiffness")
+    if new["calibrated"]:
+        yield from next(filter(None, ([*_softer(new, each)] for each in yardsticks)), [])
+    elif yardsticks:
+        yield "it has lost the load test or the frequencies that calibrated the stiffness"
     accepted = [
         r["data"]["last"] or "" for r, by_admin in promotions if by_admin and _response_changes(r)
     ]
-    reasons += [
-        f"{change['message']}, at {change['time']}"
-        for change in _response_changes(new)
-        if change["time"] > max(accepted, default="")
-    ]
-    reasons += _unchecked(new, promotions[-1][0])
+    for change in _response_changes(new):
+        if change["time"] > max(accepted, default=""):
+            yield f"{change['message']}, at {change['time']}"
+    yield from _unchecked(new, promotions[-1][0])
     if new["comparison"] and new["comparison"]["worse"]:
-        reasons.append("it predicts held-out readings less well than the live version")
+        yield "it predicts held-out readings less well than the live version"
     if "strong_form" in new and (apart := new["strong_form"]["errors"]["moments"]) > APART:
-        reasons.append(f"its moments are {apart:.0%} from those of the default method")
-    return reasons
+        yield f"its moments are {apart:.0%} from those of the default method"
 
 
 def _frequency_change(new: DamageReport, before: DamageReport) -> float:
@@ -109,59 +97,41 @@ def _frequency_change(new: DamageReport, before: DamageReport) -> float:
     return float(np.median(ratios[range(len(ratios)), abs(ratios).argmin(axis=1)]))
 
 
-def _unjudged(new: DamageReport, live: DamageReport) -> list[str]:
+def _unjudged(new: DamageReport, live: DamageReport) -> Iterator[str]:
     """What the new baseline holds, or leaves out, that the live version could not vouch for."""
-    reasons = [
-        f"sensor {name} is {why}, so a change at it could not be checked"
-        for name, why in new["excluded_sensors"].items()
-        if name not in live["excluded_sensors"]
-    ]
-    seen, known = new["temperatures"], live["temperatures"]
-    if (
-        seen
-        and known
-        and (beyond := [t for t in seen if abs(t - np.clip(t, *known)) > WEATHER_MARGIN])
-    ):
-        reasons.append(
+    for name, why in new["excluded_sensors"].items():
+        if name not in live["excluded_sensors"]:
+            yield f"sensor {name} is {why}, so a change at it could not be checked"
+    seen, known = new["temperatures"] or (), live["temperatures"]
+    if known and (beyond := [t for t in seen if abs(t - np.clip(t, *known)) > WEATHER_MARGIN]):
+        yield (
             f"the live version has seen {known[0]:.0f} to {known[1]:.0f} °C, so it could not check "
             f"the recordings labelled healthy at {beyond[0]:.0f} °C"
         )
-    return reasons
 
 
-def _damage(new: DamageReport, promotions: Promotions[DamageReport]) -> list[str]:
-    reasons, comparison, yardsticks = (
-        [],
-        new["comparison"],
-        _yardsticks(promotions, lambda report: report["tied"]),
-    )
-    if yardsticks and not new["tied"]:
-        reasons.append("it has lost the baseline that tied the live version to the structure")
-    elif (
-        change := min((_frequency_change(new, each) for each in yardsticks), default=0)
-    ) < -LOWER_FREQUENCIES:
-        reasons.append(
-            f"the structure is softer than it was: its frequencies fell by {-change:.1%}"
-        )
+def _damage(new: DamageReport, promotions: Promotions[DamageReport]) -> Iterator[str]:
+    comparison, live = new["comparison"], promotions[-1][0]
+    if yardsticks := _yardsticks(promotions, lambda report: report["tied"]):
+        if not new["tied"]:
+            yield "it has lost the baseline that tied the live version to the structure"
+        elif (fall := -min(_frequency_change(new, old) for old in yardsticks)) > LOWER_FREQUENCIES:
+            yield f"the structure is softer than it was: its frequencies fell by {fall:.1%}"
     if comparison and comparison["new_healthy_rejected"] > REJECTED:
-        reasons.append(
+        yield (
             f"the live version finds a change in {comparison['new_healthy_rejected']:.0%} of the "
             "recordings newly labelled healthy"
         )
     if comparison and comparison["worse"]:
-        reasons.append("it classifies held-out recordings less well than the live version")
-    live = promotions[-1][0]
+        yield "it classifies held-out recordings less well than the live version"
     if live["tied"]:
-        reasons += _unjudged(new, live)
-    if (
-        "confusion" in new
-        and new["confusion"]["accuracy"] < live["confusion"]["accuracy"] - LESS_ACCURATE
-    ):
-        reasons.append("it classifies the full-order cases less well than the live version")
-    return reasons
+        yield from _unjudged(new, live)
+    accuracy = new["confusion"]["accuracy"] if "confusion" in new else None
+    if accuracy is not None and accuracy < live["confusion"]["accuracy"] - LESS_ACCURATE:
+        yield "it classifies the full-order cases less well than the live version"
 
 
 OBJECTIONS: dict[str, Callable[[Any, Promotions[Any]], list[str]]] = {
-    "field": _field,
-    "damage": _damage,
+    "field": lambda new, promotions: [*_field(new, promotions)],
+    "damage": lambda new, promotions: [*_damage(new, promotions)],
 }

@@ -129,9 +129,8 @@ class _Days:
         values = series.values[:, columns] - likely @ response
         for gauge, column in enumerate(columns):
             values[:, gauge] = _joined(values[:, gauge], series.periods[:, column])
-        gauges = np.flatnonzero(
-            np.isfinite(np.stack([medians(values[e]) for e in _ends(len(values))])).all(0)
-        )
+        first, last = _ends(len(values))
+        gauges = np.flatnonzero(np.isfinite(medians(values[last]) - medians(values[first])))
         return cls(
             deformations,
             gauges,

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from models.arrays import Array
-from models.description.sensors import Calibration, Sensor
+from models.description.sensors import Calibration
 from models.inference.conversion import in_si, over_time, possible
 from models.inference.instants import Instants
 from models.inference.temperature import mean_and_difference
@@ -28,21 +28,17 @@ class Series:
     @classmethod
     def of(cls, structure: Structure, instants: Instants) -> Self:
         """The weather is NaN where thermometers that usually report did not."""
-
-        def converted(sensor: Sensor) -> tuple[Array, Array]:
-            calibration, periods = over_time(structure, sensor, instants.times)
-            return in_si(instants.columns([sensor.id]), calibration, possible([sensor]))[0], periods
-
-        shape = len(structure.gauges), 2, len(instants)
-        values, periods = np.reshape([converted(s) for s in structure.gauges], shape).transpose(
-            1, 2, 0
-        )
-        degrees = [converted(sensor)[0] for sensor in structure.thermometers]
-        table = np.reshape(degrees, (len(degrees), len(instants))).T
-        mean, difference = mean_and_difference(structure.thermometers, table)
+        sensors, count = structure.gauges + structure.thermometers, len(structure.gauges)
+        table = np.empty((len(sensors), len(instants)))
+        periods = np.empty(table.shape, int)
+        for k, sensor in enumerate(sensors):
+            calibration, periods[k] = over_time(structure, sensor, instants.times)
+            table[k] = in_si(instants.columns([sensor.id]), calibration, possible([sensor]))[0]
+        mean, difference = mean_and_difference(structure.thermometers, table[count:].T)
         warmer, difference = (
             each if np.isfinite(each).any() else np.zeros(len(each))
             for each in (mean - structure.deck.material.reference_temperature, difference)
         )
         calibrations = [structure.calibrations_of(sensor) for sensor in structure.gauges]
-        return cls(instants.times, values, periods.astype(int), calibrations, warmer, difference)
+        values, periods = table[:count].T, periods[:count].T
+        return cls(instants.times, values, periods, calibrations, warmer, difference)

@@ -67,11 +67,8 @@ def _fit(times: Array, weather: Array, values: Array, noise: float | None) -> Fi
         design = np.column_stack([design, np.append(times >= jumps[-1], np.zeros(len(priors)))])
     solution = np.linalg.lstsq(design.T @ design, design.T @ target)[0]
     warming, gradient, *sizes = solution[count:].tolist()
-    steps = [
-        (t, size)
-        for t, size in zip(jumps, sizes, strict=True)
-        if abs(size) > STEP * (noise or 0) / 2
-    ]
+    least = STEP * (noise or 0) / 2
+    steps = [(t, size) for t, size in zip(jumps, sizes, strict=True) if abs(size) > least]
     return Fit(knots, solution[:count], warming, gradient, sorted(steps))
 
 
@@ -96,19 +93,15 @@ class UnloadedPeriods:
 def _refit(series: Series, values: Array, chosen: Array, noise: Array | None) -> UnloadedPeriods:
     """`chosen` is [instant, gauge]."""
     fits, residuals = {}, np.full(values.shape, np.nan)
-    weather = np.column_stack([series.warmer, series.difference])
+    times, weather = series.times, np.column_stack([series.warmer, series.difference])
     for gauge, column in enumerate(values.T):
         for period in np.unique(series.periods[:, gauge]).tolist():
             within = (series.periods[:, gauge] == period) & np.isfinite(column)
             rows = np.flatnonzero(within & chosen[:, gauge])
             if len(rows) >= MIN_UNLOADED / 2:
                 own = None if noise is None else noise[gauge]
-                fits[gauge, period] = fit = _fit(
-                    series.times[rows], weather[rows], column[rows], own
-                )
-                residuals[within, gauge] = column[within] - fit(
-                    series.times[within], *weather[within].T
-                )
+                fits[gauge, period] = fit = _fit(times[rows], weather[rows], column[rows], own)
+                residuals[within, gauge] = column[within] - fit(times[within], *weather[within].T)
     return UnloadedPeriods(fits, chosen.sum(axis=1) > 0, residuals)
 
 
@@ -136,27 +129,23 @@ def _cluster(
     chosen, noise = np.ones(len(values), bool), declared
     for round_, share in enumerate((0.6, 0.4, 0.25, 0.15, 0.12, 0.1, 0.1, 0.1, 0.1)):
         everyone = np.broadcast_to(chosen[:, None], values.shape)
-        unloaded = _refit(
-            series, values, everyone, np.hypot(noise, weather) if round_ > 2 else None
-        )
+        usual = np.hypot(noise, weather) if round_ > 2 else None
+        unloaded = _refit(series, values, everyone, usual)
         noise = np.maximum(_spread(unloaded.residuals[chosen]), declared / 10)
         # Loads only push down, so at first the lightest instants lead towards the cluster.
         unrest = (_loading if round_ < 3 else _unrest)(unloaded.residuals, noise)
         chosen = np.zeros(len(values), bool)
         for rows in stretches:
-            chosen[
-                rows[np.argsort(unrest[rows])[: max(round(share * len(rows)), MIN_UNLOADED)]]
-            ] = True
+            count = max(round(share * len(rows)), MIN_UNLOADED)
+            chosen[rows[np.argsort(unrest[rows])[:count]]] = True
     # The core is tighter than the noise, so let it grow to the cluster's natural edge.
     for _ in range(5):
-        unrest = _unrest(unloaded.residuals, noise)
-        chosen = unrest < 0.19 + 0.7 / np.sqrt(values.shape[1])
+        chosen = _unrest(unloaded.residuals, noise) < 0.19 + 0.7 / np.sqrt(values.shape[1])
         noise = np.maximum(_spread(unloaded.residuals[chosen]), declared / 10)
         sane = chosen[:, None] & (abs(unloaded.residuals) < 6 * noise)
         # A long run of wild readings may be a step that is yet to be found; a short one is a spike.
-        wild = np.ma.masked_invalid(abs(unloaded.residuals[chosen]) >= 6 * noise).filled(False)
-        runs = wild & np.roll(wild, 1, axis=0) & np.roll(wild, -1, axis=0)
-        sane[chosen] |= runs
+        wild = abs(unloaded.residuals[chosen]) >= 6 * noise
+        sane[chosen] |= wild & np.roll(wild, 1, axis=0) & np.roll(wild, -1, axis=0)
         unloaded = _refit(series, values, sane, np.hypot(noise, weather))
     return replace(unloaded, instants=chosen), noise
 
@@ -167,11 +156,8 @@ def _looks_like_a_load(zeros: Array, responses: Array, noise: Array) -> bool:
     def evidence(shape: Array) -> float:
         sizes, directions = np.linalg.eigh(shape / np.trace(shape))
         variances = np.outer(np.geomspace(1, 1e10, 40), sizes.clip(0)) + 1
-        return float(
-            logsumexp(
-                -((directions.T @ (zeros / noise)) ** 2 / variances + np.log(variances)).sum(1) / 2
-            )
-        )
+        squares = (directions.T @ (zeros / noise)) ** 2
+        return float(logsumexp(-(squares / variances + np.log(variances)).sum(1) / 2))
 
     loads = responses @ responses.T / np.outer(noise, noise)
     own = max(evidence(np.diag(loads.diagonal())), evidence(np.eye(len(noise))))
@@ -203,9 +189,8 @@ def learn_gauges(
     together = thermal / noise
     if series.difference.any() and known.sum() > 3:
         share = together**2 / (together @ together)
-        scaled = (scaled - np.outer(scaled @ together, together) / (together @ together)) / np.sqrt(
-            1 - share.clip(max=0.5)
-        )
+        scaled -= np.outer(scaled @ together, together) / (together @ together)
+        scaled /= np.sqrt(1 - share.clip(max=0.5))
     # What is left of an empty bridge is noise, which has no favourite shape.
     shapes = np.linalg.svd(responses / noise[:, None], full_matrices=False)[0][:, :3]
     along_loads = np.mean((scaled @ shapes) ** 2, axis=0).max()
@@ -213,15 +198,12 @@ def learn_gauges(
     if along_loads > 3 * in_general or np.median((noise / declared)[known]) > 5:
         return never_empty
     latest = {gauge: fit.zeros[-1] for (gauge, _), fit in unloaded.fits.items()}
-    gauges = list(latest)
-    if not has_moved and _looks_like_a_load(
-        np.array([*latest.values()]), responses[gauges], noise[gauges]
-    ):
+    gauges, zeros = [*latest], np.array([*latest.values()])
+    if not has_moved and _looks_like_a_load(zeros, responses[gauges], noise[gauges]):
         return "the quietest readings look like a standing load, not like the gauges' zeros"
     present = np.isfinite(unloaded.residuals[unloaded.instants])
-    own = np.where(known, noise, 0) * np.sqrt(
-        (scaled**2 * present).sum(axis=0) / present.sum(axis=0).clip(1)
-    )
+    squares = (scaled**2 * present).sum(axis=0) / present.sum(axis=0).clip(1)
+    own = np.where(known, noise, 0) * np.sqrt(squares)
     # A gauge that never moves is stuck, and teaches nothing.
     moves = np.ma.masked_invalid(series.values).ptp(axis=0).filled(0) > 0
     fits = {
