@@ -103,10 +103,8 @@ class Fold:
             self.episodes.append(episode)
 
     def _cut_before(self, time: int) -> int | None:
-        episode = self.state.episode
-        return min(
-            (cut for cut in self._cuts if episode and episode.last <= cut < time), default=None
-        )
+        last = self.state.episode.last if self.state.episode else NEVER
+        return min((cut for cut in self._cuts if last <= cut < time), default=None)
 
     def add(self, sample: Sample) -> bool:
         """Whether it mattered. One that did not need not be kept."""
@@ -173,9 +171,8 @@ class Fold:
                 self._beyond(episode, level, run, sample, worse - bound)
                 is_beyond = True
             else:
-                self._inside(
-                    run, is_clear=bool(worse <= bound - margin(limit, threshold, sample.std))
-                )
+                clear = bound - margin(limit, threshold, sample.std)
+                self._inside(run, is_clear=bool(worse <= clear))
         if state.same_value == STUCK and episode.peak and _is_same(episode.peak, sample):
             episode.stuck_at = episode.peak.value
         if sample.zone and is_beyond:

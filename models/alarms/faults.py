@@ -108,9 +108,8 @@ class Stillness:
         One that has been seen too little to repeat itself is taken to be like the others.
         """
         spells = self._spells
-        extremes = np.hstack(
-            [spells.lows, np.where(spells.highs > spells.lows, spells.highs, np.nan)]
-        )
+        highs = np.where(spells.highs > spells.lows, spells.highs, np.nan)
+        extremes = np.hstack([spells.lows, highs])
         gaps = np.diff(np.sort(np.where(np.tile(self._still, 2), np.nan, extremes))) * self._gains
         own = np.where(gaps > 0, gaps, np.inf).min(axis=1)
         repeats = (gaps == 0).sum(axis=1) > np.maximum((gaps > 0).sum(axis=1) / 4, 2)

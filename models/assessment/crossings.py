@@ -108,18 +108,17 @@ class Crossings:
     kind = Events
 
     def __init__(self, estimator: Estimator) -> None:
-        moment = estimator.deck.main_moment
-        named: dict[str, tuple[Quantity, int]] = {
-            "total_load": ("total_load", 1),
-            "deflection": ("deflection", 1),
-            "sagging": (moment, 1),
-            "hogging": (moment, -1),
-        }
+        quantities: list[Quantity] = ["total_load", "deflection", estimator.deck.main_moment]
+        load, deflection, bending = (
+            Envelope(estimator, each, estimator.deck.survey(each)) for each in quantities
+        )
         self.peaks = {
-            name: (Envelope(estimator, quantity, estimator.deck.survey(quantity)), sign)
-            for name, (quantity, sign) in named.items()
+            "total_load": (load, 1),
+            "deflection": (deflection, 1),
+            "sagging": (bending, 1),
+            "hogging": (bending, -1),
         }
-        self.key = f"crossings of {self.peaks['sagging'][0].key}"
+        self.key = f"crossings of {bending.key}"
 
     def of(self, batch: Batch) -> Events:
         loaded = np.flatnonzero(batch.values(self.peaks["total_load"][0].influence)[0] > LIGHTEST)

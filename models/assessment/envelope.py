@@ -12,6 +12,7 @@ from models.description.quantities import Quantity
 from models.inference.batch import Batch
 from models.inference.estimator import Estimator
 from models.inference.influence import Influence
+from models.inference.instants import slices
 from models.mechanics.combinations import combine
 
 TILE = 64, 2048
@@ -31,20 +32,17 @@ class Extremes:
 
 
 def _instants_of_extremes(influence: Influence, coefficients: Array) -> Array:
-    shapes, (rows, columns) = influence.shapes.astype(np.float32), TILE
-    tiles = range(0, coefficients.shape[1], columns)
-    places = np.empty((2, len(tiles), shapes.shape[1]), int)
+    shapes = influence.shapes.astype(np.float32)
+    rows, columns = slices(shapes.shape[1], TILE[0]), slices(coefficients.shape[1], TILE[1])
+    places = np.empty((2, len(columns), shapes.shape[1]), int)
     values = np.empty(places.shape, np.float32)
-    for number, start in enumerate(tiles):
-        part = np.ascontiguousarray(coefficients[:, start : start + columns])
-        for first in range(0, shapes.shape[1], rows):
-            points = slice(first, first + rows)
+    for number, instants in enumerate(columns):
+        part = np.ascontiguousarray(coefficients[:, instants])
+        for points in rows:
             tile = combine(influence.quantity, shapes[:, points] @ part)
             at = np.array([tile.argmin(axis=1), tile.argmax(axis=1)])
-            places[:, number, points], values[:, number, points] = (
-                at + start,
-                tile[range(len(tile)), at],
-            )
+            places[:, number, points] = at + instants.start
+            values[:, number, points] = tile[range(len(tile)), at]
     best = np.array([values[0].argmin(axis=0), values[1].argmax(axis=0)])
     return np.take_along_axis(places, best[:, None], axis=1)[:, 0]
 
@@ -59,9 +57,8 @@ class Envelope:
         self.quantity = quantity
         self.points = points
         self._depth = depth
-        self.key = (
-            f"envelope {quantity} {depth} {hashlib.sha256(points.tobytes()).hexdigest()[:16]}"
-        )
+        digest = hashlib.sha256(points.tobytes()).hexdigest()[:16]
+        self.key = f"envelope {quantity} {depth} {digest}"
 
     @cached_property
     def influence(self) -> Influence:
@@ -81,15 +78,10 @@ class Envelope:
     def of(self, batch: Batch) -> Extremes:
         instants = _instants_of_extremes(self.influence, batch.coefficients(self.influence))
         points = np.tile(np.arange(len(self.points)), 2)
-        value, std = batch.estimates(self.influence, points, instants.ravel())
-        return Extremes(
-            value.reshape(2, -1),
-            std.reshape(2, -1),
-            batch.times[instants],
-            len(batch),
-            batch.fits_no_load[instants],
-            Coverage.of(batch),
-        )
+        estimates = batch.estimates(self.influence, points, instants.ravel())
+        value, std = np.reshape(estimates, (2, *instants.shape))
+        times, misfits = batch.times[instants], batch.fits_no_load[instants]
+        return Extremes(value, std, times, len(batch), misfits, Coverage.of(batch))
 
     def merge(self, earlier: Extremes, later: Extremes) -> Extremes:
         beyond = (later.value - earlier.value) * [[-1], [1]] > 0
