@@ -13,12 +13,13 @@ from models.structure import Structure
 from models.times import MINUTE
 
 type Spans = list[tuple[int, int]]
+# By judgement: less patience tells of an outage sooner, and takes more pauses for one.
 LEAST_PATIENCE = 60 * MINUTE
 PAUSES = 3
 """Silence is this many usual pauses; and a pause is usual once it has come this often."""
 LULL = LEAST_PATIENCE // PAUSES
 """A shorter pause could not lengthen the patience, and does not end a span."""
-KEPT = 12
+KEPT = 12  # Spans of each sensor, by judgement: memory against knowing its usual pause.
 
 
 def united(spans: Iterable[tuple[int, int]], lull: int = LULL) -> Spans:

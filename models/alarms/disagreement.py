@@ -11,6 +11,7 @@ from models.inference.instants import Instants
 from models.inference.unknown_load import UnknownLoad
 
 DISAGREES = "keeps disagreeing with the other gauges: sensor fault or local damage"
+# By judgement: fewer votes name a fault sooner, and raise and clear it more often by chance.
 OVERRULED = 9, 0
 """Of the last twelve instants, at how many a faulty gauge is overruled, and a mended one."""
 WAVERING = 0.4

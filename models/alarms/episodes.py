@@ -10,13 +10,14 @@ from models.alarms.traces import BORNE_OUT, Sample, margin, severity
 from models.description.limits import Limit
 
 SURE = 1.645
-"""Standard deviations beyond a limit at which one sample can be enough: 95%."""
+"""Standard deviations beyond a limit at which one sample can be enough: the normal's 95%."""
+# By judgement: less calls a gauge stuck, or a pass a new one, sooner, and less surely.
 STUCK = 10
 """Equal readings in a row. Noise changes a working gauge's last digit sooner."""
 BREAK, BREAK_STEPS = 10_000_000, 20
 """A gap of this many µs, and of this many of the longest steps so far, parts two passes."""
 ROUNDING = 1e-3
-"""Of the standard deviation."""
+"""Of the standard deviation. A batch was within 1e-5 of single answers (docs/performance.md)."""
 NEVER = 2**62
 
 

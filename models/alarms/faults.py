@@ -19,6 +19,7 @@ FROZEN = "repeats one row of readings: a logger fault"
 STUCK = "is stuck: a sensor fault"
 DEAD = "shows only noise while the load moves the others: a sensor fault"
 
+# By judgement: less evidence names a dead sensor sooner, and more idle ones with it.
 READINGS = 10
 """So many must be the same, and so many spells show how a sensor used to behave."""
 LOUD = 10

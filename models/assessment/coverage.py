@@ -8,6 +8,7 @@ import numpy as np
 from models.inference.batch import Batch
 from models.mechanics.geometry import Superstructure
 
+# By judgement, for a lorry at 90 km/h: stricter values would warn of more sound periods.
 LORRY_SPEED, AXLE_GROUP, SAMPLES_PER_SPAN = 25, 5, 4
 """m/s, m and a count: to be caught, a lorry must be sampled this often on the shortest span."""
 LARGE_GAPS = 0.05

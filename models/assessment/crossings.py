@@ -14,6 +14,7 @@ from models.inference.batch import Batch
 from models.inference.estimator import Estimator
 from models.inference.instants import evenly
 
+# By judgement: lower limits find lighter and closer lorries, and more that are not there.
 LIGHTEST = 30e3
 """N. Cars weigh less."""
 PAUSE = 1_000_000
@@ -24,7 +25,7 @@ LONGEST = 300_000_000
 """µs. Even at a walking pace a lorry is over sooner."""
 MIN_UNLOADED = 20
 """Unloaded instants that are enough to judge the gauges' real noise by."""
-AT_ONCE = 1024
+AT_ONCE = 1024  # Instants, by judgement: memory against the number of passes.
 
 
 @dataclass(frozen=True)

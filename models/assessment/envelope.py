@@ -15,7 +15,7 @@ from models.inference.influence import Influence
 from models.inference.instants import slices
 from models.mechanics.combinations import combine
 
-TILE = 64, 2048
+TILE = 64, 2048  # By judgement: 512 KiB in single precision.
 """Points and instants whose values fit in the processor's cache together."""
 
 

@@ -24,6 +24,7 @@ class _Curve:
     cutoff: float
 
 
+# Steel's is of EN 1993-1-9. Those of straight and of welded bars are of EN 1992-1-1:2004.
 _CURVES = {
     "steel": _Curve(210e9, 2e6, 3, 5e6, 5, 1e8),
     "reinforcement": _Curve(200e9, 1e6, 5, 1e6, 9, math.inf),

@@ -1,4 +1,7 @@
-"""Rainflow counting by the four-point rule, which lets a history be counted in pieces."""
+"""Rainflow counting by the four-point rule, which lets a history be counted in pieces.
+
+Of four reversals in a row, the middle two close a cycle if `|c − b| ≤ min(|b − a|, |d − c|)`.
+"""
 
 from dataclasses import dataclass
 
@@ -11,7 +14,7 @@ from models.description.checks import VirtualSensor
 from models.inference.batch import Batch
 from models.inference.estimator import Estimator
 
-BINS_PER_OCTAVE = 32
+BINS_PER_OCTAVE = 32  # Each is 2% wide, by judgement: a summary's size against its precision.
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from models.description.checks import Check
 from models.inference.batch import Batch
 from models.inference.influence import Influence
 
-AT_ONCE = 512
-CLEAR = 5
+AT_ONCE = 512  # Instants, by judgement: memory against the number of passes.
+CLEAR = 5  # By judgement: less would see a slighter reversal, and false ones.
 """Standard deviations, which the extreme of many noisy estimates does not reach."""
 
 

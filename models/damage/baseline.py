@@ -12,7 +12,7 @@ from models.damage.features import FAINT, ModeSet, Observation
 from models.damage.recording import HEALTHY, Recording
 from models.damage.spectra import Spectrum, windows
 
-MIN_HEALTHY = 10
+MIN_HEALTHY = 10  # By judgement: fewer are sooner had, and say too little of their scatter.
 
 
 @dataclass

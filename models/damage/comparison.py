@@ -8,9 +8,11 @@ from models.damage.recording import HEALTHY, Recording
 from models.reports import Tally
 from models.structure import Structure
 
+# By judgement: more recordings make the comparison surer, and leave fewer to train on.
 HELD_OUT = 5
 """One of every so many recordings that are new to the live model."""
 ENOUGH = 6
+"""A share is of at least this many, so that one odd recording cannot decide it."""
 
 
 def tally(

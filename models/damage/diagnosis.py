@@ -15,6 +15,8 @@ from models.damage.spectra import USABLE, Spectrum, windows
 
 CHANGED = "changed"
 """The other outcome of a model that knows no class of damage."""
+# By judgement: stricter values answer "unknown" more often, and looser ones a wrong class.
+# docs/performance.md has the rates that they give together.
 SHORTEST = 0.25
 """Of the duration that the model was trained for."""
 QUIETEST = 10

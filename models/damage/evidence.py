@@ -1,6 +1,9 @@
 """How well each hypothesis explains one recording: healthy, each class, or damage elsewhere.
 
-Working from the covariance lets any channel or mode be absent, and weighs a noisy recording less.
+    χ²(x) = |L⁻¹·(departure − x·linear − x²·quadratic)|², with L·Lᵀ the features' covariance
+
+The likelihood is Student's in χ², summed over the sizes `x` of the damage. Working from the
+covariance lets any channel or mode be absent, and weighs a noisy recording less.
 """
 
 from dataclasses import dataclass
@@ -14,6 +17,7 @@ from models.arrays import Array
 from models.damage.features import Observation
 from models.damage.reference import Reference, Signatures
 
+# By judgement: heavier tails and larger errors raise fewer false alarms, and miss slighter damage.
 TAIL = 8
 """Degrees of freedom of the Student likelihood: some recordings scatter more than others."""
 FREQUENCY_ERROR, UNEVENNESS, GAIN_ERROR = 0.04, 0.05, 0.01
@@ -21,6 +25,7 @@ FREQUENCY_ERROR, UNEVENNESS, GAIN_ERROR = 0.04, 0.05, 0.01
 
 
 def _log_sum(logs: Array) -> Array:
+    """SciPy's `logsumexp` takes six times as long on 56 regions of 120 sizes."""
     top = logs.max(axis=-1)
     return np.asarray(top + np.log(np.exp(logs - top[..., None]).sum(axis=-1)))
 

@@ -14,6 +14,7 @@ from models.damage.recording import Recording
 from models.damage.reference import Reference, Signatures
 from models.structure import Structure
 
+# By judgement: more weight on healthy, or on the few real recordings, takes it from the rest.
 PRIOR = {"healthy": 0.4, "elsewhere": 0.03}
 """The named classes share the rest."""
 REAL_WEIGHT = 5

@@ -1,5 +1,7 @@
 """Damage-sensitive features: each mode's frequency, and its shape as ratios between channels.
 
+A modal filter gives `q = w·Y(f)`. The frequency is the centroid of `|q|²` about its peak, and the
+shape is `Σ q̄·Y` there, over its projection on the expected shape.
 Ratios do not depend on what shook the structure, or how hard. Features are laid out as
 [mode, (log frequency, real part for each channel, imaginary part for each channel)].
 """
@@ -11,6 +13,7 @@ import numpy as np
 from models.arrays import Array
 from models.damage.spectra import Spectrum
 
+# By judgement: wider windows follow a mode further, and let in more of its neighbours.
 SEARCH = (0.06, 0.04, 0.03, 0.03)
 """Widths of the windows, as fractions of the frequency, that close in on a mode's peak."""
 WINDOW = 0.04

@@ -1,4 +1,9 @@
-"""Fit the healthy reference and the signatures, to simulated and to real recordings."""
+"""Fit the healthy reference and the signatures, to simulated and to real recordings.
+
+    features = mean + (T − centre)·slopes + x·linear + x²·quadratic + scatter
+
+The terms are fitted by least squares, and the scatter's covariance is shrunk by cross-validation.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -12,6 +17,7 @@ from models.damage.evidence import Evidence
 from models.damage.features import ModeSet, Observation
 from models.damage.reference import Reference, Signatures, Spread
 
+# By judgement: stronger priors steady a short baseline, and learn less from a long one.
 PRECISION = 1e-4
 """Of a unit mode shape. No model, and no real sensor, is steadier than this."""
 SLOPE_PRIOR = 4

@@ -1,4 +1,7 @@
-"""Find a channel that is reversed or wrongly scaled, from its disagreement with the others."""
+"""Find a channel that is reversed or wrongly scaled, from its disagreement with the others.
+
+It is an F test of the fall in χ² without the channel, and its gain is fitted by least squares.
+"""
 
 from collections.abc import Callable
 
@@ -10,6 +13,7 @@ from models.arrays import Array
 from models.damage.evidence import Evidence
 from models.damage.reference import Reference
 
+# By judgement: looser values find smaller faults, and blame a channel for the damage beside it.
 CHANCE = 1e-6
 """How rarely a sound channel may disagree as much."""
 GROSS_GAIN = 0.4

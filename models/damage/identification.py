@@ -1,4 +1,8 @@
-"""Find the modes in healthy recordings, near those of a model or with no model at all."""
+"""Find the modes in healthy recordings, near those of a model or with no model at all.
+
+They are peaks of the cross-spectral matrix `G(f) = mean Re(Y·Yᴴ)`: of `wᵀ·G·w` for a model's
+modal filter `w`, or else of its eigenvalues, which is frequency-domain decomposition.
+"""
 
 from collections.abc import Sequence
 
@@ -11,12 +15,13 @@ from models.damage.features import ModeSet
 from models.damage.spectra import Spectrum
 from models.errors import ModelError
 
+# By judgement: more modes and a finer, wider search tell more, at more cost and more mismatches.
 MAX_MODES = 12
 MAX_FEATURES = 1200
 STEP = 0.005
 """Of the logarithmic frequency grid."""
 RESONANCE = {"prominence": 0.7, "wlen": 61}
-"""A peak counts if the power halves within 15% of its frequency on both sides."""
+"""A peak counts if the power halves within 15% of its frequency on both sides: ln 2, 30 steps."""
 SEARCH = 0.3
 """How far, as a logarithm, a real frequency may lie from the model's."""
 

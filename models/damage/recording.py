@@ -11,7 +11,7 @@ from models.inference.conversion import in_force, in_si, possible
 from models.structure import Structure
 
 HEALTHY, UNKNOWN = "healthy", "unknown"
-GROSS = 8
+GROSS = 8  # By judgement: less would blame a channel for where the shaking was.
 """A channel this many times louder or quieter than its share is not measuring the structure."""
 
 

@@ -1,4 +1,7 @@
-"""What healthy recordings look like, and what each kind of damage adds."""
+"""What healthy recordings look like, and what each kind of damage adds.
+
+Healthy features are Gaussian about `mean + (T − centre)·slopes`.
+"""
 
 from dataclasses import dataclass
 
@@ -8,6 +11,7 @@ from scipy.special import stdtr
 from models.arrays import Array
 from models.damage.features import ModeSet, Observation
 
+# By judgement, against missed damage. False alarms came to 1.3% at most (docs/performance.md).
 FALSE_ALARM_RATE = 0.01
 TAIL = 12
 """Degrees of freedom, at most, of the statistics' logarithms: their tails are heavy."""

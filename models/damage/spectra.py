@@ -1,4 +1,7 @@
-"""A recording in the frequency domain, where its sample rate and length no longer matter."""
+"""A recording in the frequency domain, where its sample rate and length no longer matter.
+
+It is the FFT of each window, less its mean, with a cosine taper over 5% at either end.
+"""
 
 from dataclasses import dataclass
 from typing import Self
@@ -9,8 +12,8 @@ from models.arrays import Array
 from models.damage.recording import Recording
 
 USABLE = 0.45
-"""Of the sample rate. Above it the logger's filter has begun to cut."""
-MAX_WINDOWS = 16
+"""Of the sample rate. Above it the logger's filter has begun to cut, as it does in simulations."""
+MAX_WINDOWS = 16  # By judgement: more would average out more noise, and take longer.
 
 
 def windows(recording: Recording, duration: float, sound: Array) -> Array:

@@ -7,7 +7,7 @@ from statistics import fmean, median
 from models.damage.diagnosis import Diagnosis
 from models.damage.recording import UNKNOWN
 
-RECENT = 10
+RECENT = 10  # Ten gave no false alarm on three simulated structures (docs/performance.md).
 
 
 @dataclass(frozen=True)

@@ -24,13 +24,14 @@ from models.mechanics.combinations import combine, unclipped
 
 PIECE = 4096
 """Instants weighed together, which keeps their hypotheses in the processor's cache."""
-ALGEBRA_BYTES = 100 * 2**20
+ALGEBRA_BYTES = 100 * 2**20  # By judgement, like PIECE: memory against the number of passes.
+# By judgement: rejecting more freely masks more faults, and takes more lorries for faults.
 MIN_OTHERS = 5
 """A gauge is rejected only against at least this many others."""
 MOST_REJECTED = 0.15
 """The share of the gauges that may be rejected at once. Beyond it the readings just fit badly."""
 POOR_FIT = 3.0
-"""The noise factor from which the answer warns."""
+"""The noise factor from which the answer warns: between the hypotheses of 2 and of 4."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""From readings in each sensor's own unit to SI, leaving out those that are impossible."""
+"""Convert readings to SI, `gain·(reading − offset)`, and leave out those that are impossible."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ POSSIBLE = {
     "tilt": (-0.5, 0.5),
     "temperature": (-70, 110),
 }
-"""SI and °C. No standing structure goes beyond: such a reading is a logger's mark or a fault."""
+"""SI and °C, by judgement. No standing structure goes beyond: that is a logger's mark or fault."""
 
 
 def possible(sensors: Sequence[Sensor]) -> Array:

@@ -1,4 +1,7 @@
-"""What each shape contributes to a quantity at fixed points, ready for any instant."""
+"""What each shape contributes to a quantity at fixed points, ready for any instant.
+
+A linear quantity is `shapes·coefficients`. One made of several has its variance to first order.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +15,7 @@ from models.description.quantities import Quantity
 from models.inference.instants import slices
 from models.mechanics.combinations import combine, parts_of, sensitivities
 
-PIECE = 1024
+PIECE = 1024  # By judgement, like the sizes of the caches: memory against time.
 """Points worked on together. Each takes a row of every shape, which bounds the memory."""
 type Effects = Callable[[Quantity, Array, float | None], tuple[Array, Array]]
 """[point, shape] of a linear quantity: for the shapes in the sum, and for those left out of it."""

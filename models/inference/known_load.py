@@ -27,6 +27,7 @@ from models.mechanics.parameters import STIFFNESS
 from models.mechanics.patches import overhang_caveats
 from models.mechanics.statics import GRADIENT
 
+# By judgement: heavier tails follow an unusual structure sooner, and a faulty gauge too.
 PRIOR_SCALES = np.array([1.0, 2, 4, 8])
 PRIOR_ODDS = np.array([0.85, 0.1, 0.04, 0.01])
 """Now and then the drawings are much further out than usual..."""

@@ -13,7 +13,7 @@ from models.inference.update import ALL, Residuals
 from models.mechanics.geometry import Superstructure
 
 SHARED_GAIN = 0.015
-"""Error common to all sensors, such as that of the section's depth."""
+"""Error common to all sensors, such as the section's depth. By judgement: it widens each band."""
 
 
 class GradientError(NamedTuple):

@@ -1,4 +1,7 @@
-"""From raw readings to what the structure did: units, zeros, weather, and what to leave out."""
+"""From raw readings to what the structure did: units, zeros, weather, and what to leave out.
+
+value = (reading in SI − zero(t) − warming·(T − T_ref) − gradient·ΔT) / learnt gain
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -15,6 +18,7 @@ from models.inference.model import FieldModel, SensorCalibration, gauge_of
 from models.inference.temperature import UNKNOWN_DIFFERENCE, Temperature
 from models.structure import Structure
 
+# By judgement: larger errors forgive a poor gauge, and widen the band of a good one.
 GAIN_ERROR = {"deflection": 0.01, "tilt": 0.015, "strain": 0.02}
 """Of a sensor in proportion to its signal: calibration, position and local material."""
 UNKNOWN_WEATHER = 8.0

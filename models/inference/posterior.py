@@ -14,11 +14,13 @@ from models.arrays import Array
 from models.inference.instants import slices
 from models.inference.update import ALL, NEGLIGIBLE, GaussianUpdate, Residuals
 
+# By judgement: lower limits find smaller faults, and cross-check more readings. Without CROWD and
+# `_local_load`, sound gauges on ten spans looked faulty in a third of the loaded instants.
 ODD, LONELY = 10, 0.3
 """A gauge stands out by the square of its misfit, or by its share of a poor fit."""
 CROWD = 40
 """With more gauges than this a wheel is always beside one, so the limit grows in proportion."""
-CHECKED = 256
+CHECKED = 256  # By judgement.
 """Readings cross-checked together, which keeps their hypotheses in the processor's cache."""
 
 

@@ -1,4 +1,4 @@
-"""The structure's temperature and gradient, from its thermometers."""
+"""The mean temperature, `(top + bottom)/2`, and the gradient, `top − bottom`, from thermometers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from models.description.loads import UniformLoad
 from models.description.sensors import Sensor
 from models.structure import Structure
 
+# By judgement: wider priors cover more weather, and take more of a lorry for it.
 UNKNOWN_DIFFERENCE, UNKNOWN_MEAN = 8.0, 10.0
 """Standard deviations, K, of a gradient and of a mean temperature that were not measured."""
 

@@ -16,6 +16,7 @@ from models.inference.update import GaussianUpdate
 from models.mechanics.parameters import stiffness_shapes
 from models.structure import Structure
 
+# By judgement, five to a decade: a finer or wider grid costs time at every instant.
 LOAD_SCALES = np.geomspace(0.1, 1e7, 41)
 """Typical pressure of the unknown load, Pa."""
 LOAD_ODDS = 1 / (1e4 / LOAD_SCALES + (LOAD_SCALES / 1e4) ** 3)

@@ -15,6 +15,7 @@ from scipy.linalg import block_diag
 from models.arrays import Array, Tensor
 from models.inference.temperature import GradientPrior, gradient_priors
 
+# By judgement: higher odds forgive bad readings sooner, and believe a real load later.
 NOISE_FACTORS = np.array([1, 2, 4, 8, 16, 32, 128, 512, 4096])
 """Sensors may be this much noisier than declared..."""
 NOISE_ODDS = np.array([1, *(0.03 / NOISE_FACTORS[1:] ** 0.5)])
@@ -25,7 +26,7 @@ FAULT_SIZE = 30
 HEAVY_LOAD = 2e4
 """The scale of heavy traffic, Pa."""
 NEGLIGIBLE = 16
-"""Log evidence this far below the best changes nothing in single precision."""
+"""Log evidence this far below the best changes nothing in single precision: e⁻¹⁶ is 1e-7."""
 ALL = slice(None)
 
 

@@ -1,4 +1,7 @@
-"""Judge a model by its leave-one-out residuals: each sensor, predicted from the others."""
+"""Judge a model by its leave-one-out residuals: each sensor, predicted from the others.
+
+The score is Student's log density, `−log std − (ν + 1)/2·log(1 + (error/std)²/ν)`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +14,7 @@ from models.inference.estimator import Estimator
 from models.inference.instants import Instants
 from models.reports import FieldComparison
 
+# By judgement: a more lenient score holds fewer sound models, and passes more poor ones.
 TAIL = 4
 """Degrees of freedom of the Student score, so that a few wild readings do not decide it."""
 TOLERANCE = 0.03

@@ -1,5 +1,7 @@
 """Share out a change in the gauges' levels among the weather, their own drift and a deformation.
 
+    change = shapes·a + weather·b + drift, with Gaussian `a` and `b`
+
 Drift is independent from gauge to gauge, of unknown size, and now and then wild. The weather and
 a deformation move all the gauges together, each in its own shapes.
 """
@@ -10,6 +12,7 @@ import numpy as np
 
 from models.arrays import Array
 
+# By judgement: allowing more drift gives fewer false movements, and misses more real ones.
 DRIFTS = np.geomspace(0.5, 1000, 18)
 """The typical drift, over the gauges' noise."""
 RATIOS, RATIO_ODDS = np.array([0.125, 1, 8]), np.array([0.1, 0.8, 0.1])

@@ -1,4 +1,7 @@
-"""Abrupt changes in the history: in a gauge's zero, or in how it answers to traffic and weather."""
+"""Abrupt changes in the history: in a gauge's zero, or in how it answers to traffic and weather.
+
+Each is a step in a regression of the gauge: on what the others imply, or on the gradient.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -14,6 +17,7 @@ from models.updating.series import Series
 from models.updating.steps import Step, likeliest_step
 from models.updating.unloaded import UnloadedPeriods
 
+# By judgement: lower limits report slighter damage, and hold more sound retrainings.
 LEAST = {"traffic": 0.08, "gradient": 0.05}
 """Changes in a response count from these fractions of it."""
 MOST, ECHO = 3, 14 * DAY

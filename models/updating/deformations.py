@@ -12,6 +12,7 @@ from models.inference.observations import Gauges
 from models.mechanics.statics import GRADIENT, LinearStructure
 from models.structure import Structure
 
+# By judgement: more shapes fit more kinds of movement, and more of what is only drift.
 ALONG, ACROSS = (1, 0.7, 0.5), (1, 1)
 """Sizes of the cosine waves that make up a load on one span: the even one first."""
 MOST_SHAPES = 12

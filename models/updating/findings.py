@@ -10,9 +10,9 @@ from models.reports import Finding, GaugeFinding, StructureFindings
 from models.structure import Structure
 from models.updating.movement import Movement
 
-IDENTIFIED = 0.6
+IDENTIFIED = 0.6  # By judgement: at more, the prior would pass for a finding.
 """A quantity counts as identified once its std is under this fraction of the prior's."""
-STATIONS = 16
+STATIONS = 16  # On each span, by judgement: more would only lengthen the report's profile.
 
 
 def _finding(value: float, slopes: Array, root: Array) -> Finding:

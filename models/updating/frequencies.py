@@ -21,7 +21,7 @@ from models.sparse import Sparse
 from models.structure import Structure
 
 MODES = 3
-"""The lowest only: higher ones are hard to tell apart, and thin-plate theory fits them worse."""
+"""The lowest, by judgement: higher ones are hard to tell apart, and fit thin-plate theory worse."""
 
 
 def _mode_set(mesh: FullOrder, angular: Array, vectors: Array) -> ModeSet:

@@ -11,6 +11,7 @@ from models.reports import DamageReport, FieldReport, ReportedChange
 type Promotions[R] = Sequence[tuple[R, bool]]
 """The reports of the versions that went live, in order, and whether an admin put each there."""
 
+# By judgement: tighter limits catch a smaller loss, and hold more sound versions for an admin.
 SOFTER = {"overall": 0.025, "span": 0.04}
 """Fractions of the stiffness."""
 SOFTER_SPRING = 0.3

@@ -8,7 +8,7 @@ from models.arrays import Array
 from models.damage.recording import Recording
 from models.inference.instants import Instants
 
-HELD_OUT = 5
+HELD_OUT = 5  # By judgement: a surer comparison against less to train on.
 """One time in this many is never trained on."""
 
 

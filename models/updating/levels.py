@@ -1,4 +1,7 @@
-"""What each sensor read on each day while the structure was empty, or as empty as it gets."""
+"""What each sensor read on each day while the structure was empty, or as empty as it gets.
+
+The level is the median of the `LIGHTEST` instants of each part of the day.
+"""
 
 import numpy as np
 
@@ -6,6 +9,7 @@ from models.arrays import Array
 from models.inference.instants import Instants
 from models.times import DAY
 
+# By judgement: shorter parts and a smaller share shut out more weather and traffic, but less noise.
 PARTS = 8
 """Of a day. Within one, traffic changes the readings far more than the weather does."""
 LIGHTEST = 1 / 3
@@ -20,6 +24,11 @@ def medians(table: Array) -> Array:
     return np.asarray((ordered[(count - 1) // 2, columns] + ordered[count // 2, columns]) / 2)
 
 
+def heaviness(excess: Array) -> Array:
+    """Of each row. Loads only push down, so the largest excursions point to the heavy side."""
+    return np.asarray(excess @ (np.linalg.norm(excess, axis=1) @ excess))
+
+
 def _runs(keys: Array) -> list[Array]:
     return np.split(np.arange(len(keys)), np.flatnonzero(np.diff(keys)) + 1)
 
@@ -28,9 +37,7 @@ def _level(times: Array, readings: Array, gauges: int) -> Array:
     parts = _runs(times // (DAY / PARTS))
     own = readings[:, :gauges]
     excess = np.nan_to_num(np.vstack([own[rows] - medians(own[rows]) for rows in parts]))
-    excess = (excess / abs(excess).mean(axis=0).clip(1e-300)).clip(-6, 6)
-    # Loads only push down, so the largest excursions point to the heavy side.
-    loading = excess @ (np.linalg.norm(excess, axis=1) @ excess)
+    loading = heaviness((excess / abs(excess).mean(axis=0).clip(1e-300)).clip(-6, 6))
     chosen = (rows[np.argsort(loading[rows])[: int(LIGHTEST * len(rows)) + 1]] for rows in parts)
     return medians(readings[np.concatenate(list(chosen))])
 

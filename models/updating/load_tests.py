@@ -1,4 +1,7 @@
-"""Whether the structure was the same throughout a load test."""
+"""Whether the structure was the same throughout a load test.
+
+Each load gives a weighted median of `reading / expected`. A change is a step in its logarithm.
+"""
 
 import numpy as np
 
@@ -12,6 +15,7 @@ from models.structure import Structure
 from models.times import DAY
 from models.updating.changes import Change
 
+# By judgement: lower limits find a smaller change, and take more mistakes in the loads for one.
 PAUSE = DAY / 24
 """Known loads further apart than this are separate visits."""
 LEAST = {True: 0.05, False: 0.2}

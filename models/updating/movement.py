@@ -1,4 +1,8 @@
-"""Lasting movement of the structure, from how the gauges' daily levels have changed."""
+"""Lasting movement of the structure, from how the gauges' daily levels have changed.
+
+Each deformation's evidence is weighed against that of drift and weather alone. The best one gives
+the size on each day, `weights·(level − first level)`, and Theil and Sen's slope is its trend.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -18,6 +22,7 @@ from models.updating.levels import medians
 from models.updating.series import Series
 
 MONTH, YEAR = 30 * DAY, 365.25 * DAY
+# By judgement: a stricter test takes less drift and weather for movement, and finds it later.
 WINDOW = 5
 """Days whose median is the level at either end, so that a parked vehicle is no movement."""
 MIN_DAYS = 6

@@ -9,7 +9,7 @@ import numpy as np
 
 from models.arrays import Array
 
-SIGNIFICANT = 7
+SIGNIFICANT = 7  # By judgement: less would find smaller steps, and false ones.
 """Standard errors. Far beyond chance, as every time of every gauge is tried."""
 
 

@@ -1,5 +1,7 @@
 """Learn each gauge's zero, drift, noise and response to the weather from the unloaded periods.
 
+    reading = zero(t) + warming·(T − T_ref) + gradient·ΔT + steps, by penalised least squares
+
 Nobody says when the bridge was empty. But an empty bridge always reads the same, apart from the
 weather, so its instants are the tightest cluster in the history.
 """
@@ -11,9 +13,11 @@ from scipy.special import logsumexp
 
 from models.arrays import Array
 from models.times import DAY
+from models.updating.levels import heaviness, medians
 from models.updating.series import Series
 from models.updating.steps import likeliest_step
 
+# By judgement: a freer fit learns sooner and follows more drift, but takes more load for a zero.
 MIN_INSTANTS = 150
 MIN_SPAN = DAY / 2
 MIN_UNLOADED = 30
@@ -73,9 +77,8 @@ def _fit(times: Array, weather: Array, values: Array, noise: float | None) -> Fi
 
 
 def _spread(residuals: Array) -> Array:
-    """Of each column, robustly."""
-    sizes = (abs(column[np.isfinite(column)]) for column in residuals.T)
-    return np.array([1.483 * np.median(each) if each.size else np.inf for each in sizes])
+    """The standard deviation of each column, from its median size: 1.483 is 1/Φ⁻¹(¾)."""
+    return np.nan_to_num(1.483 * medians(abs(residuals)), nan=np.inf)
 
 
 @dataclass(frozen=True)
@@ -114,8 +117,7 @@ def _unrest(residuals: Array, scale: Array) -> Array:
 def _loading(residuals: Array, scale: Array) -> Array:
     """Each instant's size in the direction that the heavier ones take, on the whole."""
     scaled = np.nan_to_num(residuals / scale)
-    scaled = (scaled - np.median(scaled, axis=0)).clip(-20, 20)
-    return np.asarray(scaled @ (np.linalg.norm(scaled, axis=1) @ scaled))
+    return heaviness((scaled - np.median(scaled, axis=0)).clip(-20, 20))
 
 
 def _cluster(
