@@ -77,35 +77,27 @@ class Batch:
         self, model: LoadModel, instants: Instants, observed: Observations | None = None
     ) -> None:
         observed = observed or model.gauges.observe(instants)
-        self.model, self.instants, heat = model, instants, observed.heat
+        if model.needs_gauges and not (kept := np.isfinite(observed.values).any(axis=0)).all():
+            instants, observed = instants[kept], observed[kept]
+        self.model, self.instants, self.times, heat = model, instants, instants.times, observed.heat
         self._pieces: list[_Piece] = []
         softening = model.deck.material.softening(heat.mean)
         weather = softening, heat.difference, heat.remaining_std, heat.mean_std
         self._weather = np.array([*weather, heat.is_gradient_unknown], np.float32)
         self._means: dict[bool, Array] = {}
-        self.gauges_used = np.full(len(instants), -1)
+        self.gauges_used = np.zeros(len(instants), int)
         self.rejected = np.zeros(observed.values.shape, bool)
         """[gauge, instant]: whether it was an outlier."""
         thermal = model.readings[:, :1] * heat.difference
         observed = replace(observed, values=np.subtract(observed.values, thermal, out=thermal))
-        for group in _alike(observed):
+        for group in _alike(observed) if len(instants) else ():
             self._explain(observed, group)
-        if self.gauges_used.min() < 0:
-            self._keep(self.gauges_used >= 0)
-        self.times = self.instants.times
-
-    def _keep(self, kept: Array) -> None:
-        places = np.cumsum(kept) - 1
-        self._pieces = [replace(piece, instants=places[piece.instants]) for piece in self._pieces]
-        self.instants, self.gauges_used = self.instants[kept], self.gauges_used[kept]
-        self._weather, self.rejected = self._weather[:, kept], self.rejected[:, kept]
 
     def _explain(self, observed: Observations, group: Array) -> None:
         present = np.flatnonzero(np.isfinite(observed.values[:, group[0]]))
         noise = observed.noise[:, observed.regimes[group[0]]]
         thermal_std = observed.heat[group[0]].correctable_std
-        is_possible = len(present) or not self.model.needs_gauges
-        waiting = {tuple(present.tolist()): [group]} if is_possible else {}
+        waiting = {tuple(present.tolist()): [group]}
         while waiting:
             again: dict[tuple[int, ...], list[Array]] = defaultdict(list)
             for gauges, parts in waiting.items():

@@ -65,6 +65,10 @@ class Observations:
     uncorrected: Array
     """[gauge, regime]: its learnt zero and temperature response could not be applied."""
 
+    def __getitem__(self, instants: Array) -> Observations:
+        parts = self.values[:, instants], self.heat[instants], self.thermometers[:, instants]
+        return Observations(*parts, self.regimes[instants], self.noise, self.uncorrected)
+
     def stated(self, difference: float | None) -> Observations:
         """With the gradient known to be this, if there is one."""
         if difference is None:
