@@ -87,12 +87,10 @@ def _evidence(model: DamageModel, recording: Recording, faults: dict[int, str]) 
             raise _UnjudgeableError(
                 "the recording is too quiet to judge: no mode stands clear of the noise"
             )
-        return Evidence.weigh(observation, model.reference, model.signatures, shortness)
+        return Evidence(observation, model.reference, model.signatures, shortness)
 
     evidence, tolerance = weigh(sound), GAIN_TOLERANCE[model.baseline > 0]
-    while len(faults) < channels // 3 and (
-        fault := faulty_gain(evidence, model.reference, weigh, tolerance)
-    ):
+    while len(faults) < channels // 3 and (fault := faulty_gain(evidence, weigh, tolerance)):
         channel, faults[channel], evidence = fault
     return evidence
 
@@ -114,7 +112,7 @@ def weather_doubt(model: DamageModel, temperature: float | None) -> str | None:
 
 
 def _fits_nothing(model: DamageModel, evidence: Evidence) -> bool:
-    if not model.baseline and evidence.log_odds_as_built(model.reference) > -AS_BUILT_ODDS:
+    if not model.baseline and evidence.log_odds_as_built() > -AS_BUILT_ODDS:
         return True
     _, _, squares, strength = evidence.best()
     unexplained = squares - SIGNATURE_ERROR[model.baseline > 0] ** 2 * strength

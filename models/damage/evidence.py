@@ -6,14 +6,11 @@ The likelihood is Student's in χ², summed over the sizes `x` of the damage. Wo
 covariance lets any channel or mode be absent, and weighs a noisy recording less.
 """
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.special import softmax
 
-from models.arrays import Array
+from models.arrays import Array, Tensor
 from models.damage.features import Observation
 from models.damage.reference import Reference, Signatures
 
@@ -30,69 +27,51 @@ def _log_sum(logs: Array) -> Array:
     return np.asarray(top + np.log(np.exp(logs - top[..., None]).sum(axis=-1)))
 
 
-@dataclass(frozen=True)
 class Evidence:
-    observation: Observation
-    root: Array
-    """Cholesky factor of the features' covariance."""
-    residual: Array
-    """The whitened departure from healthy."""
-    freedom: int
-    squares: Array
-    """[region, size]: χ² of each damage."""
-    strengths: Array
-    """[region, size]: the χ² that the damage alone would cause."""
-    log_likelihood: Array
-    """[region, size], with the prior on the size, and relative to healthy."""
-    softening: float
-    """By how many standard deviations the frequencies have fallen together."""
-    scatter: float
-    """The misfit of the imaginary parts alone. Damage leaves them be; uneven shaking does not."""
-    level: float
-    """The usual misfit of a healthy recording."""
-    signatures: Signatures
-
-    @classmethod
-    def weigh(
-        cls,
+    def __init__(
+        self,
         observation: Observation,
         reference: Reference,
         signatures: Signatures,
         shortness: float = 1,
-    ) -> Self:
+    ) -> None:
+        self.observation, self.reference, self.signatures = observation, reference, signatures
         departure, covariance = reference.compare(observation, shortness)
-        root, usable = cholesky(covariance, lower=True, check_finite=False), observation.usable
+        self.root = cholesky(covariance, lower=True, check_finite=False)
+        usable = observation.usable
         is_frequency = reference.modes.channel_of[usable] < 0
         vectors = np.vstack(
             [departure, is_frequency, signatures.linear[:, usable], signatures.quadratic[:, usable]]
         )
-        whitened = solve_triangular(root, vectors.T, lower=True, check_finite=False).T
+        whitened = solve_triangular(self.root, vectors.T, lower=True, check_finite=False).T
         (r, stiffer), (a, b) = whitened[:2], np.split(whitened[2:], 2)
-        softening = max(-r @ stiffer / np.linalg.norm(stiffer), 0)
+        self.residual = r
+        """The whitened departure from healthy."""
+        self.softening: float = max(-r @ stiffer / np.linalg.norm(stiffer), 0)
+        """By how many standard deviations the frequencies have fallen together."""
         x = signatures.sizes ** np.arange(1, 5)[:, None]
-        strengths = np.column_stack([(a * a).sum(1), 2 * (a * b).sum(1), (b * b).sum(1)]) @ x[1:]
-        squares = (r @ r - 2 * np.column_stack([a @ r, b @ r]) @ x[:2] + strengths).clip(0)
+        products = np.column_stack([(a * a).sum(1), 2 * (a * b).sum(1), (b * b).sum(1)])
+        self.strengths = products @ x[1:]
+        """[region, size]: the χ² that the damage alone would cause."""
+        pulls = np.column_stack([a @ r, b @ r])
+        self.squares = (r @ r - 2 * pulls @ x[:2] + self.strengths).clip(0)
+        """[region, size]: χ² of each damage."""
         modes = int(is_frequency.sum())
-        freedom, level = len(r) - 2 * modes, float(np.exp(reference.spread.mean))
+        self.freedom = len(r) - 2 * modes
+        self.level = float(np.exp(reference.spread.mean))
+        """The usual misfit of a healthy recording."""
         imaginary = reference.modes.is_imaginary[usable]
         part = covariance[np.ix_(imaginary, imaginary)]
         own = departure[imaginary] @ np.linalg.solve(part, departure[imaginary])
-        scatter = (TAIL * level + own) / (TAIL + imaginary.sum() - modes)
-        ratio = (TAIL * level + squares) / (TAIL * level + r @ r)
-        log_likelihood = np.log(signatures.odds) - (TAIL + freedom) / 2 * np.log(ratio)
-        return cls(
-            observation,
-            root,
-            r,
-            freedom,
-            squares,
-            strengths,
-            log_likelihood,
-            softening,
-            scatter,
-            level,
-            signatures,
-        )
+        self.scatter: float = (TAIL * self.level + own) / (TAIL + imaginary.sum() - modes)
+        """The misfit of the imaginary parts. Damage leaves them be; uneven shaking does not."""
+        self.log_likelihood = np.log(signatures.odds) + self._log_ratio(self.squares, r @ r)
+        """[region, size], with the prior on the size, and relative to healthy."""
+
+    def _log_ratio(self, squares: Tensor, healthy: float) -> Tensor:
+        """Of Student's likelihoods of two χ²."""
+        prior = TAIL * self.level
+        return -(TAIL + self.freedom) / 2 * np.log((prior + squares) / (prior + healthy))
 
     @property
     def misfit(self) -> float:
@@ -117,13 +96,13 @@ class Evidence:
         at = region, size
         return region, self.signatures.sizes[size], self.squares[at], self.strengths[at]
 
-    def log_odds_as_built(self, reference: Reference) -> float:
+    def log_odds_as_built(self) -> float:
         """That the structure is healthy but unlike its drawings, against the best of the rest.
 
         Real concrete is softer or stiffer overall and uneven from place to place, and real sensors
         have gain errors. Any of that can pass for damage in a model that knows no better.
         """
-        channel_of, expected = reference.modes.channel_of, reference.mean
+        channel_of, expected = self.reference.modes.channel_of, self.reference.mean
         gains = [GAIN_ERROR * expected * (channel_of == k) for k in range(channel_of.max() + 1)]
         causes = np.vstack(
             [FREQUENCY_ERROR * (channel_of < 0), UNEVENNESS * self.signatures.linear, gains]
@@ -132,8 +111,7 @@ class Evidence:
         normal = whitened.T @ whitened / self.level + np.eye(len(causes))
         pulls, healthy = self.residual @ whitened, self.misfit * self.freedom
         squares = healthy - pulls @ np.linalg.solve(normal, pulls) / self.level
-        fit = np.log((TAIL * self.level + squares) / (TAIL * self.level + healthy))
-        log_likelihood = -(TAIL + self.freedom) / 2 * fit - np.linalg.slogdet(normal)[1] / 2
+        log_likelihood = self._log_ratio(squares, healthy) - np.linalg.slogdet(normal)[1] / 2
         return float(log_likelihood - _log_sum(self.log_likelihood).max(initial=0))
 
     def severity(self, region: int) -> tuple[float, float]:

@@ -87,7 +87,7 @@ def example(
     region: int,
     weight: float = 1,
 ) -> Example:
-    summary = Evidence.weigh(observation, reference, signatures).summary()
+    summary = Evidence(observation, reference, signatures).summary()
     return Example(summary, min(region, len(signatures.classes)) + 1, weight)
 
 

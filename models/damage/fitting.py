@@ -46,10 +46,8 @@ def calibrated(
     reference: Reference, signatures: Signatures, unseen: Sequence[tuple[Observation, Reference]]
 ) -> Reference:
     """With thresholds from healthy recordings, each weighed by a reference that has not seen it."""
-    spread = _spread([Evidence.weigh(o, fold, signatures).misfit for o, fold in unseen])
-    alarms = [
-        Evidence.weigh(o, replace(fold, spread=spread), signatures).alarms for o, fold in unseen
-    ]
+    spread = _spread([Evidence(o, fold, signatures).misfit for o, fold in unseen])
+    alarms = [Evidence(o, replace(fold, spread=spread), signatures).alarms for o, fold in unseen]
     return replace(reference, spread=spread, alarms=tuple(map(_spread, zip(*alarms, strict=True))))
 
 
@@ -123,7 +121,7 @@ def real_reference(
     @cache
     def loss(mix: tuple[float, ...]) -> float:
         """Negative log-likelihood, with each recording's overall scatter left free."""
-        every = (Evidence.weigh(o, fitted, nothing) for o, fitted in unseen(mix, 4))
+        every = (Evidence(o, fitted, nothing) for o, fitted in unseen(mix, 4))
         return sum(e.freedom / 2 * np.log(e.misfit) + np.log(np.diag(e.root)).sum() for e in every)
 
     mix: tuple[float, ...] = (1.0, 0.1, 0.1, 0.1, 0.01)
@@ -179,7 +177,7 @@ def with_labelled(
         for observation in (o for label, o in labelled if label == name):
             size = 1.0
             if signatures.simulated:
-                squares = Evidence.weigh(observation, reference, signatures).squares[region]
+                squares = Evidence(observation, reference, signatures).squares[region]
                 size = signatures.sizes[squares.argmin()]
             left = observation.values - reference.expected(observation.temperatures)
             pull += observation.usable * size * (left - signatures.at(region, size))

@@ -11,7 +11,6 @@ from scipy.special import fdtri
 
 from models.arrays import Array
 from models.damage.evidence import Evidence
-from models.damage.reference import Reference
 
 # By judgement: looser values find smaller faults, and blame a channel for the damage beside it.
 CHANCE = 1e-6
@@ -19,9 +18,10 @@ CHANCE = 1e-6
 GROSS_GAIN = 0.4
 
 
-def _gain_of(channel: int, evidence: Evidence, reference: Reference) -> float | None:
+def _gain_of(channel: int, evidence: Evidence) -> float | None:
     """Against what the other channels predict, if one factor explains it in every mode."""
-    observation, (region, size, _, _) = evidence.observation, evidence.best()
+    observation, reference = evidence.observation, evidence.reference
+    region, size, _, _ = evidence.best()
     expected = reference.expected(observation.temperatures)
     if region is not None:
         expected = expected + evidence.signatures.at(region, size)
@@ -50,13 +50,13 @@ def _suspects(evidence: Evidence, channel_of: Array) -> list[int]:
 
 
 def faulty_gain(
-    evidence: Evidence, reference: Reference, weigh: Callable[[Array], Evidence], tolerance: float
+    evidence: Evidence, weigh: Callable[[Array], Evidence], tolerance: float
 ) -> tuple[int, str, Evidence] | None:
     """The channel, its fault, and the evidence without it. Gains within `tolerance` of 1 pass."""
     sound, squares = evidence.observation.sound, evidence.best()[2]
     if sound.sum() < 3 or squares < 1.5 * evidence.level * evidence.freedom:
         return None
-    channel_of, found = reference.modes.channel_of[evidence.observation.usable], []
+    channel_of, found = evidence.reference.modes.channel_of[evidence.observation.usable], []
     for channel in _suspects(evidence, channel_of):
         without = weigh(sound & (np.arange(len(sound)) != channel))
         lost, left = int((channel_of == channel).sum()), without.best()[2]
@@ -64,7 +64,7 @@ def faulty_gain(
         stands_out = (squares - left) / lost / scatter > fdtri(lost, without.freedom, 1 - CHANCE)
         # Where the rest still fit badly, as under damage or two faults, only a gross gain counts.
         least = tolerance if stands_out and scatter < 3 * without.level else GROSS_GAIN
-        gain = _gain_of(channel, without, reference)
+        gain = _gain_of(channel, without)
         if gain is not None and abs(gain - 1) > least and (stands_out or left < 0.8 * squares):
             found.append((left, channel, gain, without))
     if not found:

@@ -39,30 +39,21 @@ class Residuals(NamedTuple):
     log_evidence: Array
 
 
-class _Basis(NamedTuple):
+class _Basis:
     """Independent directions of the readings, for one size of the gradient's error.
 
     The last is that error itself. The tables are [hypothesis of scale and noise, direction].
     """
 
-    project: Array
-    seen: Array
-    missed: Array
-    precisions: Array
-    gains: Array
-    variances: Array
-    log_density: Array
-
-    @classmethod
-    def of(
-        cls,
+    def __init__(
+        self,
         design: Array,
         noise: Array,
         thermal: Array,
         prior: GradientPrior,
         scale: Array,
         factor: Array,
-    ) -> _Basis:
+    ) -> None:
         # Whiten the noise together with the error of the gradient.
         count, drift = len(noise), thermal * prior.std / noise
         inflation = 1 + drift @ drift
@@ -71,25 +62,20 @@ class _Basis(NamedTuple):
         thermal_gain = prior.std * drift / noise / inflation
         # Row 0 is what each direction of `z` leaves for the gradient to explain.
         shapes = np.vstack([-thermal_gain @ design, np.eye(len(design.T) - count, len(design.T))])
-        seen, missed = np.hsplit(shapes @ directions.T, [count])
+        seen, self.missed = np.hsplit(shapes @ directions.T, [count])
+        self.seen = np.hstack([seen, np.eye(len(seen), 1)])
+        self.project = np.vstack([left.T @ whiten, thermal_gain])
         precisions = 1 / (np.outer(scale, sizes) ** 2 + factor[:, None] ** 2)
 
         def table(columns: Array, last: Tensor) -> Array:
             return np.column_stack([columns, np.full(len(scale), last)])
 
-        return cls(
-            np.vstack([left.T @ whiten, thermal_gain]),
-            np.hstack([seen, np.eye(len(seen), 1)]),
-            missed,
-            table(precisions, 0),
-            table(scale[:, None] ** 2 * sizes * precisions, 1),
-            # Noisy gauges do not make thermometers noisy.
-            table(
-                (prior.widening * scale * factor)[:, None] ** 2 * precisions,
-                prior.std**2 / inflation,
-            ),
-            (np.log(precisions).sum(axis=1) - np.log(inflation)) / 2,
-        )
+        self.precisions = table(precisions, 0)
+        self.gains = table(scale[:, None] ** 2 * sizes * precisions, 1)
+        # Noisy gauges do not make thermometers noisy.
+        variances = (prior.widening * scale * factor)[:, None] ** 2 * precisions
+        self.variances = table(variances, prior.std**2 / inflation)
+        self.log_density = (np.log(precisions).sum(axis=1) - np.log(inflation)) / 2
 
 
 class GaussianUpdate:
@@ -113,7 +99,7 @@ class GaussianUpdate:
     ) -> None:
         design, priors = np.hstack([columns, np.diag(private)]), gradient_priors(thermal_std)
         scale, factor = np.tile(scales, len(NOISE_FACTORS)), NOISE_FACTORS.repeat(len(scales))
-        bases = [_Basis.of(design, noise, thermal, each, scale, factor) for each in priors]
+        bases = [_Basis(design, noise, thermal, each, scale, factor) for each in priors]
         # Side by side: each hypothesis uses the directions of its own basis alone.
         self.project, self.thermal = np.vstack([basis.project for basis in bases]), thermal
         self.seen, self.missed = np.hstack([basis.seen for basis in bases]), bases[0].missed
@@ -151,9 +137,8 @@ class GaussianUpdate:
         # Hiding a sensor can favour a tighter hypothesis by any amount, but a looser one by little.
         likely = evidence.max(axis=1) > -NEGLIGIBLE
         sound = np.log(np.exp(np.maximum(evidence[likely], -50)).sum(axis=0))
-        tight = (self.factor <= self.factor[likely].max()) & (
-            self.scale2 <= self.scale2[likely].max()
-        )
+        factor, scale2 = self.factor[likely].max(), self.scale2[likely].max()
+        tight = (self.factor <= factor) & (self.scale2 <= scale2)
         variances = (1 / (self.precisions[tight] @ self.project**2))[:, hidden]
         pulls = self.precisions[tight] @ (projected * self.project[:, hidden])
         errors = pulls * variances

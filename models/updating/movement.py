@@ -6,7 +6,7 @@ the size on each day, `weights·(level − first level)`, and Theil and Sen's sl
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
 from scipy.special import softmax
@@ -16,7 +16,7 @@ from models.inference.instants import Instants
 from models.inference.model import FieldModel, SensorCalibration
 from models.structure import Structure
 from models.times import DAY
-from models.updating.attribution import Attribution, Shift, attribute
+from models.updating.attribution import Shift, attribute
 from models.updating.deformations import LINES, Deformation, Deformations
 from models.updating.levels import medians
 from models.updating.series import Series
@@ -108,23 +108,10 @@ def _slope(times: Array, sizes: Array) -> tuple[float, float]:
     return slope, float(scatter / times.std() / len(times) ** 0.5)
 
 
-@dataclass(frozen=True)
 class _Days:
     """From a first day to the last, for the gauges that were read at both ends."""
 
-    deformations: Deformations
-    gauges: Array
-    """Into `deformations.sensors`."""
-    kinds: Array
-    noise: Array
-    times: Array
-    levels: Array
-    """[day, gauge], without the weather as far as it is known."""
-    weather: Array
-    """[day, (mean, gradient)]: NaN where it was not measured."""
-
-    @classmethod
-    def of(cls, deformations: Deformations, structure: Structure, levels: Instants) -> Self:
+    def __init__(self, deformations: Deformations, structure: Structure, levels: Instants) -> None:
         series, ids = Series.of(structure, levels), [sensor.id for sensor in structure.gauges]
         columns = [ids.index(name) for name in deformations.sensors]
         sensors = [structure.gauges[k] for k in columns]
@@ -134,17 +121,18 @@ class _Days:
         values = series.values[:, columns] - likely @ response
         for gauge, column in enumerate(columns):
             values[:, gauge] = _joined(values[:, gauge], series.periods[:, column])
-        first, last = _ends(len(values))
-        gauges = np.flatnonzero(np.isfinite(medians(values[last]) - medians(values[first])))
-        return cls(
-            deformations,
-            gauges,
-            np.array([sensors[k].quantity for k in gauges]),
-            np.array([sensors[k].si_noise for k in gauges]),
-            series.times,
-            values[:, gauges],
-            np.transpose(weather),
-        )
+        window = min(WINDOW, len(values) // 2)
+        self.first, self.last = slice(window), slice(-window, None)
+        change = medians(values[self.last]) - medians(values[self.first])
+        self.gauges = np.flatnonzero(np.isfinite(change))
+        """Into `deformations.sensors`."""
+        self.deformations, self.times, self.change = deformations, series.times, change[self.gauges]
+        self.kinds = np.array([sensors[k].quantity for k in self.gauges])
+        self.noise = np.array([sensors[k].si_noise for k in self.gauges])
+        self.levels = values[:, self.gauges]
+        """[day, gauge], without the weather as far as it is known."""
+        self.weather = np.transpose(weather)
+        """[day, (mean, gradient)]: NaN where it was not measured."""
 
     def weather_priors(self, before: slice, after: slice) -> Array:
         """[gauge, cause]. A thermometer may be stuck, so what it shows is believed only in part."""
@@ -161,14 +149,9 @@ class _Days:
         return np.transpose(causes)
 
 
-def _ends(days: int) -> tuple[slice, slice]:
-    count = min(WINDOW, days // 2)
-    return slice(count), slice(-count, None)
-
-
 def _course(days: _Days, weights: Array, readings: Array) -> tuple[Array, float, float]:
     """The size on each day, and the latest trend with its doubt."""
-    first, last = _ends(len(days.times))
+    first, last = days.first, days.last
     changes, times = days.levels - medians(days.levels[first]), days.times
     present = np.isfinite(changes)
     share = present @ (weights * readings)
@@ -187,28 +170,19 @@ def _course(days: _Days, weights: Array, readings: Array) -> tuple[Array, float,
     return sizes, late * MONTH, float(doubt * MONTH)
 
 
-@dataclass(frozen=True)
 class _Rival:
-    """One deformation's account of the change."""
+    """One deformation's account of the change. Its `log_odds` are against drift and weather."""
 
-    family: Deformation
-    fit: Attribution
-    log_odds: float
-    """Against drift and weather alone."""
-    deflections: Array
-    stds: Array
-    """Each [place]."""
-    signal: Array
-    """[gauge]."""
-
-    @classmethod
-    def of(cls, family: Deformation, days: _Days, shift: Shift, against: float) -> Self:
-        readings, shapes = family.readings[days.gauges], family.deflections
-        fit = attribute(shift, readings, USUAL * days.deformations.least)
-        mean = shapes @ fit.gain @ shift.change
+    def __init__(self, family: Deformation, days: _Days, shift: Shift, against: float) -> None:
+        self.family, readings, shapes = family, family.readings[days.gauges], family.deflections
+        self.fit = fit = attribute(shift, readings, USUAL * days.deformations.least)
+        self.signal = readings @ fit.gain @ shift.change
+        """[gauge]."""
+        self.deflections = mean = shapes @ fit.gain @ shift.change
         variance = ((shapes @ fit.covariance) * shapes).sum(axis=1) + (MODEL_ERROR * mean) ** 2
-        odds = fit.log_evidence - against - UPWARD * (mean.max() < -mean.min())
-        return cls(family, fit, odds, mean, np.sqrt(variance), readings @ fit.gain @ shift.change)
+        self.stds = np.sqrt(variance)
+        """[place], like `deflections`."""
+        self.log_odds: float = fit.log_evidence - against - UPWARD * (mean.max() < -mean.min())
 
     @property
     def place(self) -> int:
@@ -231,11 +205,10 @@ def _since_the_first(days: _Days) -> Movement:
     if len(days.gauges) < MIN_GAUGES:
         why = f"{MIN_GAUGES} gauges, read both then and now, are needed to tell movement from drift"
         return Movement("unknown", why)
-    (first, last), least = _ends(len(days.times)), days.deformations.least
-    change = medians(days.levels[last]) - medians(days.levels[first])
-    shift = Shift(change, days.noise, days.kinds == "strain", days.weather_priors(first, last))
-    against = attribute(shift, np.empty((len(change), 0)), least).log_evidence
-    rivals = [_Rival.of(each, days, shift, against) for each in days.deformations.families]
+    least, weather = days.deformations.least, days.weather_priors(days.first, days.last)
+    shift = Shift(days.change, days.noise, days.kinds == "strain", weather)
+    against = attribute(shift, np.empty((len(days.gauges), 0)), least).log_evidence
+    rivals = [_Rival(each, days, shift, against) for each in days.deformations.families]
     best = max(rivals, key=lambda each: each.log_odds + CONVINCING * (each.state(least) == "moved"))
     if best.state(least) == "still":  # Then the answer is how large a sag could have been missed.
         best = max(rivals[: days.deformations.spans], key=lambda each: each.stds.max())
@@ -270,7 +243,7 @@ def find_movement(deformations: Deformations, structure: Structure, levels: Inst
     """Since the first day. Failing that since a later one: drift piles up, and gauges are added."""
     found = []
     while len(levels) >= MIN_DAYS:
-        found.append(_since_the_first(_Days.of(deformations, structure, levels)))
+        found.append(_since_the_first(_Days(deformations, structure, levels)))
         if found[-1].state == "moved" or len(levels) < 6 * WINDOW:
             break
         levels = levels[np.arange(len(levels))[-len(levels) // 3 :]]
