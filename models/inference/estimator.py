@@ -40,6 +40,16 @@ class Estimate:
     warnings: list[str]
 
 
+def _fields(
+    batch: Batch, shapes: Influences, names: Sequence[Quantity], points: Array, depth: float | None
+) -> dict[Quantity, tuple[Array, Array]]:
+    table = {quantity: np.empty((2, len(points))) for quantity in names}
+    for piece in slices(len(points), PIECE):
+        for quantity, own in table.items():
+            own[:, piece] = batch.estimates(shapes.of(quantity, points[piece], depth), ALL, _ONLY)
+    return {quantity: (value, std) for quantity, (value, std) in table.items()}
+
+
 class Estimator(UnknownLoad):
     """A trained model with the structure's sensors as they are declared today."""
 
@@ -113,12 +123,7 @@ class Estimator(UnknownLoad):
         model = self._known(load, heat) if load else self
         batch, key = Batch(model, instant, observed), (self._identity, load and (load, heat))
         influences = Influences(model.effects, key, len(points) * len(quantities))
-        table = {quantity: np.empty((2, len(points))) for quantity in quantities}
-        for piece in slices(len(points), PIECE):
-            for quantity, own in table.items():
-                influence = influences.of(quantity, points[piece], depth)
-                own[:, piece] = batch.estimates(influence, ALL, _ONLY)
-        fields = {quantity: (value, std) for quantity, (value, std) in table.items()}
+        fields = _fields(batch, influences, quantities, points, depth)
         used, suspects = np.flatnonzero(usable & ~batch.rejected[:, 0]), self._suspects(batch)
         warnings = self._warnings(batch, observed, used)
         for quantity, (value, _) in fields.items():

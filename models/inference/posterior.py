@@ -14,8 +14,8 @@ from models.arrays import Array
 from models.inference.instants import slices
 from models.inference.update import ALL, NEGLIGIBLE, GaussianUpdate, Residuals
 
-# By judgement: lower limits find smaller faults, and cross-check more readings. Without CROWD and
-# `_local_load`, sound gauges on ten spans looked faulty in a third of the loaded instants.
+# By judgement: lower limits find smaller faults, and cross-check more readings. Before CROWD came
+# in, sound gauges on ten spans looked faulty in a third of the loaded instants.
 ODD, LONELY = 10, 0.3
 """A gauge stands out by the square of its misfit, or by its share of a poor fit."""
 CROWD = 40
