@@ -74,6 +74,10 @@ class Unavailable(Problem):
         super().__init__("the database is unavailable or full; try again")
 
 
+def listed(names: list[str], most: int = 10) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
+
+
 def reason(error: Problem | ModelError) -> str:
     return error.detail if isinstance(error, Problem) else str(error)
 

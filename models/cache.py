@@ -1,9 +1,15 @@
 """Things that are dear to make, kept within a budget. The least recently used go first."""
 
+import hashlib
 from collections.abc import Callable
 from threading import Lock
 
 from cachetools import LRUCache
+
+
+def digest(*parts: object) -> str:
+    """Give a short stamp, which tells whether what was made from these parts still holds."""
+    return hashlib.blake2b(repr(parts).encode(), digest_size=6).hexdigest()
 
 
 class Cache[T]:

@@ -22,7 +22,7 @@ from models.description.sensors import Calibration, Sensor, SensorEvent
 from models.errors import ModelError
 from models.mechanics.geometry import Superstructure
 from models.mechanics.kinds import AnyKind
-from models.times import now
+from models.times import SECOND, now
 
 MAX_CHANNELS = 300  # By judgement: it bounds a damage job's time and memory.
 MAX_EVENTS = 200  # For each sensor. By judgement: it bounds a description's size.
@@ -137,10 +137,8 @@ class Structure(Description):
         return self
 
     def _check_limit(self, limit: Limit) -> None:
-        if limit.sensor and not (
-            self.sensor_named(limit.sensor) or self.virtual_named(limit.sensor)
-        ):
-            raise ModelError(f"there is no real or virtual sensor {limit.sensor!r}")
+        if (name := limit.sensor) and not (self.sensor_named(name) or self.virtual_named(name)):
+            raise ModelError(f"there is no real or virtual sensor {name!r}")
         if limit.check and limit.check not in self.checks:
             raise ModelError(f"there is no check {limit.check!r}")
         if limit.damage and self.zones and limit.damage not in (ANY, *self.zones):
@@ -183,9 +181,7 @@ class Structure(Description):
 
     def virtual_named(self, name: str) -> str | None:
         """A virtual sensor's name as it was declared, whatever the letter case."""
-        return next(
-            (own for own in self.virtual_sensors if own.casefold() == name.casefold()), None
-        )
+        return next((k for k in self.virtual_sensors if k.casefold() == name.casefold()), None)
 
     def _match(self, label: Label) -> Match | None:
         for name in dict.fromkeys([label.full, label.name]):
@@ -287,11 +283,14 @@ class Structure(Description):
     def thermometers(self) -> list[Sensor]:
         return [sensor for sensor in self.sensors if sensor.measures == "temperature"]
 
-    @property
-    def simultaneous(self) -> float:
-        if self.freshness.simultaneous is not None:
-            return self.freshness.simultaneous
-        return 60 if isinstance(self.load, UniformLoad) else 1
+    @cached_property
+    def reaches(self) -> dict[str, int]:
+        """How far from an instant each gauge's and thermometer's reading may be, µs."""
+        gauges, thermometers = self.freshness.simultaneous, self.freshness.temperature
+        if gauges is None:
+            gauges = 60 if isinstance(self.load, UniformLoad) else 1
+        reaches = {sensor.id: round(SECOND * gauges) for sensor in self.gauges}
+        return reaches | {sensor.id: round(SECOND * thermometers) for sensor in self.thermometers}
 
     @cached_property
     def limits_in_force(self) -> dict[str, Limit]:

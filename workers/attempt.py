@@ -3,18 +3,17 @@
 import logging
 from collections.abc import Callable
 from threading import Event, Thread
-from typing import Any
 
 from celery import Celery
 from sqlalchemy.exc import OperationalError
 
-from models.reports import PlacementReport
 from app.database import Database
 from app.problems import NotFound
 from app.storage import leases, structures, versions
 from app.storage.versions import Trained
 from app.tables import Record
 from models.errors import ModelError
+from models.reports import PlacementReport
 from models.structure import Structure
 from models.training.device import device_name
 

@@ -16,9 +16,9 @@ from workers.simulations import fan_out
 
 def train(attempt: Attempt, structure: Structure) -> Trained:
     with attempt.database.read() as connection:
-        stored = recordings.for_training(connection, attempt.job.structure)
-        labelled = [posted.recording(structure, name) for name, posted in stored]
-        live = versions.live_data(Site(connection, attempt.job.structure, structure), "damage")
+        site = Site(connection, attempt.job.structure, structure)
+        labelled = [posted.recording(structure, k) for k, posted in recordings.for_training(site)]
+        live = versions.live_data(site, "damage")
     rival = None if live is None else archive.load(DamageModel, live)
     model, report = train_damage(
         structure, labelled, attempt.job.method, partial(fan_out, attempt), attempt.progress, rival

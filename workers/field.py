@@ -31,7 +31,7 @@ def train(attempt: Attempt, structure: Structure) -> Trained:
         history = History(
             sampling.sample(site, INSTANTS, end=times.now() + times.FUTURE),
             sampling.load_test(site),
-            [recordings.get(connection, site.id, row.id).recording(structure) for row in latest],
+            [recordings.get(site, row.id).recording(structure) for row in latest],
             survey.with_levels(site).levels,
         )
         live = versions.live_data(site, "field")

@@ -6,33 +6,26 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from app.demo.sensing import GRID, SHOWN, Snapshot
+from app.features.fields.pictures import plan
 from models.structure import Structure
 
 
 def draw(structure: Structure, snapshot: Snapshot, path: Path) -> None:
-    plate = structure.deck
-    x, y = snapshot.points.T.reshape(2, *GRID)
+    x, y = grid = snapshot.points.T.reshape(2, *GRID)
     sensors = np.array([(s.x, s.y) for s in structure.sensors if s.senses_load]).T
     wheels = np.array([(patch.x, patch.y) for patch in snapshot.load.patches]).T
-    supports = [plate.to_xy(np.array([u]), np.array([0, plate.width])).T for u in plate.u_lines]
     figure = Figure(figsize=(13, 7.4), layout="constrained")
     figure.suptitle(f"{structure.name}: lorries of unknown weight and place", weight="bold")
     columns = figure.subplots(4, 2, height_ratios=[1, 1, 1, 1.3], sharex=True).T
     for quantity, (*plans, section) in zip(("deflection", "moment_x"), columns, strict=True):
         truth, estimate, std = snapshot.shown(quantity).reshape(3, *GRID)
-        unit, largest = SHOWN[quantity][1], abs(truth).max()
-        signed = {"cmap": "RdBu_r", "vmin": -largest, "vmax": largest}
-        panels = [
-            (f"True {quantity}, by finite elements (■ wheels)", truth, signed),
-            (f"Estimate from {sensors.shape[1]} sensors (•)", estimate, signed),
-            ("Its standard deviation", std, {"cmap": "Purples", "vmin": 0, "vmax": std.max()}),
-        ]
-        for plan, (title, field, colours) in zip(plans, panels, strict=True):
-            mesh = plan.pcolormesh(x, y, field, shading="gouraud", **colours)
-            for support in supports:
-                plan.plot(*support, "k", linewidth=1.5)
-            plan.set(title=title, aspect="equal", ylabel="y (m)")
-            figure.colorbar(mesh, ax=plan, label=unit, aspect=10, pad=0.02)
+        unit, largest = SHOWN[quantity][1], float(abs(truth).max())
+        plan(plans[0], structure.deck, grid, truth, unit, largest)
+        plan(plans[1], structure.deck, grid, estimate, unit, largest)
+        plan(plans[2], structure.deck, grid, std, unit)
+        plans[0].set_title(f"True {quantity}, by finite elements (■ wheels)")
+        plans[1].set_title(f"Estimate from {sensors.shape[1]} sensors (•)")
+        plans[2].set_title("Its standard deviation")
         plans[0].plot(*wheels, "ks", markersize=4)
         plans[1].plot(*sensors, "k.", markersize=5)
         line = abs(truth).max(axis=0).argmax()

@@ -16,7 +16,6 @@ from app.tables import recordings as recordings_table
 from models import archive
 from models.damage.diagnosis import Diagnosis, diagnose
 from models.damage.model import DamageModel
-from models.structure import Structure
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,12 +23,8 @@ class Answer(Diagnosis):
     model: int
 
 
-def _load(data: bytes, _: Structure) -> DamageModel:
-    return archive.load(DamageModel, data)
-
-
 def model_of(site: Site, number: int | None = None) -> Ready[DamageModel]:
-    return ready(site, "damage", _load, number)
+    return ready(site, "damage", lambda data, _: archive.load(DamageModel, data), number)
 
 
 def apply(version: Ready[DamageModel], posted: Posted) -> Answer:
@@ -51,7 +46,7 @@ def of_stored(database: Transactions, structure_id: str, ids: Sequence[str]) -> 
         number = version.number
         kept = _kept(site, number, ids)
         unseen = (k for k in ids if k not in kept)
-        new = {k: apply(version, recordings.get(site.connection, site.id, k)) for k in unseen}
+        new = {k: apply(version, recordings.get(site, k)) for k in unseen}
     if new:
         with structures.writing(database, structure_id) as site:
             # Meanwhile another request may have diagnosed them, or deleted them.

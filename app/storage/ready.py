@@ -8,7 +8,11 @@ from app.problems import Invalid
 from app.settings import Settings
 from app.storage import structures, versions
 from app.storage.structures import Site
+from models import archive
 from models.cache import Cache
+from models.inference.estimator import Estimator
+from models.inference.model import FieldModel
+from models.strong_form.estimator import StrongFormEstimator, StrongFormModel
 from models.structure import Structure
 
 
@@ -55,3 +59,14 @@ def ready[T](
         return Ready(version.number, structure, prepare(data, structure), report, 2 * len(data))
 
     return _ready.get(version.job, make, lambda entry: entry.structure is structure, keep=keep)
+
+
+def _prepare(data: bytes, structure: Structure) -> Estimator:
+    model = archive.load(FieldModel, data)
+    if isinstance(model, StrongFormModel):
+        return StrongFormEstimator(model, structure)
+    return Estimator(model, structure)
+
+
+def estimator_of(site: Site, number: int | None = None, *, keep: bool = True) -> Ready[Estimator]:
+    return ready(site, "field", _prepare, number, keep=keep)

@@ -35,7 +35,7 @@ def retire(site: Site) -> int:
         site.connection.execute(insert(retired), kept | {"sensors": values.names, "rollup": rollup})
     if rows:
         site.connection.execute(delete(blocks).where(aged, blocks.c.first <= rows[-1].first))
-        limits.retire(site.connection, site.id, rows[-1].last)
+        limits.retire(site, rows[-1].last)
     return len(rows)
 
 

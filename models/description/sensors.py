@@ -139,10 +139,8 @@ class Sensor(Description):
         sensor, calibrations = self, [Calibration(None, self.gain, self.offset)]
         for event in sorted(events, key=lambda event: event.time):
             zero = sensor.zero if event.event == "recalibrated" else 0
-            changes = {
-                "zero": zero if event.zero is None else event.zero,
-                "scale": event.scale or sensor.scale,
-            }
+            zero = zero if event.zero is None else event.zero
+            changes = {"zero": zero, "scale": event.scale or sensor.scale}
             sensor = sensor.model_copy(update=changes)
             calibrations.append(Calibration(to_micros(event.time), sensor.gain, sensor.offset))
         return calibrations

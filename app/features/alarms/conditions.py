@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from app.features.alarms.hearing import listed
 from app.features.alarms.memory import Memory
+from app.problems import listed
 from app.storage.alarms.schemas import Kind
 from models import times
 from models.alarms.watch import field_of
@@ -11,6 +11,7 @@ from models.structure import Structure
 
 Key = tuple[Kind, str]
 FAILED: Key = "unwatched", "readings"
+NAMED = 20  # Sensors in a message, so that it stays readable.
 
 
 class Condition(NamedTuple):
@@ -35,7 +36,9 @@ def of_gateway(structure: Structure, memory: Memory) -> Condition:
 def of_clock(memory: Memory) -> Condition:
     if not (ahead := sorted(memory.hearing.ahead)):
         return Condition()
-    message = f"The readings of {listed(ahead)} are dated in the future: set the logger's clock"
+    message = (
+        f"The readings of {listed(ahead, NAMED)} are dated in the future: set the logger's clock"
+    )
     return Condition(message, tuple(ahead))
 
 
@@ -46,11 +49,11 @@ def of_sensors(structure: Structure, memory: Memory) -> Condition:
         hearing.silences = {}
         return Condition(never_held=bool(were) and not any(were))
     hearing.silences = {name: (since, 0) for name, since in silent.items()} | hearing.silences
-    message = f"No usable readings from {listed([*silent])}"
+    message = f"No usable readings from {listed([*silent], NAMED)}"
     since = max(silent.values())
     strangers = sorted(name for name, (_, last) in hearing.strangers.items() if last >= since)
     if strangers and not any(hearing.last(name) > since for name in hearing.sensors):
-        message += f". What arrives is called {listed(strangers)}, and no sensor is"
+        message += f". What arrives is called {listed(strangers, NAMED)}, and no sensor is"
     return Condition(message, tuple(silent))
 
 

@@ -55,7 +55,7 @@ class Evaluation:
         self._memory = Memory.model_validate_json(standing.memory or "{}")
         self._judge = Judge(database, self._site, model)
         self._on_readings = [k for k, each in structure.limits_in_force.items() if not each.damage]
-        self._writes: list[Callable[[Connection], object]] = []
+        self._writes: list[Callable[[Site], object]] = []
         self._notes: list[tuple[Kind, Period, int, int]] = []
         self._silent_at: int | None = None
         self.taken: list[Record] = []
@@ -92,9 +92,9 @@ class Evaluation:
         if any(alarm.kind == "fault" for alarm in self._raised):
             self._examine_in(0)
 
-    def _restart(self, name: str, gone: str | None, connection: Connection) -> None:
+    def _restart(self, name: str, gone: str | None, site: Site) -> None:
         self._memory.tails.pop(name, None)
-        if (last := limits.start_afresh(connection, self.id, name, gone)) is not None:
+        if (last := limits.start_afresh(site, name, gone)) is not None:
             self._memory.tails[name] = last, last
 
     def _splice(self, traces: Mapping[str, Trace], period: Period, is_last: bool) -> None:
@@ -104,15 +104,15 @@ class Evaluation:
             is_calm = not is_near(limit, trace.values, trace.stds).any()
             if is_calm and last < period[0] and (period[1] < wakes or not len(trace.times)):
                 continue
-            cuts = limits.cuts(self._connection, self.id, name)
+            cuts = limits.cuts(self._site, name)
             following = None if is_last else partial(self._judge.following, name)
             spliced = excursions.splice(self._site, name, period, trace, cuts, following)
             self._memory.tails[name] = spliced.tail or (last, wakes)
             self._writes.append(partial(self._reconcile, name, spliced))
 
-    def _reconcile(self, name: str, spliced: excursions.Splice, connection: Connection) -> None:
-        excursions.save(connection, self.id, name, spliced)
-        limits.Reconciliation(Site(connection, self.id, self._structure), name)(spliced)
+    def _reconcile(self, name: str, spliced: excursions.Splice, site: Site) -> None:
+        excursions.save(site.connection, site.id, name, spliced)
+        limits.Reconciliation(site, name)(spliced)
 
     def _wait_for_model(self, task: str, period: Period) -> None:
         is_possible = task == "damage" or self._structure.has_fields
@@ -183,7 +183,7 @@ class Evaluation:
     def _recordings(self, rows: Sequence[Record]) -> None:
         structure, hearing = self._structure, self._memory.hearing
         start, asked = min(row.first for row in rows), max(row.last for row in rows)
-        found = recordings.unlabelled(self._connection, self.id, start, asked, RECORDINGS)
+        found = recordings.unlabelled(self._site, start, asked, RECORDINGS)
         end = found[-1].start if len(found) >= RECORDINGS else asked
         answers = self._judge.diagnoses(found) if found else []
         if answers is not None:
@@ -191,7 +191,7 @@ class Evaluation:
         self._wait_for_model("damage", (start, end))
         self._note("recordings", (end + 1, asked))
         for k, row in enumerate(found):
-            posted = recordings.get(self._connection, self.id, row.id).resolved(structure)
+            posted = recordings.get(self._site, row.id).resolved(structure)
             named = answers[k].sensor_faults if answers else {}
             is_alive = {
                 name: bool(np.nanmax(samples, initial=-np.inf) > np.nanmin(samples, initial=np.inf))
@@ -211,7 +211,7 @@ class Evaluation:
     def _faults(self) -> dict[Key, Condition]:
         own, hearing, structure = self._memory, self._memory.hearing, self._structure
         own.examined, own.examination = hearing.latest, None
-        time = max(map(hearing.last, queries.reaches(structure)), default=times.EARLIEST)
+        time = max(map(hearing.last, structure.reaches), default=times.EARLIEST)
         model = self._judge.watch if structure.gauges else None
         at = partial(faults, self._site, model.load_model if model else None)
         found = at(time) if time > times.EARLIEST else {}
@@ -230,14 +230,15 @@ class Evaluation:
         raised = {(alarm.kind, alarm.name): alarm for alarm in self._raised}
         for key, condition in said.items():
             alarm = raised.get(key)
-            if alarm and condition.never_held:
-                self._writes.append(partial(store.withdraw, alarm=alarm, why=WITHDRAWN))
-            elif condition.message != (alarm and alarm.message):
-                self._writes.append(partial(self._set, key, condition))
+            if (alarm and condition.never_held) or condition.message != (alarm and alarm.message):
+                self._writes.append(partial(self._set, key, condition, alarm))
 
-    def _set(self, key: Key, condition: Condition, connection: Connection) -> None:
-        message, members, _ = condition
-        store.set_condition(connection, self.id, *key, message, len(members) or 1, members)
+    def _set(self, key: Key, condition: Condition, alarm: Record | None, site: Site) -> None:
+        message, members, never_held = condition
+        if alarm and never_held:
+            store.withdraw(site.connection, alarm, WITHDRAWN)
+        else:
+            store.set_condition(site.connection, site.id, *key, message, len(members) or 1, members)
 
     def run(self, rows: Sequence[Record], *, backlog: bool) -> None:
         """Look at as many arrivals as one evaluation should take on, beginning with the first."""
@@ -277,7 +278,7 @@ class Evaluation:
             if not memory.is_current(connection, self._standing):
                 return False
             for write in self._writes:
-                write(connection)
+                write(Site(connection, self.id, self._structure))
             for kind, period, size, delay in self._notes:
                 arrivals.note(connection, self.id, kind, period, size, delay)
         return memory.save(connection, self._standing, self._memory, self._silent_at)

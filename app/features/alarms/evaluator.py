@@ -29,7 +29,7 @@ from app.storage.structures import Site
 from app.tables import Record, evaluators, watches
 from models import archive, times
 from models.alarms.watch import Watch
-from models.cache import Cache
+from models.cache import Cache, digest
 from models.errors import ModelError
 from models.inference.model import FieldModel
 
@@ -47,7 +47,7 @@ log = logging.getLogger(__name__)
 
 @lru_cache(2**15)
 def _owner(structure_id: str, among: tuple[str, ...]) -> str:
-    return max(among, key=partial(memory.digest, structure_id))
+    return max(among, key=partial(digest, structure_id))
 
 
 def _watch(connection: Connection, standing: Record) -> Watch | str:

@@ -16,12 +16,7 @@ from models.times import Period
 
 LIVE = 2 * times.DAY  # By judgement: a gateway that was off for a weekend still counts.
 """Older readings are an archive: nobody waits for more of them."""
-NAMED = 20  # So that a message stays readable.
 MOST_STRANGERS = 200  # It bounds the memory that is saved at each evaluation.
-
-
-def listed(names: list[str]) -> str:
-    return ", ".join(names[:NAMED]) + f" and {len(names) - NAMED} more" * (len(names) > NAMED)
 
 
 class Hearing(BaseModel):

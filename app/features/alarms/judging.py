@@ -149,8 +149,7 @@ class Judge:
         return traces
 
     def _next_recordings(self, name: str, time: int, count: int) -> tuple[Trace, int | None]:
-        site = self._site
-        rows = recordings.unlabelled(site.connection, site.id, time, times.LATEST, count)
+        rows = recordings.unlabelled(self._site, time, times.LATEST, count)
         answers = self.diagnoses(rows) if rows else None
         trace = self.recordings(rows, answers).get(name) if answers else None
         return (trace, rows[-1].start + 1) if trace else (Trace.empty(), None)

@@ -1,6 +1,5 @@
 """What is remembered of a structure from one evaluation to the next, and the row that keeps it."""
 
-import hashlib
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 
@@ -13,6 +12,7 @@ from app.tables import Record, promotions, structures, watches
 from models import times
 from models.alarms import activity
 from models.alarms.activity import Spans
+from models.cache import digest
 from models.description.limits import Limit
 from models.times import Period
 
@@ -26,10 +26,6 @@ _STANDINGS = (
 )
 _OWN = update(watches).where(watches.c.structure == bindparam("id"))
 _UNCHANGED = _OWN.where(watches.c.revision == bindparam("seen"))
-
-
-def digest(*parts: object) -> str:
-    return hashlib.blake2b(repr(parts).encode(), digest_size=6).hexdigest()
 
 
 _of_text = lru_cache(4096)(digest)

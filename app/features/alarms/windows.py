@@ -45,7 +45,7 @@ def read(site: Site, period: Period, most: int) -> tuple[list[Values], int]:
 
 def reaches(structure: Structure) -> dict[str, int]:
     """Tell how far from its own time each sensor's reading can count."""
-    found = queries.reaches(structure)
+    found = dict(structure.reaches)
     for formula in filter(None, (sensor.formula for sensor in structure.computed)):
         for term in filter(None, map(structure.sensor_named, formula.terms)):
             found[term.id] = max(found.get(term.id, 0), round((formula.within or 0) * times.SECOND))

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from app.features.condition.faults import faults
-from app.storage.readings import queries, sampling
+from app.storage.readings import sampling
 from app.storage.structures import Site
 from models.alarms.disagreement import DISAGREES, without
 from models.alarms.faults import LOGGER, VOTES
@@ -38,7 +38,7 @@ def lasting(site: Site, estimator: Estimator, time: int) -> dict[str, str]:
     """Give each sensor's `faults`, with stored loads counted, in words that can stand alone."""
     found = faults(site, estimator, time, VOTES)
     if LOGGER in found:
-        return dict.fromkeys(queries.reaches(site.structure), f"its logger {found[LOGGER]}")
+        return dict.fromkeys(site.structure.reaches, f"its logger {found[LOGGER]}")
     return {sensor: f"it {why}" for sensor, why in found.items()}
 
 

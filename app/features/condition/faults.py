@@ -6,7 +6,7 @@ from itertools import compress
 import numpy as np
 
 from app.features.condition.recent import Recent, affordable, hours
-from app.storage.readings import queries, sampling
+from app.storage.readings import sampling
 from app.storage.structures import Site
 from models.alarms.disagreement import fault, is_decided, votes, without
 from models.alarms.faults import LOGGER, STEADY, Stillness
@@ -40,7 +40,7 @@ def _votes(
     steady: Collection[str],
     known_loads: int,
 ) -> Array:
-    reach, gauges = queries.reaches(site.structure), len(site.structure.gauges)
+    reach, gauges = site.structure.reaches, len(site.structure.gauges)
     fresh = recent.instants({name: min(far, STALE) for name, far in reach.items()}, gauges)
     is_sure = np.isfinite(without(fresh, [*faulty, *steady]).readings[:, gauges:]).all(axis=1)
     instants = without(recent.instants(reach, gauges), faulty)
@@ -56,7 +56,7 @@ def faults(
     `LOGGER` stands alone for all of them. Without a model, no gauge is found to disagree.
     Of the instants with a stored load, which need a whole `Estimator`, `known_loads` count.
     """
-    recent = Recent.read(site, time) if queries.reaches(site.structure) else None
+    recent = Recent.read(site, time) if site.structure.reaches else None
     if recent is None or not len(recent.times):
         return {}
     found, steady = _still(site, recent, time)

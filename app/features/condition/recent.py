@@ -91,7 +91,7 @@ class Recent:
 
     @classmethod
     def read(cls, site: Site, time: int) -> Self:
-        names = list(queries.reaches(site.structure))
+        names = list(site.structure.reaches)
         times, table = _table(site, names, time)
         return cls(names, times, np.where(_possible(site.structure, table, time), table, np.nan))
 
@@ -120,7 +120,7 @@ def affordable(site: Site, start: int, end: int) -> int:
 
 def hours(site: Site, start: int, end: int) -> Spells:
     """Read the rollups up to the hour of `end`. One with an impossible reading is NaN."""
-    names, last = list(queries.reaches(site.structure)), end - end % HOUR - 1
+    names, last = list(site.structure.reaches), end - end % HOUR - 1
     found, records = series.downsample(site, start, last, HOUR, names)
     starts, columns = np.unique(records["time"], return_inverse=True)
     rows = np.array([names.index(name) for name in found], int)[records["sensor"]]

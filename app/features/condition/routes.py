@@ -7,8 +7,8 @@ from app.features.condition.silence import silences
 from app.features.movement import survey
 from app.features.movement.schemas import Finding
 from app.storage import structures
-from app.storage.estimators import estimator_of
 from app.storage.readings.queries import measured_time
+from app.storage.ready import estimator_of
 from app.web import Db, StructureId
 from models.times import FUTURE, HOUR, Moment, now, to_text
 

@@ -55,7 +55,7 @@ def damage_history(database: Db, structure_id: StructureId, paging: Paging) -> H
     """What the live model makes of the stored recordings, newest first."""
     with structures.reading(database, structure_id) as site:
         number = diagnoses.model_of(site).number
-        rows, older = paging.page(site.connection, site.id)
+        rows, older = paging.page(site)
         latest = recordings.latest(site.connection, site.id, 3 * RECENT)
     answers, recent = (
         diagnoses.of_stored(database, structure_id, [row.id for row in each])

@@ -15,7 +15,7 @@ from app.features.fields.schemas import MAX_POINTS, Answer, GridAnswer, Question
 from app.problems import TooLarge
 from app.spreadsheets import csv_header, csv_rows
 from app.storage import structures, versions
-from app.storage.estimators import estimator_of
+from app.storage.ready import estimator_of
 from app.storage.structures import Site
 from app.web import Db, ModelNumber, StructureId, comma_separated, fast_json
 from models.description.checks import Depth

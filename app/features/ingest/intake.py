@@ -6,17 +6,16 @@ from dataclasses import replace
 from itertools import compress
 
 import numpy as np
-from sqlalchemy import Connection
 
 from app.database import Transactions
 from app.features.ingest import files, names, streams
 from app.features.ingest.cutting import Cut
 from app.features.ingest.grouping import TooLongError
 from app.features.ingest.schemas import Receipt
-from app.features.ingest.tally import Tally, some
+from app.features.ingest.tally import Tally
 from app.features.ingest.upload import Context, Hints, Upload
 from app.metrics import VALUES
-from app.problems import Conflict, Invalid, NotFound, Problem
+from app.problems import Conflict, Invalid, NotFound, Problem, listed
 from app.storage import arrivals, diagnoses, retention, structures
 from app.storage.readings import blocks, chunks, queries
 from app.storage.readings.marks import is_mark
@@ -29,7 +28,6 @@ from models import times
 from models.arrays import Array
 from models.description.labels import Label
 from models.errors import ModelError
-from models.structure import Structure
 from models.times import Period
 
 
@@ -51,21 +49,20 @@ class Intake:
 
     def __init__(self, database: Transactions, structure_id: str, hints: Hints) -> None:
         self._database, self._id, self.tally = database, structure_id, Tally()
-        self._structure: Structure
-        self._locked_in: Connection | None = None
-        with self._write():
-            self._context = Context(self._structure, hints, self.tally, self._assign)
+        self._site: Site | None = None
+        with self._write() as site:
+            self._context = Context(site.structure, hints, self.tally, self._assign)
         self._readable = self._future = self._marked = 0
         self._recordings: dict[str, None] = {}
 
     @contextmanager
-    def _write(self) -> Iterator[Connection]:
+    def _write(self) -> Iterator[Site]:
         """Lock the structure, and read it as it now is. A group's writes share one transaction."""
         with self._database.write() as connection:
-            if connection is not self._locked_in:
+            if self._site is None or self._site.connection is not connection:
                 self._structure = structures.get(connection, self._id, lock=True)
-                self._locked_in = connection
-            yield connection
+                self._site = Site(connection, self._id, self._structure)
+            yield self._site
 
     def steps(self, read: Callable[[Context], files.Parts], name: str = "") -> Iterator[None]:
         """Yield after each part. A file that fails after its first part keeps what came before."""
@@ -84,8 +81,8 @@ class Intake:
             self.tally.fail(f"the rest was not read: {error.detail}")
 
     def _assign(self, periods: Mapping[Label, Period]) -> dict[Label, Label | str]:
-        with self._write() as connection:
-            return names.assign(Site(connection, self._id, self._structure), periods, self.tally)
+        with self._write() as site:
+            return names.assign(site, periods, self.tally)
 
     def _without_gaps(self, upload: Upload) -> Upload:
         marked = is_mark(upload.numbers, upload.marks)
@@ -98,12 +95,10 @@ class Intake:
             self.tally.heard(self._structure.id_of(upload.labels[k].stored)[:200], False)
         return upload[~is_gap]
 
-    def _storable(self, connection: Connection, upload: Upload) -> tuple[Values, Array]:
+    def _storable(self, site: Site, upload: Upload) -> tuple[Values, Array]:
         """Give what can be stored, under the labels to store it under; and where each stood."""
         tally = self.tally
-        assigned = names.assign(
-            Site(connection, self._id, self._structure), _periods(upload), tally
-        )
+        assigned = names.assign(site, _periods(upload), tally)
         own = [assigned.get(label, label) for label in upload.labels]
         if any(isinstance(each, str) for each in own):
             refused = np.array([isinstance(each, str) for each in own])[upload.sensors]
@@ -113,7 +108,7 @@ class Intake:
                 tally.reject(row, upload.labels[k].name, str(own[k]), int(count))
             upload = upload[~refused]
         self._readable += len(upload)
-        if len(upload) and (horizon := retention.horizon(connection, self._id, upload.times)):
+        if len(upload) and (horizon := retention.horizon(site.connection, site.id, upload.times)):
             old = upload.times <= horizon
             reason = f"readings up to {times.to_text(horizon)} have been reduced to rollups"
             tally.reject(upload.rows[old][0], None, reason, int(old.sum()))
@@ -122,13 +117,13 @@ class Intake:
         sensors = upload.sensors.astype(np.uint16)
         return Values(labels, upload.times, sensors, upload.numbers), upload.rows
 
-    def _store(self, connection: Connection, values: Values, rows: Array) -> int:
+    def _store(self, site: Site, values: Values, rows: Array) -> int:
         """Store as many as one transaction should, and give the time from which they are left."""
         structure, tally = self._structure, self.tally
-        outcome = blocks.add(Site(connection, self._id, structure), values)
+        outcome = blocks.add(site, values)
         if outcome.stored:
             dealt = values[values.times < outcome.until] if outcome.until < times.LATEST else values
-            arrivals.note_readings(connection, self._id, structure, dealt, outcome.stored)
+            arrivals.note_readings(site.connection, site.id, structure, dealt, outcome.stored)
         tally.stored += outcome.stored
         tally.duplicates += outcome.duplicates
         VALUES.inc(outcome.stored)
@@ -143,15 +138,15 @@ class Intake:
     def _add_values(self, upload: Upload) -> None:
         if not len(upload := self._without_gaps(upload)):
             return
-        with self._write() as connection:
-            values, rows = self._storable(connection, upload)
-            until = self._store(connection, values, rows)
+        with self._write() as site:
+            values, rows = self._storable(site, upload)
+            until = self._store(site, values, rows)
         while until < times.LATEST:
-            if not connection.closed:
+            if not site.connection.closed:
                 raise TooLongError
             left = values.times >= until
-            with self._write() as connection:
-                until = self._store(connection, values[left], rows[left])
+            with self._write() as site:
+                until = self._store(site, values[left], rows[left])
         structure, used = self._structure, np.bincount(values.sensors).tolist()
         ids = dict.fromkeys(map(structure.id_of, compress(values.names, used)), True)
         self.tally.names |= ids
@@ -163,16 +158,16 @@ class Intake:
         with self._database.read() as connection:
             cut = list(streams.completed(Site(connection, self._id, self._structure), arrived))
         for name, posted in cut:
-            with self._write() as connection:
-                self._keep(connection, posted, name)
+            with self._write() as site:
+                self._keep(site, posted, name)
             self._diagnose(name)
 
     def _add_recording(self, cut: Cut) -> None:
         """A file that has grown since it was last sent makes its last recording longer."""
         self._readable += cut.values
-        with self._write() as connection:
+        with self._write() as site:
             posted = cut.posted
-            overlap = overlaps.find(Site(connection, self._id, self._structure), posted)
+            overlap = overlaps.find(site, posted)
             known = sum(overlap.samples.get(name, 0) for name in cut.counted) if overlap else 0
             if overlap and overlap.differs:
                 reason = f"the recording at {times.to_text(posted.start or 0)} has other values"
@@ -186,19 +181,18 @@ class Intake:
                 return
             if overlap and overlap.is_part:
                 posted = replace(posted, label=overlap.label)
-                recordings.remove(connection, self._id, overlap.id)
-            name = self._keep(connection, posted)
+                recordings.remove(site, overlap.id)
+            name = self._keep(site, posted)
         self._diagnose(name)
 
-    def _keep(self, connection: Connection, posted: Posted, name: str | None = None) -> str:
+    def _keep(self, site: Site, posted: Posted, name: str | None = None) -> str:
         """Store a recording with the temperatures that were measured at about that time."""
-        structure, start = self._structure, posted.start or 0
-        site = Site(connection, self._id, structure)
+        structure, start = site.structure, posted.start or 0
         name, readings = name or recordings.id_for(site, posted), chunks.fresh(site, start)
         reach = round(structure.freshness.temperature * times.SECOND)
         own = {s.id: readings[s.id] for s in structure.thermometers if s.id in readings}
         temperatures = queries.with_units(site, own, start - reach, start + reach)
-        recordings.add(connection, self._id, name, replace(posted, temperatures=temperatures))
+        recordings.add(site, name, replace(posted, temperatures=temperatures))
         self._recordings[name] = None
         return name
 
@@ -211,7 +205,7 @@ class Intake:
             if found := self._structure.match(Label(name)):
                 yield f"{name!r} is kept apart: its unit is not one of {found.sensor.quantity}"
         if dead := [name for name, has_values in self.tally.names.items() if not has_values]:
-            yield f"there is no value at all for {some(dead)}"
+            yield f"there is no value at all for {listed(dead)}"
         for name, given in vars(self._context.hints).items():
             if given is not None and name not in self.tally.used:
                 yield f"{name} was not used: this file says it itself, or has no need of it"

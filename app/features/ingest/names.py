@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from app.features.ingest.tally import Tally, some
+from app.features.ingest.tally import Tally
 from app.features.ingest.upload import MAX_NAME
+from app.problems import listed
 from app.storage.readings import queries
 from app.storage.structures import Site
 from app.tables import names as table
@@ -156,7 +157,7 @@ def assign(site: Site, periods: Mapping[Label, Period], tally: Tally) -> dict[La
         if apart and (is_declared or not apart[0].device):
             tally.warn(
                 f"{apart[0].name!r} comes from several sources, so these are kept apart: "
-                f"{some([repr(label.full) for label in apart])}. "
+                f"{listed([repr(label.full) for label in apart])}. "
                 "To use one, make that full name a sensor's channel"
             )
     for label in filter(undeclared.__contains__, periods):

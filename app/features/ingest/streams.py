@@ -55,7 +55,7 @@ def completed(site: Site, arrived: Values) -> Iterator[tuple[str, Posted]]:
     windows = np.union1d(np.floor_divide(stamps, length), [(stamps[0] - SECOND) // length])
     for start in (windows * length).tolist() if step < length / MIN_SAMPLES else ():
         name = f"{start + 2**62:024x}"
-        had = recordings.channels_of(site.connection, site.id, name)
+        had = recordings.channels_of(site, name)
         if latest + 1.5 * step >= start + length and len(had) < len(ids):
             period = start, start + length - 1
             parts = queries.period(site, *period)

@@ -13,10 +13,6 @@ MAX_LISTED = 1000
 MAX_WARNINGS = 100
 
 
-def some(names: list[str]) -> str:
-    return ", ".join(names[:10]) + f" and {len(names) - 10} more" * (len(names) > 10)
-
-
 @dataclass
 class Tally:
     stored: int = 0

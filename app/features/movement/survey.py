@@ -4,7 +4,6 @@ Both are rows of `aggregates` dated before all readings, where no summary of a p
 So the levels outlast the readings' retention, and no model version has a say in them.
 """
 
-import hashlib
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
@@ -17,7 +16,7 @@ from app.storage.structures import Site
 from app.tables import Record, aggregates, blocks
 from models import archive, times
 from models.arrays import Array
-from models.cache import Cache
+from models.cache import Cache, digest
 from models.inference.instants import Instants
 from models.inference.model import FieldModel
 from models.structure import Structure
@@ -35,7 +34,7 @@ _ROW = (
     & (aggregates.c.first == EARLIEST)
     & (aggregates.c.key == bindparam("name"))
 )
-_STORED = select(aggregates.c.stamp, aggregates.c.data).where(_ROW)
+_DATA = select(aggregates.c.data).where(_ROW)
 _STAMP = select(aggregates.c.stamp).where(_ROW)
 _FIRST = select(func.min(blocks.c.first)).where(blocks.c.structure == bindparam("id"))
 _recent = Cache[Movement](16, lambda each: 2 * each.times.nbytes + 200 * len(each.weights) + 1000)
@@ -55,12 +54,8 @@ class Survey:
     """The size that the alarm gave last."""
 
 
-def _hashed(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
-
-
 def _sensors(structure: Structure) -> str:
-    return _hashed(structure.model_dump_json(include={"sensors", "sensor_history", "freshness"}))
+    return digest(structure.model_dump_json(include={"sensors", "sensor_history", "freshness"}))
 
 
 def stamp(site: Site, version: Record) -> str:
@@ -68,7 +63,7 @@ def stamp(site: Site, version: Record) -> str:
     first = site.connection.scalar(_FIRST, {"id": site.id})
     latest = queries.latest_time(site.connection, site.id) or 0
     periods = latest // PERIOD, times.now() // PERIOD
-    return _hashed(version.job, _sensors(site.structure), first, *periods)
+    return digest(version.job, _sensors(site.structure), first, *periods)
 
 
 def stored_stamp(site: Site) -> str | None:
@@ -77,8 +72,8 @@ def stored_stamp(site: Site) -> str | None:
 
 
 def _stored[T](site: Site, name: str, kind: type[T]) -> T | None:
-    row = site.connection.execute(_STORED, {"id": site.id, "name": name}).first()
-    return None if row is None else archive.load(kind, row.data)
+    data = site.connection.scalar(_DATA, {"id": site.id, "name": name})
+    return None if data is None else archive.load(kind, data)
 
 
 def store(site: Site, stamp: str, survey: Survey, movement: Movement) -> None:
@@ -86,9 +81,8 @@ def store(site: Site, stamp: str, survey: Survey, movement: Movement) -> None:
     row = {"structure": site.id, "first": EARLIEST, "last": EARLIEST, "stamp": stamp}
     for name, value in (("survey", survey), ("movement", movement)):
         site.connection.execute(delete(aggregates).where(_ROW), {"id": site.id, "name": name})
-        site.connection.execute(
-            insert(aggregates), row | {"key": name, "data": archive.dump(value)}
-        )
+        own = {"key": name, "data": archive.dump(value)}
+        site.connection.execute(insert(aggregates), row | own)
 
 
 def _stamps(headers: Array, sensors: str) -> dict[int, str]:
@@ -97,14 +91,14 @@ def _stamps(headers: Array, sensors: str) -> dict[int, str]:
     starts = headers[:, 1].searchsorted(days * DAY)
     ends = headers[:, 0].searchsorted((days + 1) * DAY)
     return {
-        day: _hashed(sensors, headers[start:end].tobytes())
+        day: digest(sensors, headers[start:end].tobytes())
         for day, start, end in zip(days.tolist(), starts, ends, strict=True)
     }
 
 
 def _as_declared(levels: Instants, structure: Structure) -> Array:
     """Give their readings, with a column for each of today's sensors."""
-    names = list(queries.reaches(structure))
+    names = list(structure.reaches)
     table = np.full((len(levels), len(names)), np.nan)
     for column, name in enumerate(levels.sensors):
         if (now := structure.id_of(name)) in names:
@@ -117,7 +111,7 @@ def with_levels(site: Site) -> Survey:
     old = _stored(site, "survey", Survey) or Survey()
     end, retired = times.now() + times.FUTURE, retention.last_retired(site.connection, site.id)
     headers = chunks.outline(site.connection, site.id, EARLIEST, end)
-    days, names = _stamps(headers, _sensors(site.structure)), list(queries.reaches(site.structure))
+    days, names = _stamps(headers, _sensors(site.structure)), list(site.structure.reaches)
     days |= {day: own for day, own in old.days.items() if day * DAY <= retired}
     kept = np.array([days.get(d) == old.days[d] for d in (old.levels.times // DAY).flat], bool)
     parts = [(old.levels.times[kept], _as_declared(old.levels, site.structure)[kept])]

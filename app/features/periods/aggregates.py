@@ -13,7 +13,7 @@ from sqlalchemy import delete, insert, select
 
 from app.features.periods.replay import Replay
 from app.storage import retention, structures
-from app.storage.readings import chunks, queries
+from app.storage.readings import chunks
 from app.tables import aggregates
 from models import archive
 from models.assessment.summary import Summary
@@ -32,7 +32,7 @@ class Aggregates:
     ) -> None:
         self._replay, self._summaries, self._period = replay, summaries, (start, end)
         self._keys, structure = {summary.key for summary in summaries}, replay.version.structure
-        self._reach = max(queries.reaches(structure).values(), default=0)
+        self._reach = max(structure.reaches.values(), default=0)
         basis = f"{_REVISION} {replay.version.number} {structure.model_dump_json(include=_BASIS)}"
         self._basis = hashlib.sha256(basis.encode())
         self._own = (aggregates.c.structure == replay.id) & aggregates.c.key.in_(self._keys)

@@ -9,9 +9,8 @@ import numpy as np
 
 from app.database import Database
 from app.storage import loads, structures
-from app.storage.estimators import estimator_of
 from app.storage.readings import chunks, queries
-from app.storage.ready import Ready
+from app.storage.ready import Ready, estimator_of
 from app.storage.structures import Site
 from models.arrays import Array
 from models.description.checks import VirtualSensor

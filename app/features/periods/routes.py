@@ -165,10 +165,8 @@ def list_crossings(
     ranked = np.argsort(-(events.start if order == "newest" else loads))
     ranked = ranked[loads[ranked] >= min_load]
     listed = [Crossing.of(crossings, events, index) for index in ranked[:limit]]
-    warnings = warnings_of(replay, events.coverage, *period)
-    return CrossingList(
-        model=replay.version.number, count=len(ranked), crossings=listed, warnings=warnings
-    )
+    model, warnings = replay.version.number, warnings_of(replay, events.coverage, *period)
+    return CrossingList(model=model, count=len(ranked), crossings=listed, warnings=warnings)
 
 
 @router.get("/utilisation")

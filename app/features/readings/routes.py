@@ -94,7 +94,7 @@ def delete_readings(
         deleted = blocks.remove(site.connection, site.id, *period)
         names.forget(site.connection, site.id, *period)
         if deleted:
-            limits.keep_on_record(site.connection, site.id, *period)
+            limits.keep_on_record(site, *period)
             arrivals.note(site.connection, site.id, "deletion", period)
     return {"deleted": deleted}
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Depends, Query, Request
-from sqlalchemy import Connection
 
 from app.storage.recordings import store
 from app.storage.recordings.store import AFTER_EVERY_ID
+from app.storage.structures import Site
 from app.tables import Record
 from app.web import Limit, period_of
 from models import times
@@ -23,12 +23,10 @@ class _Paging:
     limit: Limit = 200
     before: Annotated[str, Query(pattern=r"^[0-9a-g]+$", include_in_schema=False)] = AFTER_EVERY_ID
 
-    def page(
-        self, connection: Connection, structure_id: str
-    ) -> tuple[Sequence[Record], str | None]:
+    def page(self, site: Site) -> tuple[Sequence[Record], str | None]:
         """Give the rows, and the address of the older ones."""
         start, end = period_of(self.start, self.end)
-        rows = store.newest(connection, structure_id, start, (end, self.before), self.limit + 1)
+        rows = store.newest(site.connection, site.id, start, (end, self.before), self.limit + 1)
         if len(rows) <= self.limit:
             return rows, None
         last = rows[self.limit - 1]

@@ -13,7 +13,7 @@ from app.storage.recordings import store
 from app.storage.recordings.schemas import OPENAPI, Body, Posted, checked_label, resolved
 from app.web import Caller, Content, Db, StructureId, fast_json
 from models.errors import ModelError
-from models.times import to_datetime, to_text
+from models.times import to_text
 
 router = APIRouter(prefix="/structures/{id}/recordings", tags=["recordings"])
 
@@ -29,7 +29,7 @@ def post_recording(
     posted, diagnosis = Posted.parse(content, structures.read(database, structure_id)), None
     with structures.writing(database, structure_id) as site:
         recording_id, structure = store.id_for(site, posted), site.structure
-        is_new = store.add(site.connection, site.id, recording_id, posted)
+        is_new = store.add(site, recording_id, posted)
     with suppress(Conflict, ModelError):
         [diagnosis] = diagnoses.of_stored(database, structure_id, [recording_id])
     return Receipt(
@@ -44,29 +44,21 @@ def post_recording(
 @Access("viewer")
 def list_recordings(database: Db, structure_id: StructureId, paging: Paging) -> Page:
     """Newest first, without their samples."""
-    with database.read() as connection:
-        structure = structures.get(connection, structure_id)
-        rows, older = paging.page(connection, structure_id)
-    listed = [
-        Summary(
-            **row._asdict()
-            | {
-                "start": to_datetime(row.start),
-                "channels": sorted(map(structure.id_of, row.channels)),
-                "temperatures": resolved(structure, row.temperatures),
-            }
-        )
-        for row in rows
-    ]
+    with structures.reading(database, structure_id) as site:
+        structure, (rows, older) = site.structure, paging.page(site)
+    listed = []
+    for row in rows:
+        channels = sorted(map(structure.id_of, row.channels))
+        named = {"channels": channels, "temperatures": resolved(structure, row.temperatures)}
+        listed.append(Summary(**row._asdict() | named))
     return Page(recordings=listed, next=older)
 
 
 @router.get("/{recording_id}", response_model=Body)
 @Access("viewer")
 def read_recording(database: Db, structure_id: StructureId, recording_id: RecordingId) -> Response:
-    with database.read() as connection:
-        structure = structures.get(connection, structure_id)
-        posted = store.get(connection, structure_id, recording_id).resolved(structure)
+    with structures.reading(database, structure_id) as site:
+        posted = store.get(site, recording_id).resolved(site.structure)
     return fast_json(vars(posted) | {"start": to_text(posted.start or 0)})
 
 
@@ -76,14 +68,12 @@ def label_recording(
     database: Db, structure_id: StructureId, recording_id: RecordingId, body: Label
 ) -> None:
     """Set its label, or with `null` take it away. The next training uses it."""
-    with database.write() as connection:
-        label = checked_label(structures.get(connection, structure_id), body.label)
-        store.relabel(connection, structure_id, recording_id, label)
+    with structures.writing(database, structure_id) as site:
+        store.relabel(site, recording_id, checked_label(site.structure, body.label))
 
 
 @router.delete("/{recording_id}", status_code=204)
 @Access("admin")
 def delete_recording(database: Db, structure_id: StructureId, recording_id: RecordingId) -> None:
-    with database.write() as connection:
-        structures.get(connection, structure_id, lock=True)
-        store.remove(connection, structure_id, recording_id)
+    with structures.writing(database, structure_id) as site:
+        store.remove(site, recording_id)

@@ -1,9 +1,8 @@
-from datetime import datetime
-
 from pydantic import BaseModel
 
 from app.storage.diagnoses import Answer
 from models.description.base import Description, Name
+from models.times import Moment
 
 
 class Receipt(BaseModel):
@@ -17,7 +16,7 @@ class Receipt(BaseModel):
 
 class Summary(BaseModel):
     id: str
-    start: datetime
+    start: Moment
     sample_rate: float
     samples: int
     channels: list[str]

@@ -67,10 +67,9 @@ def _effects(replay: Replay, start: int, end: int) -> Effects:
 
 
 def _damage(database: Database, structure_id: str, start: int, end: int) -> State:
+    before = end, recordings.AFTER_EVERY_ID
     with database.read() as connection:
-        rows = recordings.newest(
-            connection, structure_id, start, (end, recordings.AFTER_EVERY_ID), 3 * RECENT
-        )
+        rows = recordings.newest(connection, structure_id, start, before, 3 * RECENT)
     state = current_state(diagnoses.of_stored(database, structure_id, [row.id for row in rows]))
     if state is None:
         raise Conflict("cannot tell: no recording of that month could be judged")
@@ -90,15 +89,14 @@ def monthly_report(
     """The page at `/` prints it."""
     structure = structures.read(database, structure_id)
     (year, number), zone = map(int, month.split("-")), structure.timezone or UTC
-    bounds = [datetime(year + k // 12, k % 12 + 1, 1, tzinfo=zone) for k in (number - 1, number)]
-    start, end = times.to_micros(bounds[0]), times.to_micros(bounds[1]) - 1
+    first = datetime(year, number, 1, tzinfo=zone)
+    after = datetime(year + number // 12, number % 12 + 1, 1, tzinfo=zone)
+    start, end = times.to_micros(first), times.to_micros(after) - 1
     with database.read() as connection:
         query = alarms.in_period([structure_id], start, end).where(alarms.STANDS)
         raised = [*map(Alarm.of, connection.execute(query.limit(LISTED_ALARMS)))]
         count = connection.execute(select(func.count()).select_from(query.subquery())).scalar_one()
-    report = Report(
-        name=structure.name, start=bounds[0], end=bounds[1], alarms=raised, alarm_count=count
-    )
+    report = Report(name=structure.name, start=first, end=after, alarms=raised, alarm_count=count)
     try:
         report.effects = _effects(Replay.of(database, structure_id), start, end)
     except (Conflict, ModelError) as error:

@@ -24,10 +24,8 @@ class Summary(BaseModel):
 
     @staticmethod
     def of(structure_id: str, structure: Structure) -> Summary:
-        kind = structure.model.kind if structure.model else None
-        return Summary(
-            id=structure_id, name=structure.name, kind=kind, sensors=len(structure.sensors)
-        )
+        kind, sensors = structure.model.kind if structure.model else None, len(structure.sensors)
+        return Summary(id=structure_id, name=structure.name, kind=kind, sensors=sensors)
 
 
 class Overview(Summary):

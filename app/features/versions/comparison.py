@@ -7,8 +7,8 @@ from pydantic import BaseModel
 from app.problems import Conflict
 from app.storage import versions
 from app.storage.diagnoses import model_of
-from app.storage.estimators import estimator_of
 from app.storage.readings import sampling
+from app.storage.ready import estimator_of
 from app.storage.recordings import store as recordings
 from app.storage.structures import Site
 from models.damage.comparison import tally
@@ -41,7 +41,7 @@ def compare(site: Site, number: int, other: int) -> Comparison:
     else:
         models = model_of(site, number).model, model_of(site, other).model
         seen = {*models[0].trained_on, *models[1].trained_on}
-        stored = recordings.for_training(site.connection, site.id)
+        stored = recordings.for_training(site)
         unseen = [posted.recording(structure) for name, posted in stored if name not in seen]
         result = tally(*models, structure, unseen) if unseen else None
     findings = {name: (first.report[name], second.report[name]) for name in _FINDINGS[task]}

@@ -25,10 +25,10 @@ def _own(structure_id: str, name: str) -> ColumnElement[bool]:
     return and_(alarms.c.structure == structure_id, alarms.c.kind == "limit", alarms.c.name == name)
 
 
-def cuts(connection: Connection, structure_id: str, name: str) -> list[int]:
+def cuts(site: Site, name: str) -> list[int]:
     """Find where an admin cleared one. A reading clears only after the `last` near one."""
     by_hand = alarms.c.settled.is_not(None) & (alarms.c.cleared == alarms.c.last)
-    return [*connection.scalars(select(alarms.c.last).where(_own(structure_id, name), by_hand))]
+    return [*site.connection.scalars(select(alarms.c.last).where(_own(site.id, name), by_hand))]
 
 
 def _level(alarm: Record) -> int:
@@ -148,16 +148,16 @@ def _seal(connection: Connection, which: ColumnElement[bool]) -> None:
     connection.execute(unsealed.values(settled=None))
 
 
-def keep_on_record(connection: Connection, structure_id: str, start: int, end: int) -> None:
+def keep_on_record(site: Site, start: int, end: int) -> None:
     """When a period's readings are deleted, what was seen and is over is not withdrawn."""
-    within = (alarms.c.structure == structure_id) & (alarms.c.start >= start)
-    _seal(connection, within & (alarms.c.cleared <= end) & alarms.c.acknowledged.is_not(None))
+    within = (alarms.c.structure == site.id) & (alarms.c.start >= start)
+    _seal(site.connection, within & (alarms.c.cleared <= end) & alarms.c.acknowledged.is_not(None))
 
 
-def retire(connection: Connection, structure_id: str, time: int) -> None:
+def retire(site: Site, time: int) -> None:
     """Seal what ends by a time, up to which readings have given way to their rollups."""
-    _seal(connection, (alarms.c.structure == structure_id) & (alarms.c.settled <= time))
-    excursions.retire(connection, structure_id, time)
+    _seal(site.connection, (alarms.c.structure == site.id) & (alarms.c.settled <= time))
+    excursions.retire(site.connection, site.id, time)
 
 
 def _carried(alarm: Record) -> Episode:
@@ -167,20 +167,18 @@ def _carried(alarm: Record) -> Episode:
     return Episode(alarm.last, _level(alarm), alarm.start, peak, _passes(alarm), zones)
 
 
-def start_afresh(
-    connection: Connection, structure_id: str, name: str, gone: str | None
-) -> int | None:
+def start_afresh(site: Site, name: str, gone: str | None) -> int | None:
     """Restart a limit that was changed. What was raised before stands.
 
     An open alarm is cleared if its limit is `gone`, and otherwise goes on under the new one. Then
     the time of its last sample is given.
     """
-    own = _own(structure_id, name)
-    _seal(connection, own)
+    own = _own(site.id, name)
+    _seal(site.connection, own)
     still_open = select(alarms).where(own, store.IS_OPEN)
-    for alarm in connection.execute(still_open).all() if gone else ():
-        store.change(connection, alarm, "cleared", gone, cleared=max(times.now(), alarm.last))
-    connection.execute(update(alarms).where(own, store.IS_OPEN).values(settled=NEVER))
-    carried = [*map(_carried, connection.execute(still_open))]
-    excursions.restart(connection, structure_id, name, carried)
+    for alarm in site.connection.execute(still_open).all() if gone else ():
+        store.change(site.connection, alarm, "cleared", gone, cleared=max(times.now(), alarm.last))
+    site.connection.execute(update(alarms).where(own, store.IS_OPEN).values(settled=NEVER))
+    carried = [*map(_carried, site.connection.execute(still_open))]
+    excursions.restart(site.connection, site.id, name, carried)
     return max((episode.last for episode in carried), default=None)

@@ -130,7 +130,7 @@ def _freshen(site: Site, reach: Mapping[str, int], times: Array, table: Array) -
 
 def instants(site: Site, parts: Sequence[Values]) -> Instants:
     """Give the instants at which a gauge was read in consecutive parts, with fresh readings."""
-    reach = queries.reaches(site.structure)
+    reach = site.structure.reaches
     times, table = tabulate(parts, list(reach))
     measured = ~np.isnan(table[: len(site.structure.gauges)]).all(axis=0)
     if measured.any():
@@ -142,7 +142,7 @@ def instants(site: Site, parts: Sequence[Values]) -> Instants:
 
 def fresh(site: Site, time: int) -> dict[str, float]:
     """Give the readings that count at one time, whether or not anything was measured just then."""
-    reach = queries.reaches(site.structure)
+    reach = site.structure.reaches
     measured, table = tabulate(list(queries.period(site, time, time)), list(reach))
     table = table if len(measured) else np.full((len(reach), 1), np.nan)
     _freshen(site, reach, np.array([time]), table)

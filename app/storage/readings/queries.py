@@ -14,7 +14,6 @@ from app.storage.structures import Site
 from app.tables import Record, blocks
 from models.description.labels import Label
 from models.description.units import is_raw
-from models.structure import Structure
 from models.times import EARLIEST, FUTURE, LATEST, SECOND, now, to_text
 
 _HEADERS = select(blocks.c.first, blocks.c.last, blocks.c.size, blocks.c.sensors)
@@ -126,13 +125,6 @@ def nearest_instant(site: Site, time: int, until: int = LATEST) -> int | None:
     anywhere = {sensor.id: 2**62 for sensor in site.structure.gauges}
     found = nearest(site, time, anywhere, any_one=True, until=until)
     return min((at for at, _ in found.values()), key=lambda at: abs(at - time), default=None)
-
-
-def reaches(structure: Structure) -> dict[str, int]:
-    """Tell how far from an instant each gauge's and thermometer's reading may be."""
-    gauges = {sensor.id: structure.simultaneous for sensor in structure.gauges}
-    seconds = gauges | {s.id: structure.freshness.temperature for s in structure.thermometers}
-    return {name: round(SECOND * reach) for name, reach in seconds.items()}
 
 
 def latest_time(connection: Connection, structure_id: str) -> int | None:

@@ -16,7 +16,7 @@ MAX_VALUES = 2_000_000
 
 def spread(site: Site, count: int, start: int = EARLIEST, end: int = LATEST) -> Instants:
     """Give about `count` instants, spread over the period."""
-    sensors = list(queries.reaches(site.structure))
+    sensors = list(site.structure.reaches)
     headers = chunks.outline(site.connection, site.id, start, end)
     count = min(count, MAX_VALUES // max(len(sensors), 1))
     headers = headers[evenly(len(headers), min(MAX_BLOCKS, count))]
@@ -48,7 +48,7 @@ def with_loads(site: Site, instants: Instants, most: int) -> Instants:
 
 def load_test(site: Site) -> Instants:
     """Give the latest campaign of known loads, each with the median of its readings."""
-    sensors, times, rows, applied = list(queries.reaches(site.structure)), [], [], []
+    sensors, times, rows, applied = list(site.structure.reaches), [], [], []
     for first, end, load in loads.latest_campaign(site):
         moments = np.unique(np.linspace(0, end - first, 17)[1:-1].astype(int) + first).tolist()
         readings = [chunks.fresh(site, time) for time in moments]

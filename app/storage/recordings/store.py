@@ -39,9 +39,8 @@ def _missing(recording_id: str) -> NotFound:
 
 def _signals(posted: Posted) -> Iterator[bytes]:
     """Adding 0 makes −0 and 0 the same."""
-    return (
-        (posted.channels[name] + 0.0).astype("<f8").tobytes() for name in sorted(posted.channels)
-    )
+    for name in sorted(posted.channels):
+        yield (posted.channels[name] + 0.0).astype("<f8").tobytes()
 
 
 def _packed(posted: Posted) -> bytes:
@@ -66,52 +65,50 @@ def alike(site: Site, posted: Posted) -> Iterator[tuple[str, Posted]]:
     sensors = set(map(site.structure.id_of, posted.channels))
     for row in site.connection.execute(select(*_HEADER).filter_by(**same).limit(_MOST_ALIKE)).all():
         if not sensors.isdisjoint(map(site.structure.id_of, row.channels)):
-            yield row.id, get(site.connection, site.id, row.id).resolved(site.structure)
+            yield row.id, get(site, row.id).resolved(site.structure)
 
 
 def id_for(site: Site, posted: Posted) -> str:
     """Give the id of the same recording, if stored under an earlier description; or a new one."""
     digest = _digest(posted.resolved(site.structure))
-    if channels_of(site.connection, site.id, digest):
+    if channels_of(site, digest):
         return digest
     others = alike(site, posted)
     return next((name for name, stored in others if _digest(stored) == digest), digest)
 
 
-def add(connection: Connection, structure_id: str, recording_id: str, posted: Posted) -> bool:
+def add(site: Site, recording_id: str, posted: Posted) -> bool:
     """Tell whether it is new, or has more channels than it had. The caller holds the lock."""
     if posted.start is None:
         raise Invalid("start: a recording needs its time to be stored")
-    had, names = channels_of(connection, structure_id, recording_id), sorted(posted.channels)
+    had, names = channels_of(site, recording_id), sorted(posted.channels)
     if len(had) >= len(names):
         if posted.label is not None:
-            relabel(connection, structure_id, recording_id, posted.label)
+            relabel(site, recording_id, posted.label)
         return False
     if had:
-        remove(connection, structure_id, recording_id)
+        remove(site, recording_id)
     row = {
-        "structure": structure_id,
+        "structure": site.id,
         "id": recording_id,
         "samples": len(posted.channels[names[0]]),
         "channels": names,
         "data": _packed(posted),
     }
-    connection.execute(insert(recordings), vars(posted) | row)
+    site.connection.execute(insert(recordings), vars(posted) | row)
     if posted.label is None:
-        arrivals.note(connection, structure_id, "recordings", (posted.start, posted.start))
+        arrivals.note(site.connection, site.id, "recordings", (posted.start, posted.start))
     return True
 
 
-def channels_of(connection: Connection, structure_id: str, recording_id: str) -> list[str]:
+def channels_of(site: Site, recording_id: str) -> list[str]:
     """A recording that is not there has none."""
-    return (
-        connection.scalar(select(recordings.c.channels).where(_one(structure_id, recording_id)))
-        or []
-    )
+    query = select(recordings.c.channels).where(_one(site.id, recording_id))
+    return site.connection.scalar(query) or []
 
 
-def get(connection: Connection, structure_id: str, recording_id: str) -> Posted:
-    row = connection.execute(select(recordings).where(_one(structure_id, recording_id))).first()
+def get(site: Site, recording_id: str) -> Posted:
+    row = site.connection.execute(select(recordings).where(_one(site.id, recording_id))).first()
     if row is None:
         raise _missing(recording_id)
     signals = np.frombuffer(zstd.decompress(row.data), "<f8").reshape(len(row.channels), -1)
@@ -133,43 +130,40 @@ def latest(connection: Connection, structure_id: str, limit: int) -> Sequence[Re
     return newest(connection, structure_id, EARLIEST, (now() + FUTURE, AFTER_EVERY_ID), limit)
 
 
-def unlabelled(
-    connection: Connection, structure_id: str, start: int, end: int, count: int
-) -> Sequence[Record]:
+def unlabelled(site: Site, start: int, end: int, count: int) -> Sequence[Record]:
     """List the first so many of a period, and any that begin with the last, without samples."""
-    own = (recordings.c.structure == structure_id) & recordings.c.label.is_(None)
+    own = (recordings.c.structure == site.id) & recordings.c.label.is_(None)
     own &= recordings.c.start.between(start, end)
     last = select(recordings.c.start).where(own).order_by("start").offset(count - 1).limit(1)
-    query = select(*_HEADER).where(own, recordings.c.start <= (connection.scalar(last) or end))
-    return connection.execute(query.order_by("start", "id")).all()
+    query = select(*_HEADER).where(own, recordings.c.start <= (site.connection.scalar(last) or end))
+    return site.connection.execute(query.order_by("start", "id")).all()
 
 
-def for_training(connection: Connection, structure_id: str) -> Iterator[tuple[str, Posted]]:
+def for_training(site: Site) -> Iterator[tuple[str, Posted]]:
     """Yield a bounded number of each label, spread evenly over the history and so the seasons."""
-    query = select(*_HEADER).where(recordings.c.structure == structure_id)
+    query = select(*_HEADER).where(recordings.c.structure == site.id)
     by_label = defaultdict(list)
-    for row in connection.execute(query.where(recordings.c.label.is_not(None)).order_by("start")):
+    for row in site.connection.execute(
+        query.where(recordings.c.label.is_not(None)).order_by("start")
+    ):
         by_label[row.label].append(row)
     for label, rows in by_label.items():
-        most, share = (
-            (MAX_HEALTHY, 0.7) if label == HEALTHY else (MAX_PER_CLASS, 0.3 / len(by_label))
-        )
+        most = MAX_HEALTHY if label == HEALTHY else MAX_PER_CLASS
+        share = 0.7 if label == HEALTHY else 0.3 / len(by_label)
         size = np.mean([row.samples * len(row.channels) for row in rows])
         count = min(len(rows), most, max(int(share * MAX_TRAINING_VALUES / size), 1))
         for index in evenly(len(rows), count):
-            yield rows[index].id, get(connection, structure_id, rows[index].id)
+            yield rows[index].id, get(site, rows[index].id)
 
 
-def relabel(
-    connection: Connection, structure_id: str, recording_id: str, label: str | None
-) -> None:
-    query = update(recordings).where(_one(structure_id, recording_id)).values(label=label)
-    if not connection.execute(query).rowcount:
+def relabel(site: Site, recording_id: str, label: str | None) -> None:
+    query = update(recordings).where(_one(site.id, recording_id)).values(label=label)
+    if not site.connection.execute(query).rowcount:
         raise _missing(recording_id)
 
 
-def remove(connection: Connection, structure_id: str, recording_id: str) -> None:
-    query = delete(recordings).where(_one(structure_id, recording_id)).returning(recordings.c.start)
-    if (start := connection.scalar(query)) is None:
+def remove(site: Site, recording_id: str) -> None:
+    query = delete(recordings).where(_one(site.id, recording_id)).returning(recordings.c.start)
+    if (start := site.connection.scalar(query)) is None:
         raise _missing(recording_id)
-    arrivals.note(connection, structure_id, "recordings", (start, start))
+    arrivals.note(site.connection, site.id, "recordings", (start, start))

@@ -41,12 +41,7 @@ def sample_fields(network: RitzPlate) -> tuple[Array, Array]:
     """
     plate = network.plate
     margin = 0.04 * min(*plate.spans, plate.width)
-    u = np.concatenate(
-        [
-            np.linspace(start + margin, start + span - margin, 47)
-            for start, span in zip(plate.u_lines, plate.spans, strict=False)
-        ]
-    )
+    u = np.linspace(plate.u_lines[:-1] + margin, plate.u_lines[1:] - margin, 47, axis=1).ravel()
     points = plate.to_xy(u, np.linspace(margin, plate.width - margin, 31))
     longest = int(np.argmax(plate.spans))
     along = plate.u_lines[longest] + plate.spans[longest] * np.array([0.27, 0.56])

@@ -16,8 +16,8 @@ from app.features.ingest.formats.columns import is_number
 from app.features.ingest.formats.layouts import BELOW, HEADER_ROWS, Group, Layout, NoTable
 from app.features.ingest.numerals import Numerals
 from app.features.ingest.tags import VALUE, label_of
-from app.features.ingest.tally import some
 from app.features.ingest.upload import PART_VALUES, Context, Upload, require_few
+from app.problems import listed
 from models.arrays import Array
 from models.description.labels import Label, split_unit
 from models.structure import Structure
@@ -78,7 +78,7 @@ class Table:
         self._unnamed = [k for k in range(1, self._width) if not layout.header[k]]
         self._shortened = Counter[int]()
         if layout.unread:
-            context.tally.warn(f"these columns were not read: {some(layout.unread)}")
+            context.tally.warn(f"these columns were not read: {listed(layout.unread)}")
 
     def _whole(self, rows: list[Row]) -> list[Row]:
         """Keep the rows whose cells are surely under their headings, with a cell for every one."""
