@@ -1,5 +1,6 @@
 """The sweep that keeps summaries and surveys of movement up to date."""
 
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -23,7 +24,7 @@ def database(tmp_path):
 
 
 def test_catching_up_with_one_import_does_not_delay_the_next_look(database, monkeypatch):
-    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    clock = SimpleNamespace(now=0, thread_time=lambda: clock.now)
     monkeypatch.setattr(housekeeping, "time", clock)
 
     def catch_up(_, name):
@@ -31,6 +32,10 @@ def test_catching_up_with_one_import_does_not_delay_the_next_look(database, monk
         return name == "a"
 
     assert housekeeping.sweep(database, catch_up) == pytest.approx(4)
+
+
+def test_being_held_up_by_a_training_job_does_not_delay_the_next_look(database):
+    assert housekeeping.sweep(database, lambda *_: time.sleep(0.2)) < 1
 
 
 def test_a_failure_with_one_structure_is_logged_and_spares_the_others(database, caplog):

@@ -42,11 +42,12 @@ def sweep(database: Database, catch_up: Callable[[Database, str], bool]) -> floa
     """Visit every structure once, and give the seconds of rest that this earns.
 
     `catch_up` tells whether it was behind. That earns none, or one import would delay all others.
+    Nor does waiting, as for a training job in the same process.
     """
     with database.read() as connection:
         names, seconds = list(structures.every(connection)), 0.0
     for name in names:
-        started, was_behind = time.monotonic(), False
+        started, was_behind = time.thread_time(), False
         try:
             was_behind = catch_up(database, name)
         except Problem, ModelError:
@@ -55,7 +56,7 @@ def sweep(database: Database, catch_up: Callable[[Database, str], bool]) -> floa
             raise
         except Exception:
             log.exception("housekeeping of %s failed, and will be tried again", name)
-        seconds += 0 if was_behind else time.monotonic() - started
+        seconds += 0 if was_behind else time.thread_time() - started
     return min(REST * seconds, LONGEST_REST)
 
 
