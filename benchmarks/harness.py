@@ -1,10 +1,13 @@
 """What the benchmarks share: a service to call, and a table of figures beside their targets."""
 
+import os
 import sys
 import time
+import tomllib
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
 
@@ -40,6 +43,19 @@ def installation(*options, parent=None, **settings):
         if parent:
             settings["data"] = str(parent / "data")
         yield stack.enter_context(service(*options, **settings)), servers
+
+
+@contextmanager
+def from_checkout(folder):
+    """Services that start meanwhile run another checkout, by the command that it declares."""
+    project = tomllib.loads((Path(folder) / "pyproject.toml").read_text())["project"]
+    module, name = project["scripts"]["spansense"].split(":")
+    start = f"import sys; del sys.argv[1]; from {module} import {name}; {name}()"
+    with (
+        patch.dict(os.environ, PYTHONPATH=str(folder)),
+        patch("app.cli.local.PYTHON", [sys.executable, "-P", "-c", start]),
+    ):
+        yield
 
 
 def chosen(*defaults):

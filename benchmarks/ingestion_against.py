@@ -5,16 +5,14 @@ The other checkout's dependencies must be installed too.
 
 import io
 import json
-import os
 import sys
 from functools import partial
 from itertools import count
-from unittest.mock import patch
 
 import numpy as np
 from nptdms import ChannelObject, TdmsWriter
 
-from benchmarks.harness import chosen, installation, medians, report
+from benchmarks.harness import chosen, from_checkout, installation, medians, report
 from benchmarks.ingestion import DESCRIPTION, HEADER, IDS, START, csv_rows, table
 from models.times import SECOND, to_datetime, to_text
 from tests.conftest import Bridge
@@ -140,7 +138,7 @@ def compare(ours, theirs):
 if __name__ == "__main__":
     with (
         installation("--no-worker") as (ours, _),
-        patch.dict(os.environ, PYTHONPATH=sys.argv[1]),
+        from_checkout(sys.argv[1]),
         installation("--no-worker") as (theirs, _),
     ):
         compare(ours, theirs)
