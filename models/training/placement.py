@@ -1,10 +1,10 @@
 """The `placement` job."""
 
 import numpy as np
-import tensorflow.experimental.numpy as tnp
 
 from models.arrays import Array
 from models.description.loads import ExpectedLoad, TrafficLoad
+from models.inference.instants import slices
 from models.mechanics.discretise import rough
 from models.mechanics.statics import LinearStructure
 from models.placement.candidates import candidates
@@ -19,6 +19,7 @@ from models.traffic.vehicles import WHEEL, random_traffic
 from models.training.prior import principal_shapes
 
 CASES, MOST_CASES = 300, 2000  # For a span, and in all. By judgement: steadiness against time.
+BATCH = 64  # Loads solved together. Timed: twice as quick as all of them in TensorFlow on a CPU.
 TYPICAL_LOAD = 5e3  # Pa, by judgement. It sets the ratio of signal to noise.
 
 
@@ -39,7 +40,8 @@ def _cases(mechanics: LinearStructure, expected: ExpectedLoad | None, prior: Arr
     )
     rows = np.split(np.arange(len(wheels)), np.cumsum([*map(len, loads)])[:-1])
     work = np.array([along[own].T * wheels[own, 2] @ across[own] for own in rows])
-    return mechanics.solve(mechanics.on_road(np.moveaxis(work, 0, 2)), tolerance=1e-3, xp=tnp)
+    forces = mechanics.on_road(np.moveaxis(work, 0, 2))
+    return np.hstack([mechanics.solve(forces[:, k], tolerance=1e-3) for k in slices(count, BATCH)])
 
 
 def place(structure: Structure, asked: Placement, progress: Progress) -> PlacementReport:
