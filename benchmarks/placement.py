@@ -44,9 +44,7 @@ class Trial:
         table = [
             [*simulate_readings(structure, each, self.rng).values()] for each in self.solutions
         ]
-        batch = Batch(
-            estimator, Instants(list(gauges), np.arange(count), np.array(table), [None] * count)
-        )
+        batch = Batch(estimator, Instants(list(gauges), np.arange(count), np.array(table)))
         values = np.array([batch.values(estimator.influence(q, self.points)).T for q in MOMENTS])
         alone, together = (
             relative_error(values[0], self.truth[0], 1),

@@ -276,7 +276,7 @@ class SimpleSpan:
     def instants(self, days, table):
         read = np.isfinite(table).any(axis=1)
         times = (START + days * DAY).astype(np.int64)
-        return Instants(self.ids, times, table, [None] * len(times))[read]
+        return Instants(self.ids, times, table)[read]
 
     def post(self, bridge, days, table):
         instants = self.instants(days, table)

@@ -85,7 +85,7 @@ def test_fields_under_an_unknown_load_with_an_outlier(model):
 def test_the_envelope_of_a_crossing(model):
     estimator, rng, places = Estimator(model, BEAM), np.random.default_rng(1), U[1:-1]
     table = np.array([strains(at, rng) for at in places])
-    batch = Batch(estimator, Instants(IDS, np.arange(len(table)), table, [None] * len(table)))
+    batch = Batch(estimator, Instants(IDS, np.arange(len(table)), table))
     lowest, highest = Envelope(estimator, "moment_x", POINTS).of(batch).value
     truth = np.array([moments(at, U) for at in places])
     assert highest.max() == pytest.approx(truth.max(), rel=0.05)
@@ -95,7 +95,7 @@ def test_the_envelope_of_a_crossing(model):
 def test_a_load_test_finds_its_stiffness():
     rng, places = np.random.default_rng(2), [3, 6, 9, 15, 18, 21]
     table = np.array([strains(at, rng, stiffness=1.15) for at in places])
-    tests = Instants(IDS, np.arange(len(places)), table, [axle(at) for at in places])
+    tests = Instants(IDS, np.arange(len(places)), table, dict(enumerate(map(axle, places))))
     model, report = train_field(BEAM, quiet, History(tests[np.arange(0)], tests))
     assert report["stiffness"]["overall"]["value"] == pytest.approx(1.15, abs=0.03)
     names = [family.name for family in Deformations.of(model, BEAM).families]

@@ -37,7 +37,7 @@ def learnt():
     """A bridge unlike its drawings, and a model that has had six days of its readings."""
     real, days = RealBridge(histories.bridge()), np.arange(6 * 144) / 144
     names = [sensor.id for sensor in real.structure.sensors]
-    traffic = Instants(names, micros(days), real.rows(days, 0)[0], [None] * len(days))
+    traffic = Instants(names, micros(days), real.rows(days, 0)[0])
     return real, *train_field(real.structure, lambda *_: None, History(traffic, traffic[days < 0]))
 
 

@@ -64,11 +64,10 @@ def changed(structure, **changes):
     return Structure(**structure.model_dump() | changes)
 
 
-def as_instants(rows, loads=None):
-    table = np.array([list(row.values()) for row in rows])
-    return Instants(
-        list(rows[0]), np.arange(len(rows)) * 100_000, table, loads or [None] * len(rows)
-    )
+def as_instants(rows, loads=()):
+    table, times = np.array([list(row.values()) for row in rows]), np.arange(len(rows)) * 100_000
+    known = {time: load for time, load in zip(times.tolist(), loads, strict=False) if load}
+    return Instants(list(rows[0]), times, table, known)
 
 
 def observe(description, load, seed=0):

@@ -83,7 +83,7 @@ def test_a_pier_that_settles():
     noise, days = np.array([s.si_noise for s in structure.gauges]), np.arange(40)
     rng = np.random.default_rng(0)
     table = np.outer(days > 20, 0.008 * shape) + rng.normal(0, noise, (40, 10)).cumsum(axis=0)
-    levels = Instants([s.id for s in structure.gauges], START + days * DAY, table, [None] * 40)
+    levels = Instants([s.id for s in structure.gauges], START + days * DAY, table)
     movement = find_movement(deformations_of(structure), structure, levels)
     assert (movement.state, movement.detail) == ("moved", "settlement of the pier at u = 12")
     assert abs(movement.size - 0.008) < 2 * movement.std < 0.002

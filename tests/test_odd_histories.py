@@ -72,8 +72,10 @@ def test_an_odd_history_still_gives_the_right_field(drawn, oddity):
     table = rng.normal(np.outer(pressures, SHAPE) + WEATHER, 0.003)
     ODDITIES[oddity](table, rng)
     times = np.linspace(0, 3 * DAY, count).astype(int)
-    traffic = Instants(IDS, times, table, [None] * count)
-    tests = Instants(IDS, times[-1:] + 1, (SHAPE + WEATHER)[None], [Load(pressure=1e4)])
+    traffic = Instants(IDS, times, table)
+    tests = Instants(
+        IDS, times[-1:] + 1, (SHAPE + WEATHER)[None], {int(times[-1]) + 1: Load(pressure=1e4)}
+    )
     model, report = calibrate(drawn, STRUCTURE, History(traffic, tests), lambda *_: None)
     estimator = Estimator(model, STRUCTURE)
     json.dumps(

@@ -442,7 +442,7 @@ def test_scattered_gaps_are_replayed_in_bounded_batches(deck, monkeypatch):
     replay, (times, table, _) = Replay.of(database_of(deck.service), deck.id), streams.traffic(30)
     table[np.random.default_rng(0).random(table.shape) < 0.1] = np.nan
     estimator = replay.version.model
-    instants = Instants(estimator.gauges.inputs, times, table, [None] * len(times))
+    instants = Instants(estimator.gauges.inputs, times, table)
     influence = estimator.influence("moment_x", np.array([[20.0, 3]]))
     monkeypatch.setattr(batch, "ALGEBRA_BYTES", 2**23)
     parts = [each.estimates(influence, 0) for each in batch.batches(estimator, instants)]

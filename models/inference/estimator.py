@@ -62,12 +62,11 @@ class Estimator(UnknownLoad):
     def batches(self, instants: Instants) -> Iterator[Batch]:
         """Those under unknown loads, and then one for each instant with a stored load."""
         yield from super().batches(instants)
-        for row, load in enumerate(instants.loads):
-            if load is not None:
-                instant = instants[np.array([row])]
-                with suppress(ModelError):  # The description has changed, and it is off the deck.
-                    observed = self.gauges.observe(instant).stated(load.temperature_difference)
-                    yield Batch(self._known(load, observed.heat[0]), instant, observed)
+        for time, load in instants.loads.items():
+            instant = instants[instants.times == time]
+            with suppress(ModelError):  # The description has changed, and it is off the deck.
+                observed = self.gauges.observe(instant).stated(load.temperature_difference)
+                yield Batch(self._known(load, observed.heat[0]), instant, observed)
 
     def _warnings(self, batch: Batch, observed: Observations, used: Array) -> list[str]:
         warnings = [*batch.model.warnings(observed, used)]

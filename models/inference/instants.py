@@ -1,7 +1,7 @@
 """Readings of many instants, as a table."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -28,24 +28,21 @@ class Instants:
     times: Array
     readings: Array
     """[instant, sensor], as posted. NaN where there is none."""
-    loads: list[Load | None]
+    loads: Mapping[int, Load] = field(default_factory=dict)
+    """The known ones, by their instants' times and in that order."""
 
     @classmethod
     def one(cls, sensors: list[str], time: int, readings: Mapping[str, float]) -> Self:
         row = np.array([[readings.get(name, np.nan) for name in sensors]], float)
-        return cls(sensors, np.array([time]), row, [None])
+        return cls(sensors, np.array([time]), row)
 
     def __len__(self) -> int:
         return len(self.times)
 
     def __getitem__(self, chosen: Array) -> Self:
-        rows = np.arange(len(self))[chosen]
-        loads = [self.loads[row] for row in rows]
-        return replace(self, times=self.times[rows], readings=self.readings[rows], loads=loads)
-
-    @property
-    def has_load(self) -> Array:
-        return np.array([load is not None for load in self.loads], bool)
+        times = self.times[chosen]
+        loads = {time: load for time, load in self.loads.items() if time in times}
+        return replace(self, times=times, readings=self.readings[chosen], loads=loads)
 
     def spread(self, count: int) -> Self:
         """At most `count` of them, evenly."""

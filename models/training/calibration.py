@@ -41,7 +41,7 @@ def _measurements(
 ) -> Measurements:
     deck, gauges = structure.deck, structure.gauges
     warmer, difference = np.nan_to_num([tests.warmer, tests.difference])
-    loads = [load for load in history.tests.loads if load]
+    loads = [*history.tests.loads.values()]
     for row, load in enumerate(loads):
         if load.temperature_difference is not None:
             difference[row] = load.temperature_difference

@@ -149,7 +149,7 @@ def train_deep(
 def _stored(plate: Plate, gauges: Gauges, tests: Instants) -> Readings:
     """The load test's readings under uniform pressures, with zeros and weather taken out."""
     pressures = np.array(
-        [np.nan if not each or each.patches else each.pressure for each in tests.loads]
+        [np.nan if load.patches else load.pressure for load in tests.loads.values()]
     )
     values = gauges.observe(tests).values.T if len(tests) else np.empty((0, 0))
     rows, sensors = np.nonzero(np.isfinite(values + pressures[:, None]))

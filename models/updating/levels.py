@@ -46,9 +46,5 @@ def daily_levels(instants: Instants, gauges: int) -> Instants:
     """One instant for each day in UTC. The first `gauges` sensors are those that feel the load."""
     days = _runs(instants.times // DAY) if len(instants) else []
     levels = [_level(instants.times[rows], instants.readings[rows], gauges) for rows in days]
-    return Instants(
-        instants.sensors,
-        np.array([instants.times[rows[len(rows) // 2]] for rows in days], np.int64),
-        np.reshape(levels, (len(days), len(instants.sensors))),
-        [None] * len(days),
-    )
+    times = np.array([instants.times[rows[len(rows) // 2]] for rows in days], np.int64)
+    return Instants(instants.sensors, times, np.reshape(levels, (len(days), len(instants.sensors))))

@@ -107,10 +107,12 @@ class Recent:
         """Give the last of each minute at which a gauge was read, with its fresh readings."""
         measured = np.flatnonzero(np.isfinite(self.readings[:gauges]).any(axis=0))
         chosen = measured[np.diff(self.times[measured] // MINUTE, append=2**62) > 0]
-        table = self.readings.copy()
-        for row in np.flatnonzero(np.isnan(table[:, chosen]).any(axis=1)):
-            chunks.fill_gaps(self.times, table[row], reach[self.names[row]], None, None)
-        return Instants(self.names, self.times[chosen], table[:, chosen].T, [None] * len(chosen))
+        times, table = self.times[chosen], self.readings[:, chosen]
+        for row in np.flatnonzero(np.isnan(table).any(axis=1)):
+            read = ~np.isnan(self.readings[row])
+            known = self.times[read], self.readings[row, read]
+            table[row] = chunks.nearest_known(*known, times, reach[self.names[row]])
+        return Instants(self.names, times, table.T)
 
 
 def affordable(site: Site, start: int, end: int) -> int:

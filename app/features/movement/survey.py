@@ -42,9 +42,7 @@ _recent = Cache[Movement](16, lambda each: 2 * each.times.nbytes + 200 * len(eac
 
 @dataclass(frozen=True)
 class Survey:
-    levels: Instants = field(
-        default_factory=lambda: Instants([], np.empty(0), np.empty((0, 0)), [])
-    )
+    levels: Instants = field(default_factory=lambda: Instants([], np.empty(0), np.empty((0, 0))))
     days: dict[int, str] = field(default_factory=dict)
     """For each day with readings, a stamp of the blocks and sensors that its level is from."""
     deformations: Deformations | None = None
@@ -123,7 +121,7 @@ def with_levels(site: Site) -> Survey:
         fresh = daily_levels(instants, len(site.structure.gauges))
         parts.append((fresh.times, fresh.readings))
     moments, table = (np.concatenate(each) for each in zip(*parts, strict=True))
-    levels = Instants(names, moments.astype(np.int64), table, [None] * len(table))
+    levels = Instants(names, moments.astype(np.int64), table)
     return replace(old, levels=levels[moments.argsort()], days=days)
 
 

@@ -108,24 +108,16 @@ def narrowed(parts: Sequence[Values], sensors: int) -> Iterator[list[Values]]:
     yield from [run] if run else []
 
 
-def fill_gaps(
-    times: Array, readings: Array, reach: int, before: Reading | None, after: Reading | None
-) -> None:
-    """Give each instant that lacks a sensor its nearest reading within reach: the fresh one."""
-    absent = np.isnan(readings)
-    edges = np.flatnonzero(absent[1:] != absent[:-1])
-    own = edges + absent[edges]  # The readings on either side of each gap.
-    known = extended(times[own], readings[own], before, after)
-    readings[absent] = nearest_known(*known, times[absent], reach)
-
-
 def _freshen(site: Site, reach: Mapping[str, int], times: Array, table: Array) -> None:
-    """Fill the gaps of a table [sensor, time], also from what is stored on either side of it."""
+    """Fill each gap of a table [sensor, time] with the nearest stored reading within reach."""
     if (absent := np.isnan(table)).any():
         early, late = (dict(compress(reach.items(), absent[:, at])) for at in (0, -1))
         before, after = beyond(site, int(times[0]), int(times[-1]), early, late)
-        for name, readings in compress(zip(reach, table, strict=True), absent.any(axis=1)):
-            fill_gaps(times, readings, reach[name], before.get(name), after.get(name))
+        for name, row, gaps in compress(zip(reach, table, absent, strict=True), absent.any(axis=1)):
+            edges = np.flatnonzero(gaps[1:] != gaps[:-1])
+            own = edges + gaps[edges]  # The readings on either side of each gap.
+            known = extended(times[own], row[own], before.get(name), after.get(name))
+            row[gaps] = nearest_known(*known, times[gaps], reach[name])
 
 
 def instants(site: Site, parts: Sequence[Values]) -> Instants:
@@ -137,7 +129,7 @@ def instants(site: Site, parts: Sequence[Values]) -> Instants:
         _freshen(site, reach, times, table)
     if not measured.all():
         times, table = times[measured], table.compress(measured, axis=1)
-    return Instants(list(reach), times, table.T, [None] * len(times))
+    return Instants(list(reach), times, table.T)
 
 
 def fresh(site: Site, time: int) -> dict[str, float]:

@@ -26,37 +26,31 @@ def spread(site: Site, count: int, start: int = EARLIEST, end: int = LATEST) -> 
         chosen = block.spread(-(-count * size // int(headers[:, 2].sum())))
         times.append(chosen.times)
         tables.append(chosen.readings)
-    every = np.concatenate(times)
-    return Instants(sensors, every, np.vstack(tables), [None] * len(every))
+    return Instants(sensors, np.concatenate(times), np.vstack(tables))
 
 
 def sample(site: Site, count: int, start: int = EARLIEST, end: int = LATEST) -> Instants:
     """Give those of `spread` at which the load was unknown."""
-    instants = spread(site, count, start, end)
-    return with_loads(site, instants, 0)
+    return with_loads(site, spread(site, count, start, end), 0)
 
 
 def with_loads(site: Site, instants: Instants, most: int) -> Instants:
     """Add their stored loads. Each is costly to judge, so only the `most` latest of those stay."""
-    is_known = loads.covers(site, instants.times)
-    chosen, applied = np.flatnonzero(is_known)[::-1][:most], list(instants.loads)
-    for row in chosen:
-        applied[row] = loads.at(site, int(instants.times[row]))
-    is_known[chosen] = False
-    return replace(instants, loads=applied)[~is_known]
+    known = np.flatnonzero(loads.covers(site, instants.times))
+    dropped, kept = np.split(known, [max(len(known) - most, 0)])
+    applied = {t: load for t in instants.times[kept].tolist() if (load := loads.at(site, t))}
+    return replace(instants, loads=applied)[np.delete(np.arange(len(instants)), dropped)]
 
 
 def load_test(site: Site) -> Instants:
     """Give the latest campaign of known loads, each with the median of its readings."""
-    sensors, times, rows, applied = list(site.structure.reaches), [], [], []
+    sensors, rows, applied = list(site.structure.reaches), [], {}
     for first, end, load in loads.latest_campaign(site):
         moments = np.unique(np.linspace(0, end - first, 17)[1:-1].astype(int) + first).tolist()
         readings = [chunks.fresh(site, time) for time in moments]
         if any(sensor.id in each for each in readings for sensor in site.structure.gauges):
             seen = ([each[name] for each in readings if name in each] for name in sensors)
             rows.append([np.median(numbers or [np.nan]) for numbers in seen])
-            times.append((first + end) // 2)
-            applied.append(load)
-    return Instants(
-        sensors, np.array(times, np.int64), np.reshape(rows, (len(rows), len(sensors))), [*applied]
-    )
+            applied[(first + end) // 2] = load
+    table = np.reshape(rows, (len(rows), len(sensors)))
+    return Instants(sensors, np.array([*applied], np.int64), table, applied)
