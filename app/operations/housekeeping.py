@@ -13,6 +13,7 @@ from app.features.jobs import schedule
 from app.features.movement import watch
 from app.features.periods import background
 from app.problems import UNAVAILABLE, Problem
+from app.repeating import repeat
 from app.storage import retention, structures
 from app.storage.broker import RUN_JOB, wake
 from models.errors import ModelError
@@ -60,17 +61,11 @@ def sweep(database: Database, catch_up: Callable[[Database, str], bool]) -> floa
     return min(REST * seconds, LONGEST_REST)
 
 
-def _repeat(work: Callable[[], float | None], least: float, stop: Event) -> None:
-    rest = least
-    while not stop.wait(rest):
-        try:
-            rest = max(work() or 0, least)
-        except Exception:
-            log.exception("housekeeping failed, and will be tried again")
-
-
 def keep_house(database: Database, broker: Celery, stop: Event) -> None:
+    def sweep_and_rest(catch_up: Callable[[Database, str], bool]) -> bool:
+        return stop.wait(sweep(database, catch_up))
+
     for catch_up in (watch.refresh, partial(background.catch_up, {})):
-        work = partial(sweep, database, catch_up)
-        Thread(target=_repeat, args=(work, SWEEP_SECONDS, stop), daemon=True).start()
-    _repeat(partial(tend, database, broker), SECONDS, stop)
+        duty = "a sweep", partial(sweep_and_rest, catch_up), SWEEP_SECONDS, stop
+        Thread(target=repeat, args=duty, daemon=True).start()
+    repeat("housekeeping", partial(tend, database, broker), SECONDS, stop)

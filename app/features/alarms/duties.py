@@ -1,7 +1,6 @@
 """The threads of an API process: they deliver alarms, and raise one if nobody is evaluating."""
 
-import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from threading import Event, Thread
@@ -11,7 +10,8 @@ from sqlalchemy import Connection, select
 from app.database import Database
 from app.features.alarms.conditions import FAILED
 from app.features.alarms.dispatcher import Dispatcher
-from app.problems import UNAVAILABLE, NotFound
+from app.problems import NotFound
+from app.repeating import repeat
 from app.settings import Settings
 from app.storage import arrivals, structures
 from app.storage.alarms import store
@@ -22,7 +22,6 @@ ALIVE = 5 * times.SECOND  # By judgement: five of its beats.
 """An evaluator that has not been seen for longer has lost its bridges."""
 PATIENCE = 30 * times.SECOND
 """How long data may wait with no evaluator, which is more than one takes to restart."""
-log = logging.getLogger(__name__)
 
 
 def live_evaluators(connection: Connection) -> Sequence[str]:
@@ -46,22 +45,11 @@ def raise_if_unwatched(database: Database, started: int) -> None:
             store.set_condition(site.connection, site.id, *FAILED, message)
 
 
-def repeat(work: Callable[[], bool | None], period: float, stop: Event) -> None:
-    """Work until told to stop, with no rest while there is something to do."""
-    pause: float = 0
-    while not stop.wait(pause):
-        try:
-            pause = 0 if work() else period
-        except Exception as error:
-            log.error("alarms are held up: %s", error, exc_info=not isinstance(error, UNAVAILABLE))
-            pause = 1
-
-
 @contextmanager
 def on_duty(database: Database, settings: Settings) -> Iterator[None]:
     duties = (
-        (Dispatcher(database, settings).dispatch, 0.05),
-        (partial(raise_if_unwatched, database, times.now()), 5),
+        ("delivering alarms", Dispatcher(database, settings).dispatch, 0.05),
+        ("watching the evaluators", partial(raise_if_unwatched, database, times.now()), 5),
     )
     stop = Event()
     threads = [Thread(target=repeat, args=(*duty, stop), daemon=True) for duty in duties]

@@ -18,10 +18,11 @@ from sqlalchemy import Connection, delete, insert, select
 from app.database import Database
 from app.features.alarms import memory
 from app.features.alarms.conditions import FAILED
-from app.features.alarms.duties import ALIVE, live_evaluators, repeat
+from app.features.alarms.duties import ALIVE, live_evaluators
 from app.features.alarms.evaluation import Evaluation
 from app.features.alarms.triage import Triage
 from app.problems import UNAVAILABLE, Conflict, NotFound, reason
+from app.repeating import repeat
 from app.settings import Settings
 from app.storage import arrivals, structures, versions
 from app.storage.alarms import store
@@ -187,8 +188,9 @@ class Evaluator:
         return sum(self._evaluate([name], backlog=True) for name in mine) > 0
 
     def run(self, stop: Event) -> None:
-        Thread(target=repeat, args=(self.evaluate_backlog, 4 * PERIOD, stop), daemon=True).start()
-        repeat(lambda: self.evaluate_live_data() > GROUP // 2, PERIOD, stop)
+        keep = partial(repeat, "evaluation")
+        Thread(target=keep, args=(self.evaluate_backlog, 4 * PERIOD, stop), daemon=True).start()
+        keep(lambda: self.evaluate_live_data() > GROUP // 2, PERIOD, stop)
         self.leave()
 
     def leave(self) -> None:
