@@ -5,7 +5,7 @@ from models.structure import Structure
 
 
 def _instrument(sensor: Sensor) -> tuple[object, ...]:
-    """Tell what tells one from another. With no place, only its channel can."""
+    """Give what identifies it: its kind and place, or its channel if it has no place."""
     place = sensor.channel if sensor.x is None else (sensor.x, sensor.y)
     return sensor.quantity, place, sensor.direction, sensor.face, sensor.depth
 

@@ -58,21 +58,25 @@ def live_fingerprints(connection: Connection, among: Collection[str]) -> dict[tu
     return {(row.structure, row.task): row.fingerprint for row in rows}
 
 
-def current(site: Site, task: str) -> Record | None:
-    """Give the live version, if it was trained for the structure as it is now described."""
-    version = live(site.connection, site.id, task)
-    return version if version and version.fingerprint == site.structure.fingerprint(task) else None
-
-
 def answering(site: Site, task: str) -> Record:
-    """Give the `current` version, which there must be."""
-    if version := current(site, task):
+    """Give the live version, which must be trained for the structure as it is now described."""
+    if (version := live(site.connection, site.id, task)) is None:
+        why = f"has no {task} model yet"
+    elif version.fingerprint != site.structure.fingerprint(task):
+        why = f"has changed since model {version.number} was trained"
+    else:
         return version
-    old = live(site.connection, site.id, task)
-    why = f"has changed since model {old.number} was trained" if old else f"has no {task} model yet"
     raise Conflict(
         f'structure {site.id!r} {why}; train one by posting {{"task": "{task}"}} to its /jobs'
     )
+
+
+def current(site: Site, task: str) -> Record | None:
+    """Give the `answering` version, if there is one."""
+    try:
+        return answering(site, task)
+    except Conflict:
+        return None
 
 
 def held(connection: Connection, structure_id: str, task: str) -> Record | None:
@@ -107,22 +111,18 @@ def undo(connection: Connection, promoted: Sequence[Record]) -> None:
     """Mark the promotions, of one task's `history`, that made the live version live."""
     standing = [each for each in reversed(promoted) if each.undone is None]
     own = [each.id for each in takewhile(lambda each: each.number == standing[0].number, standing)]
-    undone = update(promotions).where(promotions.c.id.in_(own))
-    connection.execute(undone.values(undone=times.now()))
+    connection.execute(update(promotions).where(promotions.c.id.in_(own)), {"undone": times.now()})
 
 
-def _objections(
-    connection: Connection, job: Record, fingerprint: str, report: FieldReport | DamageReport
-) -> list[str]:
+def _objections(site: Site, task: str, report: FieldReport | DamageReport) -> list[str]:
     """There are none where no version could answer in its place."""
-    rival = live(connection, job.structure, job.task)
-    if rival is None or rival.fingerprint != fingerprint:
+    if (rival := current(site, task)) is None:
         return []
     query = select(versions.c.report, promotions.c.by_admin).join_from(promotions, versions)
-    query = query.where(_OF_TASK, versions.c.fingerprint == fingerprint).order_by(promotions.c.id)
-    query = query.where(promotions.c.undone.is_(None))
-    rows = connection.execute(query, {"id": job.structure, "task": job.task}).all()
-    return OBJECTIONS[job.task](report, [(row.report, row.by_admin) for row in rows])
+    query = query.where(_OF_TASK, versions.c.fingerprint == rival.fingerprint)
+    query = query.where(promotions.c.undone.is_(None)).order_by(promotions.c.id)
+    rows = site.connection.execute(query, {"id": site.id, "task": task})
+    return OBJECTIONS[task](report, [(row.report, row.by_admin) for row in rows])
 
 
 def publish(
@@ -132,15 +132,14 @@ def publish(
     count = update(structures).where(structures.c.id == job.structure)
     count = count.values(last_version=structures.c.last_version + 1)
     number: int = connection.execute(count.returning(structures.c.last_version)).scalar_one()
-    fingerprint = structure.fingerprint(job.task)
-    objections = _objections(connection, job, fingerprint, trained.report)
+    objections = _objections(Site(connection, job.structure, structure), job.task, trained.report)
     row = {
         "structure": job.structure,
         "number": number,
         "task": job.task,
         "job": job.id,
         "created": times.now(),
-        "fingerprint": fingerprint,
+        "fingerprint": structure.fingerprint(job.task),
         "description": structure.model_dump_json(exclude_unset=True),
         "objections": objections,
     }

@@ -10,7 +10,7 @@ import numpy as np
 
 from models.arrays import Array
 from models.structure import Structure
-from models.times import MINUTE
+from models.times import MINUTE, SECOND
 
 type Spans = list[tuple[int, int]]
 # By judgement: less patience tells of an outage sooner, and takes more pauses for one.
@@ -61,7 +61,7 @@ def usual_pause(spans: Spans) -> int:
 def patience_of(structure: Structure, spans: Spans) -> int:
     """How long one with this activity may be silent, µs."""
     if chosen := structure.freshness.silent:
-        return round(chosen * 1e6)
+        return round(chosen * SECOND)
     return max(LEAST_PATIENCE, PAUSES * usual_pause(spans))
 
 

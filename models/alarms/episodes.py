@@ -8,14 +8,15 @@ from dataclasses import dataclass, field
 
 from models.alarms.traces import BORNE_OUT, Sample, margin, severity
 from models.description.limits import Limit
+from models.times import SECOND
 
 SURE = 1.645
 """Standard deviations beyond a limit at which one sample can be enough: the normal's 95%."""
 # By judgement: less calls a gauge stuck, or a pass a new one, sooner, and less surely.
 STUCK = 10
 """Equal readings in a row. Noise changes a working gauge's last digit sooner."""
-BREAK, BREAK_STEPS = 10_000_000, 20
-"""A gap of this many µs, and of this many of the longest steps so far, parts two passes."""
+BREAK, BREAK_STEPS = 10 * SECOND, 20
+"""A gap this long, and of this many of the longest steps so far, parts two passes."""
 ROUNDING = 1e-3
 """Of the standard deviation. A batch was within 1e-5 of single answers (docs/performance.md)."""
 NEVER = 2**62

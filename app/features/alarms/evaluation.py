@@ -37,7 +37,14 @@ RECORDINGS = 20
 EXCURSIONS = 500  # These four are by judgement.
 """What one evaluation takes on at most, so that no other bridge or writer waits long for it."""
 EXAMINE_EVERY = 300 * times.SECOND  # By judgement: a fault is told late, or is dear to seek.
-WITHDRAWN = "the readings were only late"
+
+
+def _withdraw(alarm: Record, site: Site) -> None:
+    store.withdraw(site.connection, alarm, "the readings were only late")
+
+
+def _set(key: Key, message: str | None, members: Sequence[str], site: Site) -> None:
+    store.set_condition(site.connection, site.id, *key, message, len(members) or 1, members)
 
 
 class Evaluation:
@@ -51,7 +58,7 @@ class Evaluation:
     ) -> None:
         self._standing, self.id, self._raised = standing, standing.id, raised
         self._structure = structure = structures.parse(standing.description)
-        self._connection, self._site = connection, Site(connection, standing.id, structure)
+        self._site = Site(connection, standing.id, structure)
         self._memory = Memory.model_validate_json(standing.memory or "{}")
         self._judge = Judge(database, self._site, model)
         self._on_readings = [k for k, each in structure.limits_in_force.items() if not each.damage]
@@ -157,7 +164,7 @@ class Evaluation:
             traces = {k: t.between(period[0], cut) for k, t in traces.items()}
             period = (period[0], cut)
             end = cut
-        if retired := retention.horizon(self._connection, self.id, np.array(period)):
+        if retired := retention.horizon(self._site.connection, self.id, np.array(period)):
             period = retired + 1, period[1]
         self._splice(traces if period[0] <= period[1] else {}, period, is_last)
         self._wait_for_model("field", period)
@@ -228,17 +235,11 @@ class Evaluation:
 
     def _say(self, said: Mapping[Key, Condition]) -> None:
         raised = {(alarm.kind, alarm.name): alarm for alarm in self._raised}
-        for key, condition in said.items():
-            alarm = raised.get(key)
-            if (alarm and condition.never_held) or condition.message != (alarm and alarm.message):
-                self._writes.append(partial(self._set, key, condition, alarm))
-
-    def _set(self, key: Key, condition: Condition, alarm: Record | None, site: Site) -> None:
-        message, members, never_held = condition
-        if alarm and never_held:
-            store.withdraw(site.connection, alarm, WITHDRAWN)
-        else:
-            store.set_condition(site.connection, site.id, *key, message, len(members) or 1, members)
+        for key, (message, members, never_held) in said.items():
+            if (alarm := raised.get(key)) and never_held:
+                self._writes.append(partial(_withdraw, alarm))
+            elif message != (alarm and alarm.message):
+                self._writes.append(partial(_set, key, message, members))
 
     def run(self, rows: Sequence[Record], *, backlog: bool) -> None:
         """Look at as many arrivals as one evaluation should take on, beginning with the first."""
@@ -268,8 +269,8 @@ class Evaluation:
             said["silence", "clock"] = conditions.of_clock(own)
         gateway = said["silence", "gateway"] = conditions.of_gateway(structure, own)
         self._silent_at = None if gateway.message else own.hearing.silent_at(structure)
-        had_model = "damage" in own.unjudged and versions.live(self._connection, self.id, "damage")
-        self._say(said | conditions.of_models(structure, own, bool(had_model)))
+        live = "damage" in own.unjudged and versions.live(self._site.connection, self.id, "damage")
+        self._say(said | conditions.of_models(structure, own, has_had_damage_model=bool(live)))
 
     def commit(self, connection: Connection) -> bool:
         """Write, and tell whether it could. If so, the caller takes the arrivals at once."""

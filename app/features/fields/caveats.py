@@ -33,11 +33,12 @@ def _steps(report: FieldReport, structure: Structure, used: list[str], time: int
     """Warn of a gauge that has changed, and that too few others could overrule."""
     warnings, in_force = [], structure.calibrations(time)
     for change in report.get("changes", []):
+        if change["sensor"] not in used:
+            continue
         start = times.to_micros(datetime.fromisoformat(change["time"]))
-        if change["sensor"] in used and start <= time:
-            explained = in_force[change["sensor"]].since
-            if explained is None or explained < start - times.DAY:
-                warnings.append(f"{change['message']}, at {change['time']}; it is used as it reads")
+        explained = in_force[change["sensor"]].since
+        if start <= time and (explained is None or explained < start - times.DAY):
+            warnings.append(f"{change['message']}, at {change['time']}; it is used as it reads")
     return warnings
 
 

@@ -65,10 +65,9 @@ class Finding(BaseModel):
         moved = Moved.of(movement)
         if movement.state == "still":
             bound = 1e3 * (abs(moved.size.value) + 2 * moved.size.std)
-            said = (
-                f"No movement shows since {moved.since:%Y-%m-%d}; any sag is under {bound:.1f} mm"
-            )
-            return cls(state="still", message=said, movement=None)
+            sag = f"any sag is under {bound:.1f} mm"
+            message = f"No movement shows since {moved.since:%Y-%m-%d}; {sag}"
+            return cls(state="still", message=message, movement=None)
         opening = {"moved": "The", "unclear": "Either gauges have drifted, or the"}[movement.state]
         message = f"{opening} structure has moved {moved.in_words()}"
         return cls(state=movement.state, message=message, movement=moved)

@@ -33,6 +33,10 @@ class Chunk:
     carried: list[Episode] = field(default_factory=list)
     """Open episodes that were found under another limit. Each comes after its `last` sample."""
 
+    @property
+    def last(self) -> int:
+        return max([each.time for each in self.samples] + [each.last for each in self.carried])
+
 
 _CHUNK = TypeAdapter(Chunk)
 
@@ -134,9 +138,7 @@ def splice(
         later = next(stored, None)
     if later:
         return Splice(begin, later.first, chunks, fold.episodes, None)
-    kept = [s.time for last in chunks[-1:] for s in last.samples]
-    kept += [e.last for last in chunks[-1:] for e in last.carried]
-    tail = max(kept, default=begin - 1), fold.state.wakes(limit)
+    tail = chunks[-1].last if chunks else begin - 1, fold.state.wakes(limit)
     fold.finish()
     return Splice(begin, NEVER + 1, chunks, fold.episodes, tail)
 

@@ -19,6 +19,7 @@ from models.alarms.traces import Sample, severity
 
 MOST_SENT = 5  # By judgement.
 """Of the alarms that are found together and are already over, so that an archive floods nobody."""
+UNFOUNDED = "the readings as now stored do not raise it"
 
 
 def _own(structure_id: str, name: str) -> ColumnElement[bool]:
@@ -85,10 +86,8 @@ class Reconciliation:
         if event is None:
             said = "level", "value", "passes", "doubt", "zone", "details"
             changed = {name for name in said if state[name] != getattr(alarm, name)}
-            if alarm.peak_time is None and not changed & {"level", "value"}:
-                state = {
-                    k: state[k] for k in ("start", "last", "settled")
-                }  # An old release raised it.
+            if alarm.peak_time is None and not changed & {"level", "value"}:  # From an old release.
+                state = {k: state[k] for k in ("start", "last", "settled")}
             elif changed:
                 event = "revised"
                 sent = bool(changed & {"level", "doubt"})
@@ -122,9 +121,7 @@ class Reconciliation:
         for alarm in self._connection.execute(query).all():
             heir = next((k for k, each in enumerate(episodes) if _overlap(alarm, each)), None)
             if heir is None:
-                store.withdraw(
-                    self._connection, alarm, "the readings as now stored do not raise it"
-                )
+                store.withdraw(self._connection, alarm, UNFOUNDED)
             else:
                 heirs[heir].append(alarm)
         new = []
