@@ -1,6 +1,5 @@
 """The Celery worker: runs one job at a time, and looks for forgotten ones while idle."""
 
-import logging
 import sqlite3
 from contextlib import closing
 from threading import Event, Lock, Thread
@@ -11,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from app.database import Database
 from app.operations.housekeeping import keep_house
 from app.operations.logs import log_as_json
+from app.repeating import repeat
 from app.settings import Settings
 from app.storage import leases
 from app.storage.broker import EMBEDDED_BROKER, RUN_JOB, SIMULATE, celery_app, wake
@@ -49,6 +49,8 @@ class Worker:
 
     def _sweep(self) -> None:
         """Wake jobs whose message was lost or whose worker died."""
+        if self._busy.locked():
+            return
         with self._database.read() as connection:
             waiting = leases.waiting(connection, limit=1)
         for job_id in waiting:
@@ -58,20 +60,13 @@ class Worker:
             with closing(sqlite3.connect(self._settings.data / EMBEDDED_BROKER)) as broker, broker:
                 broker.execute("DELETE FROM kombu_message WHERE NOT visible")
 
-    def _sweep_while_idle(self) -> None:
-        while not self._stopping.wait(SWEEP_SECONDS):
-            try:
-                if not self._busy.locked():
-                    self._sweep()
-            except Exception as error:
-                logging.getLogger(__name__).warning("could not look for waiting jobs: %s", error)
-
     def start(self, *, with_scheduler: bool) -> None:
         share_gpus()
         threadpool_limits(1, "blas")  # TensorFlow has the cores; a second pool would fight it.
         self._celery.task(name=RUN_JOB, typing=False)(self.run_job)
         self._celery.task(name=SIMULATE, typing=False)(self.simulate)
-        sweeper = Thread(target=self._sweep_while_idle, daemon=True)
+        duty = "looking for waiting jobs", self._sweep, SWEEP_SECONDS, self._stopping
+        sweeper = Thread(target=repeat, args=duty, daemon=True)
         worker_ready.connect(lambda **_: sweeper.start(), weak=False)
         setup_logging.connect(lambda **_: log_as_json(self._settings.log_level), weak=False)
         if with_scheduler:

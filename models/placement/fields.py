@@ -10,6 +10,7 @@ from models.arrays import Array
 from models.description.quantities import CUT_FORCES, MOMENTS, Quantity, unit_of
 from models.description.sensors import Sensor
 from models.errors import ModelError
+from models.inference.instants import slices
 from models.inference.observations import GAIN_ERROR
 from models.mechanics.combinations import parts_of
 from models.mechanics.statics import LinearStructure
@@ -92,7 +93,7 @@ class FieldDesign:
         return float(self._mean(self._squares))
 
     def errors_with(self) -> Array:
-        parts = (slice(start, start + AT_ONCE) for start in range(0, len(self._left), AT_ONCE))
+        parts = slices(len(self._left), AT_ONCE)
         return np.concatenate([self._mean(self._squares_after(part, 1)) for part in parts])
 
     def errors_without(self, chosen: list[int]) -> Array:

@@ -11,6 +11,7 @@ from math import comb
 import numpy as np
 
 from models.arrays import Array, Namespace, Tensor
+from models.inference.instants import slices
 from models.mechanics.plate.description import Plate
 from models.mechanics.plate.probes import Probes
 
@@ -113,7 +114,7 @@ class DeepNetwork:
     def __call__(self, probes: Probes, pressure: float) -> Array:
         pressures = np.full(len(probes.u), pressure)
         inputs, directions, plain, factors = self.scales.arguments(probes, pressures, 4)
-        parts = (slice(start, start + 1024) for start in range(0, len(inputs), 1024))
+        parts = slices(len(inputs), 1024)
         return np.concatenate(
             [measure(self.layers, inputs[p], directions, plain[p], factors[..., p]) for p in parts]
         )

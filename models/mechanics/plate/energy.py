@@ -37,9 +37,8 @@ class Section:
         thermal = xp.asarray(terms.thermal(slab)) @ integrals
         for y, own in girders:
             # The value and the slope on its line. No girder feels the curvature across it.
-            motion = np.eye(across.size)[
-                across.line_features[np.searchsorted(across.lines, y or 0)]
-            ]
+            line = np.searchsorted(across.lines, y or 0)
+            motion = np.eye(across.size)[across.line_features[line]]
             stiffness += motion.T @ terms.quadratic(own)[..., :2, :2] @ motion
             thermal += terms.thermal(own)[:, :2] @ motion
         return cls(stiffness, thermal)
