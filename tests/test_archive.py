@@ -9,6 +9,8 @@ import pytest
 from models import archive
 from models.archive.schema import BY_KIND
 from models.damage.features import ModeSet
+from models.description.loads import Load
+from models.inference.instants import Instants
 from models.records import Record
 
 
@@ -36,3 +38,11 @@ def test_a_renamed_attribute_opens_what_was_stored_before(monkeypatch):
 def test_names_that_look_like_the_archives_own_stay_names():
     value = {"$record": "strain x", "$array": "strain y"}
     assert archive.load(dict[str, str], archive.dump(value)) == value
+
+
+def test_instants_keep_their_loads_and_open_without_any(monkeypatch):
+    instants = Instants(["D1"], np.array([5, 7]), np.ones((2, 1)), {7: Load(pressure=1)})
+    assert archive.load(Instants, archive.dump(instants)).known_loads == instants.known_loads
+    earlier = Record("instants", Instants, "sensors times readings", loads="sensors")
+    monkeypatch.setitem(BY_KIND, Instants, earlier)
+    assert archive.load(Instants, archive.dump(instants)).known_loads == {}

@@ -53,7 +53,7 @@ _RECORDS = [
         Coverage,
         "first last longest_step instants fast_steps covered unknown_gradients misfits",
     ),
-    Record("instants", Instants, "sensors times readings loads"),
+    Record("instants", Instants, "sensors times readings known_loads"),
 ]
 BY_NAME = {record.name: record for record in _RECORDS}
 BY_KIND = {record.kind: record for record in _RECORDS}

@@ -62,7 +62,7 @@ class Estimator(UnknownLoad):
     def batches(self, instants: Instants) -> Iterator[Batch]:
         """Those under unknown loads, and then one for each instant with a stored load."""
         yield from super().batches(instants)
-        for time, load in instants.loads.items():
+        for time, load in instants.known_loads.items():
             instant = instants[instants.times == time]
             with suppress(ModelError):  # The description has changed, and it is off the deck.
                 observed = self.gauges.observe(instant).stated(load.temperature_difference)

@@ -28,8 +28,8 @@ class Instants:
     times: Array
     readings: Array
     """[instant, sensor], as posted. NaN where there is none."""
-    loads: Mapping[int, Load] = field(default_factory=dict)
-    """The known ones, by their instants' times and in that order."""
+    known_loads: Mapping[int, Load] = field(default_factory=dict)
+    """By their instants' times, and in that order."""
 
     @classmethod
     def one(cls, sensors: list[str], time: int, readings: Mapping[str, float]) -> Self:
@@ -41,8 +41,8 @@ class Instants:
 
     def __getitem__(self, chosen: Array) -> Self:
         times = self.times[chosen]
-        loads = {time: load for time, load in self.loads.items() if time in times}
-        return replace(self, times=times, readings=self.readings[chosen], loads=loads)
+        loads = {time: load for time, load in self.known_loads.items() if time in times}
+        return replace(self, times=times, readings=self.readings[chosen], known_loads=loads)
 
     def spread(self, count: int) -> Self:
         """At most `count` of them, evenly."""

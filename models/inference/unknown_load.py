@@ -43,7 +43,7 @@ class UnknownLoad(LoadModel):
 
     def batches(self, instants: Instants) -> Iterator[Batch]:
         """Of the instants that have no stored load."""
-        return batches(self, instants[~np.isin(instants.times, [*instants.loads])])
+        return batches(self, instants[~np.isin(instants.times, [*instants.known_loads])])
 
     def force_error(self, mean_std: Tensor) -> Tensor:
         return np.hypot(self._stiffness_error, self.deck.material.thermal_softening * mean_std)

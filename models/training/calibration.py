@@ -41,7 +41,7 @@ def _measurements(
 ) -> Measurements:
     deck, gauges = structure.deck, structure.gauges
     warmer, difference = np.nan_to_num([tests.warmer, tests.difference])
-    loads = [*history.tests.loads.values()]
+    loads = [*history.tests.known_loads.values()]
     for row, load in enumerate(loads):
         if load.temperature_difference is not None:
             difference[row] = load.temperature_difference

@@ -148,9 +148,8 @@ def train_deep(
 
 def _stored(plate: Plate, gauges: Gauges, tests: Instants) -> Readings:
     """The load test's readings under uniform pressures, with zeros and weather taken out."""
-    pressures = np.array(
-        [np.nan if load.patches else load.pressure for load in tests.loads.values()]
-    )
+    loads = tests.known_loads.values()
+    pressures = np.array([np.nan if load.patches else load.pressure for load in loads])
     values = gauges.observe(tests).values.T if len(tests) else np.empty((0, 0))
     rows, sensors = np.nonzero(np.isfinite(values + pressures[:, None]))
     where = sensor_probes(plate, [gauges.sensors[k] for k in sensors])

@@ -27,10 +27,10 @@ SIGNIFICANT = 4
 def _responses(model: FieldModel, structure: Structure, tests: Instants) -> Array:
     """[(ratio to the model's, its std), load]. One wild gauge moves neither."""
     gauges, mechanics = Gauges(model, structure), model.coarse
-    loads = [Load(pressure=each.pressure, patches=each.patches) for each in tests.loads.values()]
+    loads = [Load(pressure=k.pressure, patches=k.patches) for k in tests.known_loads.values()]
     readings = mechanics.read(gauges.sensors, mechanics.respond([GRADIENT, *loads], 1e-5))
     observed, found = gauges.observe(tests), np.full((2, len(tests)), np.inf)
-    for row, load in enumerate(tests.loads.values()):
+    for row, load in enumerate(tests.known_loads.values()):
         used, weather = np.isfinite(observed.values[:, row]), observed.heat[row]
         values, noise = observed.values[used, row], observed.noise[used, observed.regimes[row]]
         thermal, expected = readings[used][:, [0, 1 + row]].T

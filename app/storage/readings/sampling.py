@@ -39,7 +39,7 @@ def with_loads(site: Site, instants: Instants, most: int) -> Instants:
     known = np.flatnonzero(loads.covers(site, instants.times))
     dropped, kept = np.split(known, [max(len(known) - most, 0)])
     applied = {t: load for t in instants.times[kept].tolist() if (load := loads.at(site, t))}
-    return replace(instants, loads=applied)[np.delete(np.arange(len(instants)), dropped)]
+    return replace(instants, known_loads=applied)[np.delete(np.arange(len(instants)), dropped)]
 
 
 def load_test(site: Site) -> Instants:
