@@ -49,6 +49,13 @@ def test_reactions_sum_to_the_load(changes):
         assert value(model, "total_load", [[2, 1]], load) == pytest.approx(total, rel=1e-5)
 
 
+def test_a_load_is_integrated_once_however_many_points_are_asked(monkeypatch):
+    model, integrated, integrate = estimator(), [], RitzPlate.patch_forces
+    monkeypatch.setattr(RitzPlate, "patch_forces", lambda *a: integrated.append(1) or integrate(*a))
+    value(model, "section_shear", np.tile([2, 1], (3000, 1)), WHEEL)
+    assert len(integrated) == 2  # By the fine network and by the coarse one.
+
+
 def test_two_spans_react_as_a_continuous_beam():
     model = estimator(spans=[10, 10], material=CONCRETE | {"poisson_ratio": 0})
     reactions = value(model, "reaction", [[0, 1], [10, 1], [20, 1]], Load(pressure=1e3))

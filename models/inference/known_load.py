@@ -16,7 +16,7 @@ from scipy.special import softmax
 from models.arrays import Array
 from models.cache import Cache
 from models.description.loads import Load
-from models.description.quantities import Quantity, is_force
+from models.description.quantities import CUT_FORCES, Quantity, is_force
 from models.inference.load_model import SHARED_GAIN, GradientError, LoadModel
 from models.inference.model import FieldModel
 from models.inference.observations import Gauges, Observations
@@ -24,7 +24,7 @@ from models.inference.posterior import Posterior, squared_norms
 from models.inference.temperature import Temperature
 from models.inference.update import ALL, GaussianUpdate, Residuals
 from models.mechanics.parameters import STIFFNESS
-from models.mechanics.patches import overhang_caveats
+from models.mechanics.patches import load_before, overhang_caveats
 from models.mechanics.statics import GRADIENT
 
 # By judgement: heavier tails follow an unusual structure sooner, and a faulty gauge too.
@@ -104,9 +104,10 @@ class KnownLoad(LoadModel):
         coarse, self._both = model.coarse, np.array([[heat.difference], [1]])
         forces = np.column_stack([model.fine.forces(each) for each in (GRADIENT, self._load)])
         self._fine = model.fine.solve(forces, softening=softening)
-        forces = coarse.forces(load.model_copy(update={"temperature_difference": heat.difference}))
-        drawn = coarse.solve(forces[:, None], softening=softening)
+        applied = coarse.forces(load.model_copy(update={"temperature_difference": heat.difference}))
+        drawn = coarse.solve(applied[:, None], softening=softening)
         waves = softening * coarse.stiffness_forces(drawn[:, 0])[:, 1:]
+        self._forces = forces[:, 1:], np.column_stack([applied, waves])
         forces = np.hstack([waves, *coarse.spring_forces(drawn)])
         moves = np.hstack([drawn[:, :0], *coarse.support_movements(drawn)])
         changes = coarse.solve(
@@ -131,12 +132,16 @@ class KnownLoad(LoadModel):
         model = self._model
         fine = model.fine.observe(quantity, points, self._fine, depth)
         rough = model.coarse.observe(quantity, points, self._rough, depth)
-        if is_force(quantity):
+        if quantity in CUT_FORCES:
+            held = load_before(self.deck, self._load, points) if quantity == "section_shear" else 0
+            pairs = zip((model.fine, model.coarse), (fine[:, 1:], rough), self._forces, strict=True)
+            for each, own, forces in pairs:
+                own[:, : forces.shape[1]] += each.direct(quantity, points, forces) / self._softening
+                own[:, 0] -= held / self._softening
+        elif is_force(quantity):
             values = (fine @ self._both)[:, 0]
             waves = model.coarse.stiffness_effects(quantity, points, self._rough[:, 0], values)
             rough[:, 1 : self._fixity - 1] += waves[:, 1:]
-            fine[:, 1] += model.fine.direct(quantity, points, self._load) / self._softening
-            rough[:, 0] += model.coarse.direct(quantity, points, self._load) / self._softening
         return np.hstack([fine, rough[:, 1:]]), fine @ self._both - rough[:, :1]
 
     def _spread(self, stiffness: int, movement: int) -> Array:

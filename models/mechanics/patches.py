@@ -44,6 +44,18 @@ def patch_rule(deck: Superstructure, patch: Patch, step: float) -> tuple[Array, 
     return y, u, area * patch.force / patch.size**2
 
 
+def load_before(deck: Superstructure, load: Load, points: Array) -> Array:
+    """[point]: the part of a load between the deck's start and the section through each point."""
+    until = deck.to_uy(points)[0]
+    total = load.pressure * deck.width * until
+    for patch in load.patches:
+        _, u, force = patch_rule(deck, patch, patch.size / 8)
+        order = u.argsort(axis=None)
+        u, force = u.ravel()[order], force.ravel()[order]
+        total += np.interp(until, u, force.cumsum() - force / 2, 0, force.sum())
+    return total
+
+
 def require_on_deck(deck: Superstructure, load: Load) -> None:
     """Only a patch that is not plainly on the deck is integrated: a load test has thousands."""
     length, skew = sum(deck.spans), deck.tan_skew

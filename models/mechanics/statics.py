@@ -79,9 +79,11 @@ class LinearStructure(ABC):
     ) -> Array:
         """[point, case] of a linear quantity, at the reference temperature."""
 
-    def direct(self, quantity: Quantity, points: Array, load: Load) -> Array:
-        """[point]: what a load adds to `observe` without bending anything, as to a reaction."""
-        return np.zeros(len(points))
+    def direct(self, quantity: Quantity, points: Array, forces: Array) -> Array:
+        """[point, case]: what forces add to a cut force's `observe` without bending anything.
+
+        For `section_shear`, the two come to what the supports before the section bear."""
+        return np.zeros((len(points), forces.shape[1]))
 
     @abstractmethod
     def read(self, sensors: Sequence[Sensor], states: Array) -> Array:
@@ -99,7 +101,7 @@ class LinearStructure(ABC):
     def stiffness_effects(
         self, quantity: Quantity, points: Array, state: Array, values: Array
     ) -> Array:
-        """[point, stiffness parameter]: the slopes of a force's `values` while the state stays."""
+        """[point, stiffness parameter]: slopes of a local force's `values` at a fixed state."""
 
     @property
     @abstractmethod

@@ -11,9 +11,7 @@ from typing import Self
 import numpy as np
 
 from models.arrays import Array
-from models.description.loads import Load
 from models.description.quantities import Quantity
-from models.mechanics.patches import patch_rule
 from models.mechanics.plate.features import Axis, Table
 from models.mechanics.plate.network import Network
 from models.mechanics.plate.places import supports_at
@@ -44,8 +42,6 @@ class Cuts:
     network: Network
     along: Array
     across: Array
-    until: Array
-    """[cut]: the `u` up to which loads are on the lifted side."""
 
     @classmethod
     def of(cls, network: Network, quantity: Quantity, points: Array) -> Self:
@@ -53,14 +49,14 @@ class Cuts:
         u = plate.to_uy(points)[0]
         if quantity == "section_shear":
             lifted = np.arange(len(plate.u_lines)) <= axes[0].panel_of(u)[:, None]
-            return cls(network, _lifts(axes[0], tables[0], lifted, u)[None], axes[1].rigid[:1], u)
+            return cls(network, _lifts(axes[0], tables[0], lifted, u)[None], axes[1].rigid[:1])
         held, is_side = plate.support_lines, np.eye(len(plate.y_lines))[[0, -1]]
         on_lines, on_sides = supports_at(plate, quantity, points)
         # A corner's force counts for the end or the pier, and not for the side as well.
         between = axes[0].rigid[0] - _lifts(axes[0], tables[0], held[None])
         along = [_lifts(axes[0], tables[0], on_lines), *(on_sides.T[..., None] * between)]
         sides = _lifts(axes[1], tables[1], is_side)
-        return cls(network, np.array(along), np.vstack([axes[1].rigid[0], sides]), 0 * u)
+        return cls(network, np.array(along), np.vstack([axes[1].rigid[0], sides]))
 
     def work(self, forces: Array) -> Array:
         """[cut, shape] of forces [i, shape, j]."""
@@ -74,14 +70,3 @@ class Cuts:
             for along, across in zip(stiffness.along, stiffness.across, strict=True)
         )
         return np.asarray((self.along @ np.asarray(forces)).sum(axis=0))
-
-    def carried(self, load: Load) -> Array:
-        """[cut]: the part of a known load that is on the lifted side."""
-        plate = self.network.plate
-        total = load.pressure * plate.width * self.until
-        for patch in load.patches if self.until.any() else ():
-            _, u, force = patch_rule(plate, patch, patch.size / 8)
-            order = u.argsort(axis=None)
-            u, force = u.ravel()[order], force.ravel()[order]
-            total += np.interp(self.until, u, force.cumsum() - force / 2, 0, force.sum())
-        return total

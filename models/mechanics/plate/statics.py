@@ -104,11 +104,8 @@ class RitzPlate(Network, LinearStructure):
             values = values + slope[:, None] * self._probed(where.lever, states)
         return np.asarray(values * modulus(self.plate, self.profile, where.u)[:, None])
 
-    def direct(self, quantity: Quantity, points: Array, load: Load) -> Array:
-        if quantity not in CUT_FORCES:
-            return super().direct(quantity, points, load)
-        cuts, forces = Cuts.of(self, quantity, points), self._batch(self.forces(load)[:, None])
-        return np.asarray(cuts.work(forces)[:, 0] - cuts.carried(load))
+    def direct(self, quantity: Quantity, points: Array, forces: Array) -> Array:
+        return Cuts.of(self, quantity, points).work(self._batch(forces))
 
     def read(self, sensors: Sequence[Sensor], states: Array) -> Array:
         return self._probed(sensor_probes(self.plate, sensors), states)
@@ -136,8 +133,6 @@ class RitzPlate(Network, LinearStructure):
     def stiffness_effects(
         self, quantity: Quantity, points: Array, state: Array, values: Array
     ) -> Array:
-        if quantity in CUT_FORCES:
-            return Cuts.of(self, quantity, points).work(self._batch(self.stiffness_forces(state)))
         where = probes(self.plate, quantity, points)
         effects = stiffness_shapes(self.plate, where.u) * values
         if where.lever is not None:
