@@ -1,4 +1,4 @@
-"""Array types shared by the numerical code."""
+"""Array types shared by the numerical code, and how it cuts work into pieces."""
 
 from types import ModuleType
 from typing import Any
@@ -12,3 +12,8 @@ type Tensor = Any
 
 type Namespace = ModuleType
 """`numpy` when answering, `tensorflow.experimental.numpy` when training."""
+
+
+def slices(total: int, size: int) -> list[slice]:
+    """That cover `total` in pieces of this size."""
+    return [slice(start, start + size) for start in range(0, total, size)]

@@ -9,6 +9,7 @@ from typing import Annotated, NamedTuple, Self
 from unicodedata import normalize
 from zoneinfo import ZoneInfo
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from models.description import units
@@ -105,7 +106,8 @@ class Structure(Description):
         for sensor in self.sensors:
             self._check_names(sensor)
             with _blaming(f"sensor {sensor.id}"):
-                self._check_place(sensor)
+                if self.model and sensor.measures:
+                    self.model.require_sensor(sensor)
                 self._check_formula(sensor)
         if isinstance(self.model, Superstructure) and isinstance(self.load, TrafficLoad):
             for lane in self.load.lanes:
@@ -113,7 +115,11 @@ class Structure(Description):
                     raise ValueError(f"load.lanes: y = {lane:g} is outside the width")
         excitation = self.damage and self.damage.excitation
         if self.model and not self.has_fields and excitation and excitation.kind == "traffic":
-            raise ValueError("damage.excitation: traffic needs a plate model")
+            raise ValueError("damage.excitation: traffic needs a plate or a deck model")
+        if self.damage and self.model:
+            for name, zone in self.damage.zones.items():
+                with _blaming(f"zone {name}"):
+                    self.model.narrowed(zone)
         return self
 
     @model_validator(mode="after")
@@ -130,7 +136,7 @@ class Structure(Description):
                     virtual.fatigue.require_stress(virtual.quantity)
         for name, check in self.checks.items():
             with _blaming(f"check {name}"):
-                self.deck.within(check.region, check.girder)
+                self.deck.checked(check)
         for name, limit in self.limits.items():
             with _blaming(f"limit {name}"):
                 self._check_limit(limit)
@@ -163,13 +169,6 @@ class Structure(Description):
             term = self.sensor_named(name)
             if term is None or term.formula:
                 raise ModelError(f"its formula needs {name!r} to be a measured sensor")
-
-    def _check_place(self, sensor: Sensor) -> None:
-        if self.model is None or sensor.measures in (None, "temperature"):
-            return
-        self.model.require_on(sensor.point)
-        if self.has_fields and sensor.senses_load:
-            self.deck.require_quantity(sensor.reads, sensor.point, sensor.depth)
 
     @cached_property
     def _names(self) -> dict[str, Sensor]:
@@ -238,15 +237,16 @@ class Structure(Description):
     @property
     def deck(self) -> Superstructure:
         if not isinstance(self.model, Superstructure):
-            raise ModelError('fields need a structure whose model.kind is "plate"')
+            raise ModelError('fields need a structure whose model.kind is "plate" or "deck"')
         return self.model
 
     @cached_property
     def channels(self) -> list[Sensor]:
         """The sensors whose recordings show damage: accelerometers, or else displacements."""
         unmodelled = self.model.unmodelled if self.model else ()
+        free = [s for s in self.sensors if s.direction not in unmodelled and not s.across_bearing]
         accelerometers, displacements = (
-            [s for s in self.sensors if s.measures == quantity and s.direction not in unmodelled]
+            [sensor for sensor in free if sensor.measures == quantity]
             for quantity in ("acceleration", "deflection")
         )
         return accelerometers or displacements
@@ -281,7 +281,18 @@ class Structure(Description):
 
     @cached_property
     def thermometers(self) -> list[Sensor]:
-        return [sensor for sensor in self.sensors if sensor.measures == "temperature"]
+        """On a deck the highest and the lowest count as its faces, if they are well apart."""
+        own = [sensor for sensor in self.sensors if sensor.measures == "temperature"]
+        if not self.has_fields or all(sensor.z is None for sensor in own):
+            return own
+        levels = [*map(self.deck.level_of, own)]
+        highest, lowest = float(np.nanmin(levels)), float(np.nanmax(levels))
+        faces = (
+            {highest: "top", lowest: "bottom"} if lowest - highest >= self.deck.height / 4 else {}
+        )
+        return [
+            s.model_copy(update={"face": faces.get(z)}) for s, z in zip(own, levels, strict=True)
+        ]
 
     @cached_property
     def reaches(self) -> dict[str, int]:
@@ -321,7 +332,7 @@ class Structure(Description):
             return self.model_dump_json(include=set(names), exclude_defaults=True)
 
         places = [
-            (s.id, s.quantity, s.x, s.y, s.direction, s.face)
+            (s.id, s.quantity, s.x, s.y, s.direction, s.face, *s.mounting.values())
             for s in self.channels + self.thermometers
         ]
         described = {

@@ -88,20 +88,23 @@ def cancel(job: str, *, url: Url = LOCAL, key: Key) -> None:
 
 
 def _show_field(points: list[list[float]], answer: Any, form: Format) -> None:
-    fields = answer["fields"]
+    fields, axes = answer["fields"], "xyz"[: max(map(len, points))]
+    absent = [[""] * (len(axes) - len(point)) for point in points]
     if form is Format.JSON:
         print(json.dumps(answer | {"points": points}))
     elif form is Format.CSV:
-        print(",".join(["x", "y", *(f"{name},{name}_std" for name in fields)]))
+        print(",".join([*axes, *(f"{name},{name}_std" for name in fields)]))
         columns = [field[part] for field in fields.values() for part in ("value", "std")]
-        for point, *numbers in zip(points, *columns, strict=True):
-            print(",".join(map(str, point + numbers)))
+        for point, blank, *numbers in zip(points, absent, *columns, strict=True):
+            print(",".join(map(str, [*point, *blank, *numbers])))
     else:
-        rows = [[f"{x:g}", f"{y:g}"] for x, y in points]
+        rows = [
+            [f"{k:g}" for k in point] + blank for point, blank in zip(points, absent, strict=True)
+        ]
         for each in fields.values():
             for row, value, std in zip(rows, each["value"], each["std"], strict=True):
                 row.append(f"{value:.4g} ± {std:.2g}")
-        show_table(["x", "y", *(f"{name} ({f['unit']})" for name, f in fields.items())], rows)
+        show_table([*axes, *(f"{name} ({f['unit']})" for name, f in fields.items())], rows)
         console.print(
             f"Model {answer['model']}, load {answer['load']}, {len(answer['used'])} sensors"
             + (f", at {answer['time']}." if answer["time"] else ".")
@@ -116,7 +119,7 @@ def _show_field(points: list[list[float]], answer: Any, form: Format) -> None:
 def field(
     structure: Id,
     *,
-    at: Annotated[list[str], typer.Option(metavar="X,Y", help="A point; repeat for more.")],
+    at: Annotated[list[str], typer.Option(metavar="X,Y[,Z]", help="A point; repeat for more.")],
     quantity: Annotated[list[str], typer.Option("--quantity", "-q", help="Repeat for more.")] = [  # noqa: B006
         "deflection",
         "moment_x",
@@ -125,14 +128,16 @@ def field(
     pressure: Annotated[float | None, typer.Option(help="A known pressure, Pa.")] = None,
     patch: Annotated[list[str], typer.Option(metavar="X,Y,SIZE,FORCE", help="A known wheel.")] = [],  # noqa: B006
     depth: Annotated[
-        float | None, typer.Option(help="Of strains, below the neutral plane.")
+        float | None, typer.Option(help="Of strains in a plate, below the neutral plane.")
     ] = None,
     form: Annotated[Format, typer.Option("--format")] = Format.TABLE,
     url: Url = LOCAL,
     key: Key,
 ) -> None:
     """Estimate quantities at points, each with its standard deviation."""
-    points = [list(_numbers(point, "x,y").values()) for point in at]
+    points = [
+        list(_numbers(point, "x,y,z" if point.count(",") > 1 else "x,y").values()) for point in at
+    ]
     question = {"points": points, "quantities": quantity, "time": time, "depth": depth}
     if pressure is not None or patch:
         patches = [_numbers(each, "x,y,size,force") for each in patch]

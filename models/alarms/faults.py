@@ -72,7 +72,7 @@ def _feels_load(structure: Structure, gauge: Sensor) -> bool:
     """For certain: it is neither near a support nor near the neutral plane."""
     if not structure.has_fields or gauge.quantity == "tilt":
         return False
-    is_shallow = gauge.depth is not None and abs(gauge.depth) < structure.deck.height / 5
+    is_shallow = abs(structure.deck.lever(gauge)) < structure.deck.height / 5
     return structure.deck.clearance(gauge.point) > 0.15 and not is_shallow
 
 

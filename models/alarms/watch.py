@@ -26,7 +26,7 @@ def field_of(structure: Structure, limit: Limit) -> Check | VirtualSensor | None
 
 def of_sensor(sensor: Sensor, times: Array, readings: Array) -> Trace:
     noise = np.full(len(times), sensor.si_noise / abs(sensor.gain))
-    places = None if sensor.x is None else np.broadcast_to(sensor.point, (len(times), 2))
+    places = None if sensor.x is None else np.broadcast_to(sensor.point[:, :2], (len(times), 2))
     return Trace(times, readings, noise, np.zeros(len(times), int), places)
 
 
@@ -39,10 +39,10 @@ def beyond(limit: Limit, trace: Trace) -> Array:
 def _influence(estimator: Estimator, of: Check | VirtualSensor) -> tuple[Array, Influence]:
     """With its points."""
     if isinstance(of, Check):
-        points, depth = estimator.deck.within(of.region, of.girder), None
+        points, depth = estimator.deck.checked(of), None
     else:
         points, depth = of.point, of.depth
-    return points, estimator.influence(of.quantity, points, depth).in_single_precision()
+    return points[:, :2], estimator.influence(of.quantity, points, depth).in_single_precision()
 
 
 class Watch:

@@ -6,13 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from models.arrays import Array
+from models.arrays import Array, slices
 from models.assessment.coverage import Coverage
 from models.description.quantities import Quantity
 from models.inference.batch import Batch
 from models.inference.estimator import Estimator
 from models.inference.influence import Influence
-from models.inference.instants import slices
 from models.mechanics.combinations import combine
 
 TILE = 64, 2048  # By judgement: 512 KiB in single precision.
@@ -68,6 +67,8 @@ class Envelope:
         """Of one of the extremes, or of the largest."""
         at = at or divmod(int(abs(extremes.value).argmax()), len(self.points))
         found = self._estimator.caveats(self.quantity, self.points[at[1]])
+        lowest = extremes.value[0], extremes.std[0]
+        found += self._estimator.uplift(self.quantity, self.points, *lowest)
         if np.broadcast_to(extremes.fits_no_load, extremes.value.shape)[at]:
             found.append(
                 f"the readings at the peak of {self.quantity} fit no load, and std is widened for "

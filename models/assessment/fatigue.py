@@ -34,7 +34,8 @@ _CURVES = {
 
 def stress_factor(detail: Detail, quantity: Quantity) -> float:
     detail.require_stress(quantity)
-    return detail.stress_factor or _CURVES[detail.curve].modulus
+    usual = 1 if quantity.startswith("stress") else _CURVES[detail.curve].modulus
+    return detail.stress_factor or usual
 
 
 def miner_sum(detail: Detail, counts: Array, stress_ranges: Array) -> float:

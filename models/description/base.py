@@ -1,10 +1,13 @@
 """Building blocks of the descriptions that users write."""
 
+from collections.abc import Sequence
+from itertools import chain
 from typing import Annotated
 
+import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from models.arrays import Tensor
+from models.arrays import Array, Tensor
 
 EDGE_TOLERANCE = 1e-3
 """Points this far outside an edge, in m, lie on it: drawings are rounded to millimetres."""
@@ -26,6 +29,22 @@ def _ascending(interval: tuple[float, float]) -> tuple[float, float]:
 
 Interval = Annotated[tuple[float, float], AfterValidator(_ascending)]
 Name = Annotated[str, Field(min_length=1, max_length=100, pattern=r"^[^\x00-\x1f]+$")]
+Level = Annotated[float, Field(ge=-100, le=100)]
+"""`z`: the depth below a deck's road surface, m."""
+Point = Annotated[tuple[float, ...], Field(min_length=2, max_length=3)]
+EVERYWHERE = (-1e9, 1e9)
+
+
+def as_array(points: Sequence[Sequence[float]]) -> Array:
+    """[point, (x, y)], or (x, y, z) if any has a `z`. The others' is then NaN."""
+    numbers = np.fromiter(chain.from_iterable(points), float)
+    if len(numbers) % len(points):
+        return np.array([(*point, np.nan)[:3] for point in points])
+    return numbers.reshape(len(points), -1)
+
+
+def one_point(x: float | None, y: float | None, z: float | None) -> Array:
+    return np.array([[x, y] if z is None else [x, y, z]])
 
 
 class Rectangle(Description):

@@ -6,8 +6,16 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from models.arrays import Array
-from models.description.base import Description, Interval, Rectangle
-from models.description.quantities import Quantity, is_force
+from models.description.base import (
+    EVERYWHERE,
+    Description,
+    Interval,
+    Level,
+    Name,
+    Rectangle,
+    one_point,
+)
+from models.description.quantities import Quantity, is_at_a_point, is_force
 from models.errors import ModelError
 
 Depth = Annotated[float, Field(ge=-100, le=100)]
@@ -24,7 +32,7 @@ class Detail(Description):
     strength: float = Field(ge=1e6, le=2e9)
     """Pa: the range at 2·10⁶ cycles for steel, at 10⁶ for bars, and at 10⁷ for welded bars."""
     stress_factor: float | None = Field(default=None, gt=0, le=1e13)
-    """Pa for each SI unit of the quantity. Absent, for a strain: the steel's modulus."""
+    """Pa for each SI unit of the quantity. Absent: 1, or for a strain the steel's modulus."""
     partial_factor: Factor = 1
     """On the stress ranges."""
     slope: float | None = Field(default=None, ge=1, le=30)
@@ -32,7 +40,7 @@ class Detail(Description):
     """In place of the curve's own slopes, before and after its knee."""
 
     def require_stress(self, quantity: Quantity) -> None:
-        if self.stress_factor is None and not quantity.startswith("strain"):
+        if self.stress_factor is None and not quantity.startswith(("strain", "stress")):
             raise ModelError(f"fatigue needs a stress_factor that turns {quantity} into a stress")
 
 
@@ -40,13 +48,15 @@ class VirtualSensor(Description):
     quantity: Quantity
     x: float
     y: float
+    z: Level | None = None
+    """On a deck. Absent: the underside."""
     depth: Depth | None = None
-    """Of a strain, below the neutral plane. Absent: the soffit."""
+    """Of a strain in a plate, below the neutral plane. Absent: the soffit."""
     fatigue: Detail | None = None
 
     @property
     def point(self) -> Array:
-        return np.array([[self.x, self.y]])
+        return one_point(self.x, self.y, self.z)
 
 
 class Factors(Description):
@@ -79,8 +89,10 @@ class Check(Description):
     x: Interval | None = None
     y: Interval | None = None
     """The region. Absent: the whole length or width."""
-    girder: float | None = None
-    """`y` of the girder, for a girder's moment or shear."""
+    z: Level | None = None
+    """On a deck. Absent: the underside."""
+    girder: float | Name | None = None
+    """The girder's `y`, or on a deck its id. A girder's moment or shear needs one."""
     capacity: Effect | tuple[Effect, Effect]
     """Signed like the quantity, or a negative and a positive one. For a shear, one is for both."""
     permanent: Effect
@@ -89,13 +101,14 @@ class Check(Description):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if not is_force(self.quantity) or self.quantity in ("reaction", "total_load"):
-            raise ValueError(f"a check is on a moment or a shear, not on {self.quantity}")
-        if self.quantity.startswith("girder") != (self.girder is not None):
-            raise ValueError("give girder, its y, for girder_moment and girder_shear and no other")
+        if self.quantity == "total_load":
+            raise ValueError("a check is on an effect of the load, not on total_load")
+        is_on_girder = self.quantity.startswith("girder")
+        if is_on_girder != (self.girder is not None) and not is_at_a_point(self.quantity):
+            raise ValueError("give girder for girder_moment and girder_shear, and no other force")
         if isinstance(self.capacity, tuple) and not self.capacity[0] < 0 < self.capacity[1]:
             raise ValueError("a pair of capacities is a negative one and then a positive one")
-        if abs(self.capacities).min() < 1:
+        if abs(self.capacities).min() < (1 if is_force(self.quantity) else 1e-9):
             raise ValueError("a capacity is in N and m, and cannot be 0")
         sign = {"top": -1, "bottom": 1}.get(self.quantity.rpartition("_")[2], 0)
         if (sign * self.capacities).min() < 0:
@@ -110,8 +123,7 @@ class Check(Description):
 
     @property
     def region(self) -> Rectangle:
-        everywhere = (-1e9, 1e9)
-        return Rectangle(x=self.x or everywhere, y=self.y or everywhere)
+        return Rectangle(x=self.x or EVERYWHERE, y=self.y or EVERYWHERE)
 
     @property
     def lines(self) -> tuple[Array, Array]:

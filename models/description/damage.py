@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from models.description.base import Description, Interval, Name, Rectangle
+from models.description.base import EVERYWHERE, Description, Interval, Name, Rectangle
 
 
 class Earthquake(Description):
@@ -42,8 +42,15 @@ class Climate(Description):
         return min(m - 2 * s for m, s in months), max(m + 2 * s for m, s in months)
 
 
+class Zone(Rectangle):
+    y: Interval = EVERYWHERE
+    """Absent: the whole width."""
+    girder: Name | None = None
+    """The id of a deck's girder, which alone is then damaged."""
+
+
 class Damage(Description):
-    zones: dict[Name, Rectangle] = Field(default={}, max_length=100)
+    zones: dict[Name, Zone] = Field(default={}, max_length=100)
     severity: Interval = (0.05, 0.4)
     """The range of the fraction of the modulus lost."""
     sample_rate: float | None = Field(default=None, gt=0)

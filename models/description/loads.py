@@ -20,14 +20,14 @@ class Patch(Description):
 
 class Load(Description):
     pressure: float = Field(default=0, ge=-1e12, le=1e12)
-    """Pa, downward, on the whole plate."""
+    """Pa, downward, on the whole deck."""
     patches: tuple[Patch, ...] = Field(default=(), max_length=1000, fail_fast=True)
     temperature_difference: float | None = Field(default=None, ge=-200, le=200)
     """Top minus bottom, K. Absent: what the thermometers read."""
 
 
 class UniformLoad(Description):
-    """A pressure of unknown size on the whole plate."""
+    """A pressure of unknown size on the whole deck."""
 
     kind: Literal["uniform"]
 

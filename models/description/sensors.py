@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Literal, Self
+from typing import Literal, Self, cast
 
-import numpy as np
 from pydantic import AwareDatetime, Field, model_validator
 
 from models.arrays import Array
-from models.description.base import Description, Name
+from models.description.base import Description, Level, Name, one_point
 from models.description.quantities import Quantity
 from models.description.units import FREEZING, UNITS, symbol
 from models.times import to_micros
@@ -85,6 +84,14 @@ class Sensor(Description):
     """A strain gauge's distance below the neutral plane, m. Absent: the soffit."""
     compensated: bool = False
     """The gauge does not show free thermal strain."""
+    z: Level | None = None
+    """On a deck, in place of `depth` or `face`. Absent: the underside."""
+    angle: float = Field(default=0, ge=-180, le=180)
+    """Of a strain gauge on a deck, degrees from `x`: towards +`y`, or on a web downwards."""
+    gauge_length: float | None = Field(default=None, gt=0, le=100)
+    """A strain gauge on a deck reads the mean over this length about its place, m."""
+    across_bearing: bool = False
+    """A deflection sensor reads the movement in its `direction` of the bearing at its place."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -108,7 +115,19 @@ class Sensor(Description):
             raise ValueError(f"sensor {self.id}: scale cannot be 0")
         if self.quantity in ("strain", "tilt") and self.direction == "z":
             raise ValueError(f"sensor {self.id}: the direction of a {self.quantity} is x or y")
+        if (self.angle or self.gauge_length) and self.quantity != "strain":
+            raise ValueError(f"sensor {self.id}: only a strain has an angle or a gauge_length")
+        if self.angle and self.direction == "y":
+            raise ValueError(f"sensor {self.id}: its angle is from x, so give no direction")
+        if self.across_bearing and self.quantity != "deflection":
+            raise ValueError(f"sensor {self.id}: only a deflection is measured across a bearing")
         return self
+
+    @property
+    def mounting(self) -> dict[str, float]:
+        """Those of its fields that only a deck can use, if they are set."""
+        others = {k: v for k in ("angle", "gauge_length", "across_bearing") if (v := vars(self)[k])}
+        return others if self.z is None else {"z": self.z} | others
 
     @property
     def names(self) -> list[str]:
@@ -154,14 +173,17 @@ class Sensor(Description):
     @property
     def reads(self) -> Quantity:
         """The field that a deflection, strain or tilt sensor measures."""
+        if self.across_bearing:
+            return cast(Quantity, f"bearing_movement_{self.direction or 'z'}")
         return _FIELDS.get((self.quantity, self.direction or "x"), "deflection")
 
     @property
     def point(self) -> Array:
-        return np.array([[self.x, self.y]])
+        return one_point(self.x, self.y, self.z)
 
     @property
     def senses_load(self) -> bool:
-        """Whether a deck's fields can be inferred from it. Only vertical movement is modelled."""
+        """Whether a deck's fields can be inferred from it. Sway is used only at a bearing."""
         is_vertical = self.measures == "deflection" and self.direction in (None, "z")
-        return is_vertical or self.measures in ("strain", "tilt")
+        at_bearing = self.measures == "deflection" and self.across_bearing
+        return is_vertical or at_bearing or self.measures in ("strain", "tilt")

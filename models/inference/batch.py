@@ -12,13 +12,14 @@ from functools import cached_property
 
 import numpy as np
 
-from models.arrays import Array
+from models.arrays import Array, slices
 from models.description.quantities import is_force
 from models.inference.influence import Influence
-from models.inference.instants import Instants, slices
+from models.inference.instants import Instants
 from models.inference.load_model import SHARED_GAIN, Coefficients, GradientError, LoadModel
 from models.inference.observations import Observations
 from models.inference.posterior import CHECKED
+from models.inference.temperature import MEASURED_MEAN, PROFILE_ERROR
 from models.inference.update import ALL
 from models.mechanics.combinations import combine, unclipped
 
@@ -84,6 +85,7 @@ class Batch:
         softening = model.deck.material.softening(heat.mean)
         weather = softening, heat.difference, heat.remaining_std, heat.mean_std
         self._weather = np.array([*weather, heat.is_gradient_unknown], np.float32)
+        self._profile, self._uncertain = observed.profile.astype(np.float32), len(model.readings.T)
         self._means: dict[bool, Array] = {}
         self.gauges_used = np.zeros(len(instants), int)
         self.rejected = np.zeros(observed.values.shape, bool)
@@ -143,8 +145,11 @@ class Batch:
 
     def _sums(self, rows: Array, for_forces: bool) -> Array:
         """[row, instant] of `rows·coefficients`."""
+        rows, warm = rows[:, : self._uncertain], rows[:, self._uncertain :]
         sums = self._gathered(lambda p: (p.of_forces if for_forces else p).mean(rows), len(rows))
         sums += rows[:, :1].astype(np.float32) * self._weather[1]
+        if warm.size:
+            sums += warm.astype(np.float32) @ self._profile
         return sums * self._weather[0] if for_forces else sums
 
     def coefficients(self, influence: Influence) -> Array:
@@ -174,12 +179,17 @@ class Batch:
         else:
             parts = np.einsum("qns,sn->qn", shapes, self.coefficients(influence)[:, instants])
         rows, remainder = influence.linearised(parts, points)
-        softening, _, _, mean_std, _ = self._weather[:, ALL if instants is None else instants]
+        rows, warm = rows[:, : self._uncertain], rows[:, self._uncertain :].T
+        at = ALL if instants is None else instants
+        softening, _, _, mean_std, is_unknown = self._weather[:, at]
         variance = np.empty(parts.shape[1])
         for cases, _, posterior in self._by_piece(instants):
             own = cases if len(rows) > 1 else ALL
             posterior = posterior.of_forces if for_forces else posterior
             variance[cases] = posterior.variance(rows[own], remainder[own])
+        if len(warm):
+            variance += (warm[0] * np.where(mean_std, mean_std * is_unknown, MEASURED_MEAN)) ** 2
+            variance += (PROFILE_ERROR * (warm * self._profile[:, at]).sum(axis=0)) ** 2
         if for_forces:
             variance *= softening**2
         shared = self.model.force_error(mean_std) if for_forces else SHARED_GAIN

@@ -7,13 +7,13 @@ from functools import lru_cache
 
 import numpy as np
 
-from models.arrays import Array
+from models.arrays import Array, slices
 from models.description.loads import Load, UniformLoad
 from models.description.quantities import Quantity
 from models.errors import ModelError
 from models.inference.batch import Batch
 from models.inference.influence import PIECE, Influence, Influences
-from models.inference.instants import Instants, slices
+from models.inference.instants import Instants
 from models.inference.known_load import KnownLoad
 from models.inference.model import FieldModel
 from models.inference.observations import Observations
@@ -57,7 +57,7 @@ class Estimator(UnknownLoad):
         super().__init__(model, structure)
         self.effects, self._structure, gauges = model.effects, structure, self.gauges
         self._known = lru_cache(4)(lambda load, heat: KnownLoad(model, gauges, load, heat))
-        self._caveats = self.deck.caveats()
+        self._caveats, self._mechanics = self.deck.caveats(), model.fine
 
     def batches(self, instants: Instants) -> Iterator[Batch]:
         """Those under unknown loads, and then one for each instant with a stored load."""
@@ -125,8 +125,9 @@ class Estimator(UnknownLoad):
         fields = _fields(batch, influences, quantities, points, depth)
         used, suspects = np.flatnonzero(usable & ~batch.rejected[:, 0]), self._suspects(batch)
         warnings = self._warnings(batch, observed, used)
-        for quantity, (value, _) in fields.items():
-            warnings += self.caveats(quantity, points[abs(value).argmax()], load)
+        for quantity, (values, stds) in fields.items():
+            warnings += self.caveats(quantity, points[abs(values).argmax()], load)
+            warnings += self.uplift(quantity, points, values, stds)
         if heat.is_gradient_unknown:
             difference, std = batch.gradient(0)
             heat = replace(heat, difference=difference, difference_std=std)
@@ -149,7 +150,7 @@ class Estimator(UnknownLoad):
         found, deck = self.deck.peak_caveats(quantity, point, load), self.deck
         if load is not None or isinstance(self._structure.load, UniformLoad):
             return found
-        if quantity == "reaction" or (
+        if quantity.endswith("reaction") or (
             "shear" in quantity
             and (abs(deck.u_lines[deck.support_lines] - deck.u_of(point)) < 2 * deck.height).any()
         ):
@@ -158,6 +159,11 @@ class Estimator(UnknownLoad):
                 "shear and the reaction there may be larger than std allows"
             )
         return found
+
+    def uplift(self, quantity: Quantity, points: Array, value: Array, std: Array) -> list[str]:
+        """The bearings that these reactions may lift."""
+        is_reaction = quantity == "bearing_reaction"
+        return self._mechanics.uplift(points, value - 2 * std) if is_reaction else []
 
     def influence(self, quantity: Quantity, points: Array, depth: float | None = None) -> Influence:
         """Under an unknown load."""

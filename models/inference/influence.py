@@ -9,10 +9,9 @@ from functools import partial
 
 import numpy as np
 
-from models.arrays import Array
+from models.arrays import Array, slices
 from models.cache import Cache
 from models.description.quantities import Quantity
-from models.inference.instants import slices
 from models.mechanics.combinations import combine, parts_of, sensitivities
 
 PIECE = 1024  # By judgement, like the sizes of the caches: memory against time.

@@ -15,11 +15,6 @@ def evenly(total: int, count: int) -> Array:
     return np.linspace(0, total - 1, min(count, total)).round().astype(int)
 
 
-def slices(total: int, size: int) -> list[slice]:
-    """That cover `total` in pieces of this size."""
-    return [slice(start, start + size) for start in range(0, total, size)]
-
-
 @dataclass(frozen=True)
 class Instants:
     """In order of time."""

@@ -93,7 +93,7 @@ class _Mixture:
 
 
 class KnownLoad(LoadModel):
-    """Its shapes are the gradient's, the load's, and each parameter's change."""
+    """Its shapes are the gradient's, the load's, each parameter's change, and the `warmth`."""
 
     needs_gauges = False
 
@@ -116,7 +116,7 @@ class KnownLoad(LoadModel):
             softening=softening,
             tolerance=2e-3,  # These are first-order uncertainties, not values.
         )
-        self._rough = np.hstack([drawn, changes])
+        self._rough = np.hstack([drawn, changes, model.warmth])
         self._fixity, self._is_hinged = 2 + waves.shape[1], model.fine.springs.is_hinged
         self.readings = np.hstack(
             [model.fine.read(gauges.sensors, self._fine), coarse.read(gauges.sensors, changes)]

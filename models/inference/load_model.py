@@ -1,7 +1,8 @@
 """How readings are explained: by a load that is known, or by loads that nobody knows.
 
 Either way the fields are a sum of shapes with uncertain coefficients. The first shape is always
-that of a gradient of 1 K, and its coefficient is what the thermometers did not tell.
+that of a gradient of 1 K, and its coefficient is what the thermometers did not tell. A deck's last
+shapes are its `warmth`, whose coefficients they do tell.
 """
 
 from abc import ABC, abstractmethod
@@ -63,7 +64,7 @@ class LoadModel(ABC):
     deck: Superstructure
     gauges: Gauges
     readings: Array
-    """[gauge, shape]."""
+    """[gauge, shape], without the `warmth`."""
     needs_gauges: bool
 
     @property

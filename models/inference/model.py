@@ -15,6 +15,7 @@ from models.mechanics.statics import LinearStructure
 def gauge_of(sensor: Sensor) -> str:
     """What a sensor measures and where, leaving out its name and calibration."""
     place = f"{sensor.x} {sensor.y} {sensor.depth} {sensor.compensated}"
+    place += "".join(f" {name}={value}" for name, value in sensor.mounting.items())
     return f"{sensor.quantity} {sensor.direction or 'x'} {place}"
 
 
@@ -42,7 +43,7 @@ class FieldModel:
     coarse: LinearStructure
     """Carries the uncertainty. Its distance from `fine` is the model's own error."""
     shapes: Array
-    """States [unknown, shape] of `coarse`: 1 K of gradient, then the prior on the load."""
+    """States [unknown, shape] of `coarse`: 1 K of gradient, the prior on the load, `warmth`."""
     gauges: dict[str, str]
     """`gauge_of` each sensor that it was trained for, by id."""
     learnt: dict[str, list[SensorCalibration]] = field(default_factory=dict)
@@ -60,13 +61,25 @@ class FieldModel:
         count = len(stiffness_sizes(self.fine.deck)) + self.fine.springs.slopes.shape[1]
         return np.eye(count) if self.calibrated_root is None else self.calibrated_root
 
-    def split(self, values: Array) -> tuple[Array, Array]:
-        """Of [point, shape]: the shapes that the gauges can see, and the rest."""
-        seen = 1 + len(self.gauges)
-        return values[:, :seen].astype(float), values[:, seen:].astype(float)
+    @cached_property
+    def uncertain(self) -> int:
+        """So many of the `shapes` have coefficients that the gauges must tell."""
+        return int(self.shapes.shape[1]) - self.fine.deck.warm_shapes
+
+    @property
+    def warmth(self) -> Array:
+        """The last shapes: the structure's `warmth` as drawn, since warm bearings do not stick."""
+        return self.shapes[:, self.uncertain :]
+
+    def split(self, values: Array) -> tuple[Array, Array, Array]:
+        """Of [point, shape]: the shapes that the gauges can see, the others, and the `warmth`."""
+        ends = min(1 + len(self.gauges), self.uncertain), self.uncertain
+        seen, unseen, warmth = np.hsplit(values.astype(float), ends)
+        return seen, unseen, warmth
 
     def effects(
         self, quantity: Quantity, points: Array, depth: float | None
     ) -> tuple[Array, Array]:
         """Of the `shapes`, `split`. Such loads have next to no `direct` effect on a reaction."""
-        return self.split(self.coarse.observe(quantity, points, self.shapes, depth))
+        seen, unseen, warmth = self.split(self.coarse.observe(quantity, points, self.shapes, depth))
+        return np.hstack([seen, warmth]), unseen

@@ -15,7 +15,13 @@ from models.description.sensors import Calibration
 from models.inference.conversion import in_force, in_si, over_time, possible
 from models.inference.instants import Instants
 from models.inference.model import FieldModel, SensorCalibration, gauge_of
-from models.inference.temperature import UNKNOWN_DIFFERENCE, Temperature
+from models.inference.temperature import (
+    MEASURED_MEAN,
+    UNKNOWN_DIFFERENCE,
+    UNKNOWN_MEAN,
+    Temperature,
+    profile_of,
+)
 from models.structure import Structure
 
 # By judgement: larger errors forgive a poor gauge, and widen the band of a good one.
@@ -64,10 +70,13 @@ class Observations:
     """[gauge, regime]."""
     uncorrected: Array
     """[gauge, regime]: its learnt zero and temperature response could not be applied."""
+    profile: Array
+    """[warm shape, instant], K. Its effect has been taken out of the values."""
 
     def __getitem__(self, instants: Array) -> Observations:
         parts = self.values[:, instants], self.heat[instants], self.thermometers[:, instants]
-        return Observations(*parts, self.regimes[instants], self.noise, self.uncorrected)
+        regimes, profile = self.regimes[instants], self.profile[:, instants]
+        return Observations(*parts, regimes, self.noise, self.uncorrected, profile)
 
     def stated(self, difference: float | None) -> Observations:
         """With the gradient known to be this, if there is one."""
@@ -89,6 +98,8 @@ class Gauges:
             if gauge_of(sensor) != model.gauges.get(sensor.id)
         }
         self.sensors = [sensor for sensor in structure.gauges if sensor.id not in self.untrained]
+        self.responses, _, self.warmth = model.split(model.coarse.read(self.sensors, model.shapes))
+        """[gauge, shape]: of the shapes that they see, and of the model's `warmth`."""
         self._learnt = [model.learnt.get(s.id, []) for s in self.sensors]
         self._inputs = self.sensors + structure.thermometers
         self.inputs = [sensor.id for sensor in self._inputs]
@@ -133,6 +144,9 @@ class Gauges:
                 unsure[k, 2] = UNKNOWN_DIFFERENCE * np.hypot(own.warming / 2, own.gradient)
             elif self._learnt[k]:
                 unsure[k] = UNKNOWN_WEATHER * self._learnt[k][-1].warming
+            if sensor.across_bearing:  # It moves more with the temperature than with any load.
+                errors = np.array([UNKNOWN_MEAN, MEASURED_MEAN * (not own), UNKNOWN_DIFFERENCE / 2])
+                noise[k] = np.hypot(noise[k], self.warmth[k, 0] * errors)
         calibration = in_force(self._structure, self._inputs, time)
         noise = np.hypot(noise, unsure)
         return _Corrections(calibration, knots, response, gains, noise, unsure != 0)
@@ -152,13 +166,16 @@ class Gauges:
         values, degrees = converted[: len(self.sensors)], converted[len(self.sensors) :]
         heat = Temperature.of(self._structure, degrees.T, self._gradient_error)
         warmer = heat.mean - self._structure.deck.material.reference_temperature
+        if len(profile := profile_of(self._structure, degrees.T)):
+            values -= self.warmth @ profile
         regimes = heat.knowledge.astype(np.min_scalar_type(3 * len(parts)))
         for number, (part, own) in enumerate(parts):
             regimes[part] += number * own.noise.shape[1]
             if any(self._learnt):
                 own.apply(times[part], values[:, part], warmer[part], heat.difference[part])
         noise, uncorrected = np.concatenate([(own.noise, own.uncorrected) for _, own in parts], 2)
-        return Observations(values, heat, np.isfinite(degrees), regimes, noise, uncorrected > 0)
+        reported = np.isfinite(degrees)
+        return Observations(values, heat, reported, regimes, noise, uncorrected > 0, profile)
 
     def units(self, times: Array) -> Array:
         """[gauge, instant]: SI for each unit of a reading."""

@@ -10,8 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from models.arrays import Array
-from models.inference.instants import slices
+from models.arrays import Array, slices
 from models.inference.update import ALL, NEGLIGIBLE, GaussianUpdate, Residuals
 
 # By judgement: lower limits find smaller faults, and cross-check more readings. Before CROWD came

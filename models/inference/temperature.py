@@ -14,6 +14,8 @@ from models.structure import Structure
 # By judgement: wider priors cover more weather, and take more of a lorry for it.
 UNKNOWN_DIFFERENCE, UNKNOWN_MEAN = 8.0, 10.0
 """Standard deviations, K, of a gradient and of a mean temperature that were not measured."""
+MEASURED_MEAN, PROFILE_ERROR = 0.5, 0.1
+"""Those of a deck's measured mean temperature, K, and of its measured profile, as a fraction."""
 
 
 class GradientPrior(NamedTuple):
@@ -46,6 +48,30 @@ def mean_and_difference(thermometers: Sequence[Sensor], degrees: Array) -> tuple
     with np.errstate(invalid="ignore"):
         top, bottom, overall = (np.where(reported, degrees, 0) @ faces / (reported @ faces)).T
     return np.where(np.isnan(top - bottom), overall, (top + bottom) / 2), top - bottom
+
+
+def profile_of(structure: Structure, degrees: Array) -> Array:
+    """[warm shape, instant], K: the mean above the reference, then at each of `thermal_levels` what
+    the gradient leaves. Between thermometers the temperature is linear, and beyond them constant.
+    """
+    deck, thermometers = structure.deck, structure.thermometers
+    profile = np.zeros((deck.warm_shapes, len(degrees)))
+    if not len(profile):
+        return profile
+    mean, difference = mean_and_difference(thermometers, degrees)
+    profile[0] = np.nan_to_num(mean - deck.material.reference_temperature)
+    if all(each.z is None for each in thermometers):
+        return profile
+    levels, depths = deck.thermal_levels, np.array([*map(deck.level_of, thermometers)])
+    usable = np.isfinite(degrees + depths + difference[:, None])
+    patterns, which = np.unique(usable, axis=0, return_inverse=True)
+    for number, used in ((k, each) for k, each in enumerate(patterns) if each.any()):
+        known, instants = np.unique(depths[used]), which == number
+        weights = np.array([np.interp(levels, known, known == z) for z in depths[used]])
+        weights /= (depths[used] == depths[used, None]).sum(axis=1, keepdims=True)
+        linear = mean[instants] + np.outer(0.5 - levels / deck.height, difference[instants])
+        profile[1:, instants] = (degrees[instants][:, used] @ weights).T - linear
+    return profile
 
 
 @dataclass(frozen=True)

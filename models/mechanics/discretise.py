@@ -2,6 +2,9 @@
 
 from functools import singledispatch
 
+from models.mechanics.deck import convergence as meshes
+from models.mechanics.deck.description import Deck
+from models.mechanics.deck.statics import SolidDeck
 from models.mechanics.geometry import Superstructure
 from models.mechanics.plate import convergence
 from models.mechanics.plate.description import Plate
@@ -23,3 +26,5 @@ def rough(deck: Superstructure) -> LinearStructure:
 
 converged.register(Plate, convergence.converged)
 rough.register(Plate, lambda plate: RitzPlate.initial(plate, (14, 14)))
+converged.register(Deck, meshes.converged)
+rough.register(Deck, lambda deck: SolidDeck(deck, 0.6, 2))

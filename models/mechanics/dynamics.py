@@ -3,8 +3,8 @@
 Its modes solve `K·φ = ω²·M·φ`, by shift-and-invert Lanczos iteration.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
@@ -14,8 +14,11 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 
 from models.arrays import Array
 from models.description.base import Material, Rectangle
+from models.description.damage import Zone
 from models.description.sensors import Sensor
 from models.sparse import Sparse, factorise
+
+UPRIGHT = 0.25  # The vertical share of a mode's kinetic energy from which it counts. By judgement.
 
 
 class Instruments(NamedTuple):
@@ -91,7 +94,7 @@ class FullOrder:
     mass: Sparse
     sensors: Array
     """[channel, unknown]."""
-    inputs: Array
+    inputs: Sparse
     """[unknown, input]: the forces of a unit of each excitation."""
     heat: Heat
     regions: tuple[Rectangle, ...] = ()
@@ -101,9 +104,22 @@ class FullOrder:
     """As built over as drawn, for each row of `strains`."""
     spring_slopes: Callable[[], list[Sparse]] = list
     """Of `springs`, by each of the structure's spring parameters."""
+    thermal_softening: Array | None = None
+    """For each row of `strains`, where that is not the `material`'s."""
+    girders: Mapping[str, Array] = field(default_factory=dict)
+    """By id: whether each row of `strains` is in it."""
+    is_vertical: Array | None = None
+    """Of each unknown, in a deck that can sway too."""
+
+    @property
+    def softening_rates(self) -> Array:
+        """A column."""
+        rates = self.thermal_softening
+        return np.reshape(self.material.thermal_softening if rates is None else rates, (-1, 1))
 
     def inside(self, region: Rectangle) -> Array:
-        return np.flatnonzero(region.contains(*self.places.T))
+        is_own = self.girders[region.girder] if isinstance(region, Zone) and region.girder else True
+        return np.flatnonzero(region.contains(*self.places.T) & is_own)
 
     def _part(self, weights: Array) -> Sparse:
         rows = np.flatnonzero(weights)
@@ -114,17 +130,26 @@ class FullOrder:
     def _undamaged(self) -> Sparse:
         return self._part(np.ones(len(self.places)) * self.modulus)
 
+    @cached_property
+    def _losses(self) -> Array:
+        """[row of `strains`, control point]: the share of the modulus that each kelvin takes."""
+        return np.asarray(self.softening_rates * (self.heat.at_strains @ self.heat.influence))
+
+    @cached_property
+    def _warming(self) -> list[Sparse]:
+        return [self._part(each * self.modulus) for each in self._losses.T]
+
     def stiffness(self, condition: Condition | None = None) -> Sparse:
         """Without a condition: healthy, at the reference temperature."""
         if condition is None:
             return sparse.csc_array(self._undamaged + self.springs)
-        temperature = self.heat.at_strains @ (self.heat.influence @ condition.boundary)
-        factor = self.material.softening(temperature)
-        typical = np.median(factor)  # Where the temperature is uniform, little needs assembling.
+        warmer = condition.boundary - self.material.reference_temperature
+        lost = sum(degrees * each for degrees, each in zip(warmer, self._warming, strict=True))
         if condition.region is not None:
-            factor[self.inside(self.regions[condition.region])] *= 1 - condition.severity
-        change = self._part((factor - typical) * self.modulus)
-        return sparse.csc_array(typical * self._undamaged + change + self.springs)
+            left, inside = 1 - self._losses @ warmer, np.zeros(len(self.places))
+            inside[self.inside(self.regions[condition.region])] = condition.severity
+            lost += self._part(inside * left * self.modulus)
+        return sparse.csc_array(self._undamaged + self.springs - lost)
 
     def vectors(self, condition: Condition | None = None) -> tuple[Array, Array]:
         """Angular frequencies and mode shapes [unknown, mode]."""
@@ -135,6 +160,21 @@ class FullOrder:
             stiffness, self.count, self.mass, sigma=0, OPinv=inverse, v0=start, tol=1e-9
         )
         return np.sqrt(squares), vectors
+
+    def are_upright(self, vectors: Array) -> Array:
+        """Which of these modes are no sway."""
+        if self.is_vertical is None:
+            return np.ones(vectors.shape[1], bool)
+        return np.asarray(self.is_vertical @ (vectors * (self.mass @ vectors)) > UPRIGHT)
+
+    def upright_vectors(self) -> tuple[Array, Array]:
+        """`vectors` of the lowest modes that are no sway."""
+        wider = self if self.is_vertical is None else replace(self, count=self.count + 6)
+        while True:
+            angular, vectors = wider.vectors()
+            if len(kept := np.flatnonzero(self.are_upright(vectors))[: self.count]) == self.count:
+                return angular[kept], vectors[:, kept]
+            wider = replace(self, count=2 * wider.count)
 
     @cached_property
     def _influence(self) -> Array:
@@ -156,12 +196,12 @@ class FullOrder:
 
     def modes(self, condition: Condition) -> Modes:
         angular, vectors = self.vectors(condition)
-        field = self.heat.influence @ condition.boundary
+        heat = self.heat.influence @ condition.boundary
         return Modes(
             angular,
             self.sensors @ vectors,
             vectors.T @ self.inputs,
-            self.heat.at_thermometers @ field,
-            self.thermal_offsets @ (field - self.material.reference_temperature),
+            self.heat.at_thermometers @ heat,
+            self.thermal_offsets @ (heat - self.material.reference_temperature),
             self.residual,
         )

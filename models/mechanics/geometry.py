@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from models.arrays import Array
+from models.arrays import Array, Tensor
 from models.description.base import EDGE_TOLERANCE, Description, Material, Rectangle
+from models.description.checks import Check
+from models.description.damage import Zone
 from models.description.loads import Load
-from models.description.quantities import Quantity
+from models.description.quantities import Quantity, is_at_a_support, needs_a_solid
 from models.description.sensors import Sensor
 from models.errors import ModelError
 
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from models.mechanics.dynamics import FullOrder, Instruments
 
 Length = Annotated[float, Field(ge=0.05, le=500)]
+Skew = Annotated[float, Field(ge=-60, le=60)]
 STATIONS = 60  # Along the whole deck in a survey. By judgement: missed peaks against time.
 
 
@@ -32,17 +35,49 @@ class Sites(NamedTuple):
     """The sensors' `direction` and `depth`, where they have them."""
 
 
+class Outline(Description):
+    name: str
+    material: str
+    corners: list[tuple[float, float]]
+    """`y` and `z`."""
+
+
+class CrossSection(Description):
+    """Parallel to the supports."""
+
+    parts: list[Outline]
+    neutral_axis: float
+    """Its `z`, with the whole width taking part."""
+    sensors: dict[str, tuple[float, float]]
+    """`y` and `z` of those that are near it."""
+
+
 class Geometry(Description):
     kind: str
     unmodelled: ClassVar[tuple[str, ...]]
     """The directions in which it does not move."""
     if TYPE_CHECKING:  # Each kind declares these itself: stored fingerprints follow its order.
-        material: Material
         damping_ratio: float
+
+        @property
+        def material(self) -> Material: ...
 
     @abstractmethod
     def require_on(self, points: Array) -> None:
         """Raises a `ModelError` that names the first point that is off the structure."""
+
+    def require_sensor(self, sensor: Sensor) -> None:
+        """Raises a `ModelError` unless it can be where it is, and measure what it does."""
+        for name in sensor.mounting:
+            raise ModelError(f'{name} needs a model of kind "deck"')
+        if sensor.measures != "temperature":
+            self.require_on(sensor.point)
+
+    def narrowed(self, zone: Zone) -> Zone:
+        """To its girder, if it names one."""
+        if zone.girder is not None:
+            raise ModelError('a girder needs a model of kind "deck"')
+        return zone
 
     @abstractmethod
     def sensor_sites(self, tracks: Array, existing: Sequence[Sensor]) -> list[Sites]:
@@ -58,9 +93,11 @@ class Superstructure(Geometry):
 
     spans: tuple[Length, ...] = Field(min_length=1, max_length=30)
     width: Length
-    skew: float = Field(default=0, ge=-60, le=60)
+    skew: Skew = 0
     """Degrees."""
     unmodelled: ClassVar[tuple[str, ...]] = "x", "y"
+    is_solid: ClassVar[bool] = False
+    """Its points may have a `z`, and its temperature any profile."""
 
     @property
     @abstractmethod
@@ -86,8 +123,56 @@ class Superstructure(Geometry):
         """Points that cover wherever this quantity exists, with `y` varying fastest."""
 
     @abstractmethod
-    def within(self, region: Rectangle, girder: float | None = None) -> Array:
-        """Points over the part of a region that is on the deck, or on the girder at this `y`."""
+    def within(self, region: Rectangle, girder: float | str | None = None) -> Array:
+        """Points over the part of a region that is on the deck, or on a girder, by `y` or id."""
+
+    def require_kind(self, quantity: Quantity) -> None:
+        if needs_a_solid(quantity) and not self.is_solid:
+            raise ModelError(f'{quantity} needs a model of kind "deck"')
+
+    def require_sensor(self, sensor: Sensor) -> None:
+        super().require_sensor(sensor)
+        if sensor.senses_load:
+            self.require_quantity(sensor.reads, sensor.point, sensor.depth)
+
+    def is_on_members(self, quantity: Quantity) -> bool:
+        """A regular grid would miss where it exists, or matters."""
+        return quantity.startswith(("girder", "bearing"))
+
+    def checked(self, check: Check) -> Array:
+        """The points among which a check finds its worst."""
+        if not is_at_a_support(check.quantity):
+            points = self.within(check.region, check.girder)
+        else:
+            points = self.survey(check.quantity)
+            points = points[check.region.contains(points[:, 0], points[:, 1], EDGE_TOLERANCE)]
+            if not len(points):
+                raise ModelError("the region holds no support")
+        points = points if check.z is None else np.insert(points, 2, check.z, axis=1)
+        self.require_quantity(check.quantity, points, None)
+        return points
+
+    def cross_section(self, u: float, sensors: Sequence[Sensor]) -> CrossSection:
+        raise ModelError('a cross-section needs a model of kind "deck"')
+
+    def lever(self, gauge: Sensor) -> float:
+        """How far a gauge is from where bending does not strain it."""
+        return math.inf if gauge.depth is None else gauge.depth
+
+    @property
+    def thermal_levels(self) -> Array:
+        """`z` between the two faces at which the temperature may depart from a straight line."""
+        return np.empty(0)
+
+    @property
+    def warm_shapes(self) -> int:
+        """Temperatures that deform it beside the gradient: a uniform one, and each level's own."""
+        return self.is_solid + len(self.thermal_levels)
+
+    def level_of(self, thermometer: Sensor) -> float:
+        """Its `z`, or NaN if it does not say."""
+        by_face = {"top": 0, "bottom": self.height, None: math.nan}[thermometer.face]
+        return by_face if thermometer.z is None else thermometer.z
 
     def caveats(self) -> list[str]:
         """Where the structure leaves what its theory can answer, in words for every answer."""
@@ -107,7 +192,25 @@ class Superstructure(Geometry):
 
     @property
     def tan_skew(self) -> float:
+        """Its mean, if the support lines differ."""
         return math.tan(math.radians(self.skew))
+
+    def lean(self, u: Tensor) -> Tensor:
+        """The tangent of the skew at `u`."""
+        return self.tan_skew
+
+    @property
+    def extent(self) -> tuple[float, float]:
+        """`u` of its two ends."""
+        return 0, self.length
+
+    def ends_at(self, y: Tensor) -> tuple[Tensor, Tensor]:
+        """`x` of its two ends."""
+        return y * self.tan_skew, y * self.tan_skew + sum(self.spans)
+
+    def on_ground(self, points: Array) -> Array:
+        """Where points […, (x, y)] lie on its true plan."""
+        return points[..., :2]
 
     @property
     def u_lines(self) -> Array:
@@ -132,25 +235,29 @@ class Superstructure(Geometry):
         """Of points […, (x, y)], which may be off the deck."""
         return np.asarray(points[..., 0] - points[..., 1] * self.tan_skew)
 
+    def x_of(self, u: Tensor, y: Tensor) -> Array:
+        return np.asarray(u + y * self.lean(u))
+
     def to_xy(self, u: Array, y: Array) -> Array:
         """Points [point, (x, y)] of the grid `u` × `y`, with `y` varying fastest."""
         u, y = (axis.ravel() for axis in np.meshgrid(u, y, indexing="ij"))
-        return np.column_stack([u + y * self.tan_skew, y])
+        return np.column_stack([self.x_of(u, y), y])
 
     def require_on(self, points: Array) -> None:
         self.to_uy(points)
 
     def to_uy(self, points: Array) -> tuple[Array, Array]:
         """`u` and `y` of points, which must be on the deck."""
+        if points.shape[1] > 2 and not self.is_solid:
+            raise ModelError('z needs a model of kind "deck"; a strain in a plate has a depth')
         u, y = self.u_of(points), points[:, 1]
-        on_u, on_y = np.clip(u, 0, self.length), np.clip(y, 0, self.width)
+        on_u, on_y = np.clip(u, *self.extent), np.clip(y, 0, self.width)
         off = np.flatnonzero(np.maximum(abs(u - on_u), abs(y - on_y)) > EDGE_TOLERANCE)
         if off.size:
             first = off[0]
-            left = on_y[first] * self.tan_skew
+            left, right = self.ends_at(on_y[first])
             raise ModelError(
                 f"point ({points[first, 0]:g}, {y[first]:g}) is off the structure: y runs from 0 "
-                f"to {self.width:g}, and at y = {on_y[first]:g} x runs from {left:g} "
-                f"to {left + self.length:g}"
+                f"to {self.width:g}, and at y = {on_y[first]:g} x runs from {left:g} to {right:g}"
             )
         return on_u, on_y

@@ -17,11 +17,12 @@ from models.mechanics.geometry import Superstructure
 WAVES = 4  # By judgement: more find finer changes, and each costs a solve.
 STIFFNESS = 0.09  # Of the whole structure, by judgement. Real decks are often stiffer still.
 LOCAL_STIFFNESS = 0.04  # Of each wave along each span, by judgement.
+SETTLEMENT = 0.012  # Of a rigid support under load, over the largest deflection, by judgement.
 
 
 @dataclass(frozen=True)
 class SpringParameters:
-    """The first parameter is a rotational restraint that the outer supports share."""
+    """The first parameter is a restraint that the supports share: of rotation, or of sliding."""
 
     names: list[str]
     values: Array
@@ -29,7 +30,7 @@ class SpringParameters:
     slopes: Array
     """[spring, parameter]."""
     is_hinged: bool
-    """No support has a rotational spring, so that the shared restraint cannot be negative."""
+    """No support has such a spring, so that the shared restraint cannot be negative."""
 
 
 def profile_shapes(deck: Superstructure, u: Array, *, slope: bool = False) -> Array:

@@ -34,11 +34,10 @@ def patch_rule(deck: Superstructure, patch: Patch, step: float) -> tuple[Array, 
     half = patch.size / 2
     low, high = np.clip([patch.y - half, patch.y + half], 0, deck.width)
     y, dy = gauss_rule(np.linspace(low, high, math.ceil((high - low) / step) + 2))
-    centre = patch.x - y * deck.tan_skew
-    start, end = np.clip([centre - half, centre + half], 0, deck.length)
+    start, end = np.clip([[patch.x - half], [patch.x + half]], *deck.ends_at(y))
     cells = math.ceil((end - start).max() / step) + 1
-    u, du = gauss_rule(np.linspace(start, end, cells + 1, axis=-1))
-    area = du * dy[:, None]
+    x, dx = gauss_rule(np.linspace(start, end, cells + 1, axis=-1))
+    u, area = deck.u_of(np.dstack(np.broadcast_arrays(x, y[:, None]))), dx * dy[:, None]
     if area.sum() <= 0:
         raise ModelError(f"the patch at ({patch.x:g}, {patch.y:g}) is off the structure")
     return y, u, area * patch.force / patch.size**2
@@ -47,32 +46,32 @@ def patch_rule(deck: Superstructure, patch: Patch, step: float) -> tuple[Array, 
 def load_before(deck: Superstructure, load: Load, points: Array) -> Array:
     """[point]: the part of a load between the deck's start and the section through each point."""
     until = deck.to_uy(points)[0]
-    total = load.pressure * deck.width * until
+    middle = deck.width / 2
+    total = load.pressure * deck.width * (deck.x_of(until, middle) - deck.ends_at(middle)[0])
     for patch in load.patches:
         _, u, force = patch_rule(deck, patch, patch.size / 8)
         order = u.argsort(axis=None)
         u, force = u.ravel()[order], force.ravel()[order]
         total += np.interp(until, u, force.cumsum() - force / 2, 0, force.sum())
-    return total
+    return np.asarray(total)
 
 
 def require_on_deck(deck: Superstructure, load: Load) -> None:
     """Only a patch that is not plainly on the deck is integrated: a load test has thousands."""
-    length, skew = sum(deck.spans), deck.tan_skew
     for patch in load.patches:
         half = patch.size / 2
         low, high = max(patch.y - half, 0), min(patch.y + half, deck.width)
         inset = (high - low) * _OUTERMOST
-        centres = [patch.x - y * skew for y in (low + inset, high - inset)]
-        if not (low < high and min(centres) - half < length and max(centres) + half > 0):
+        starts, ends = zip(deck.ends_at(low + inset), deck.ends_at(high - inset), strict=True)
+        if not (low < high and patch.x - half < max(ends) and patch.x + half > min(starts)):
             patch_rule(deck, patch, step=patch.size)
 
 
 def _overhang(deck: Superstructure, patch: Patch) -> float:
     """The size of the force that misses the deck."""
     half = patch.size / 2
-    u, reach = patch.x - patch.y * deck.tan_skew, half * (1 + abs(deck.tan_skew))
-    if half <= patch.y <= deck.width - half and reach <= u <= sum(deck.spans) - reach:
+    starts, ends = zip(deck.ends_at(patch.y - half), deck.ends_at(patch.y + half), strict=True)
+    if half <= patch.y <= deck.width - half and max(starts) + half <= patch.x <= min(ends) - half:
         return 0
     return abs(patch.force - float(patch_rule(deck, patch, patch.size)[2].sum()))
 
@@ -81,4 +80,4 @@ def overhang_caveats(deck: Superstructure, load: Load) -> list[str]:
     lost = sum(_overhang(deck, patch) for patch in load.patches)
     if lost <= OVERHANG * sum(abs(patch.force) for patch in load.patches):
         return []
-    return [f"{lost / 1e3:.3g} kN of the patches overhangs an edge, and does not load the plate"]
+    return [f"{lost / 1e3:.3g} kN of the patches overhangs an edge, and does not load the deck"]

@@ -82,8 +82,8 @@ def _proper_modes(full: FullOrder, snapshots: Array) -> tuple[Array, Array]:
 def _project(full: FullOrder, basis: Array, thermal_basis: Array, thermal: Array) -> Reduced:
     root = cholesky(basis.T @ (full.mass @ basis), lower=True)
     basis = solve_triangular(root, basis.T, lower=True).T
-    strains = full.strains @ basis
-    losses = full.material.thermal_softening * (full.heat.at_strains @ thermal_basis)
+    strains = full.strains @ basis * np.sqrt(np.reshape(full.modulus, (-1, 1)))
+    losses = full.softening_rates * (full.heat.at_strains @ thermal_basis)
     inside = [full.inside(region) for region in full.regions]
     return Reduced(
         thermal,

@@ -123,6 +123,14 @@ class LinearStructure(ABC):
     def as_built(self, parameters: Array, expansion: float) -> Self:
         """From the structure as drawn. `expansion` multiplies its thermal expansion."""
 
+    def warmth(self) -> Array:
+        """States under 1 K of each of the deck's `warm_shapes`."""
+        return np.empty((self.size, 0))
+
+    def uplift(self, points: Array, lowest: Array) -> list[str]:
+        """Warnings of the bearings at these points that such reactions would lift."""
+        return []
+
     def respond(self, loads: Sequence[Load], tolerance: float = 1e-9, xp: Namespace = np) -> Array:
         forces = np.column_stack([self.forces(load) for load in loads])
         return self.solve(forces, tolerance=tolerance, xp=xp)

@@ -11,8 +11,8 @@ from scipy.special import ndtri
 from scipy.stats import qmc
 
 from models.arrays import Array, Tensor
-from models.description.base import Rectangle
-from models.description.damage import Climate, Damage, Earthquake, Vibration
+from models.description.base import EVERYWHERE, Rectangle
+from models.description.damage import Climate, Damage, Earthquake, Vibration, Zone
 from models.description.loads import TrafficLoad
 from models.errors import ModelError
 from models.mechanics.dynamics import Condition, FullOrder, Instruments, Modes
@@ -86,40 +86,44 @@ class Study:
         lanes = load.lanes if isinstance(load, TrafficLoad) else (0.25 * width, 0.75 * width)
         return excitation.Roadway(self.model, lanes)
 
+    @property
+    def zones(self) -> list[Zone]:
+        return [*map(self.model.narrowed, self.damage.zones.values())]
+
     def mesh(self, fineness: float = 1) -> FullOrder:
         sensors = self.structure.channels, self.structure.thermometers
         stations = self.roadway.stations if self.roadway else None
-        zones = list(self.damage.zones.values())
-        return self.model.dynamics(Instruments(*sensors, stations, zones), fineness)
+        return self.model.dynamics(Instruments(*sensors, stations, self.zones), fineness)
 
     @cached_property
-    def _survey(self) -> tuple[FullOrder, Array]:
-        """The mesh and its lowest frequencies, in Hz."""
+    def _survey(self) -> tuple[FullOrder, Array, Array]:
+        """The mesh and its lowest frequencies in Hz: all, and those that are no sway."""
         mesh = self.mesh()
         count = min(MAX_MODES, mesh.mass.shape[0] // 2)
-        return mesh, replace(mesh, count=count).vectors()[0] / (2 * np.pi)
+        angular, vectors = replace(mesh, count=count).vectors()
+        return mesh, angular / (2 * np.pi), angular[mesh.are_upright(vectors)] / (2 * np.pi)
 
     @property
     def sample_rate(self) -> float:
-        return self.given_rate or float(np.ceil(2.6 * self._survey[1][5]))
+        return self.given_rate or float(np.ceil(2.6 * self._survey[2][:6][-1]))
 
     @property
     def duration(self) -> float:
-        return self.given_duration or float(np.ceil(600 / self._survey[1][0]))
+        return self.given_duration or float(np.ceil(600 / self._survey[2][0]))
 
     @cached_property
     def full(self) -> FullOrder:
-        mesh, frequencies = self._survey
-        if frequencies[0] > 0.4 * self.sample_rate:
+        mesh, frequencies, upright = self._survey
+        if upright[0] > 0.4 * self.sample_rate:
             raise ModelError(
-                f"the first mode is at {frequencies[0]:.3g} Hz, which sampling at "
+                f"the first mode is at {upright[0]:.3g} Hz, which sampling at "
                 f"{self.sample_rate:g} Hz cannot show"
             )
         # Modes of a like frequency swap places under damage, so the list ends at a wide gap.
         least = min(max(int((frequencies < self.sample_rate).sum()), 8), len(frequencies) - 6)
         count = least + int(np.diff(np.log(frequencies[least - 1 : least + 5])).argmax())
-        zones = list(self.damage.zones.values())
-        for name, zone in self.damage.zones.items():
+        zones = self.zones
+        for name, zone in zip(self.damage.zones, zones, strict=True):
             if not mesh.inside(zone).size:
                 raise ModelError(f"damage zone {name!r} does not overlap the structure")
         return replace(mesh, count=count, regions=(*zones, *_patches(mesh, zones)))
@@ -203,10 +207,11 @@ class Study:
         )
 
 
-def _patches(mesh: FullOrder, zones: list[Rectangle]) -> list[Rectangle]:
+def _patches(mesh: FullOrder, zones: list[Zone]) -> list[Rectangle]:
     """Squares of a typical zone's length, each as far as can be from the zones and the others."""
-    half = np.median([max(np.ptp(zone.x), np.ptp(zone.y)) for zone in zones]) / 2
     places = np.unique(mesh.places, axis=0)
+    across = [np.ptp(places[:, 1] if zone.y == EVERYWHERE else zone.y) for zone in zones]
+    half = np.median(np.maximum([np.ptp(zone.x) for zone in zones], across)) / 2
     boxes = np.array([[zone.x, zone.y] for zone in zones])
     outside = np.maximum(boxes[..., 0] - places[:, None], places[:, None] - boxes[..., 1])
     room = outside.max(axis=2).min(axis=1) - half

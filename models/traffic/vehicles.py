@@ -28,7 +28,7 @@ def random_traffic(
         for lane in rng.permutation(lanes)[: rng.integers(1, len(lanes) + 1)]:
             centre, laden = lane + rng.normal(0, 0.25), rng.uniform(0.4, 1.1)
             heading = rng.choice([-1, 1])
-            front = rng.uniform(-3, deck.length + 3) + lane * deck.tan_skew
+            front = rng.uniform(-3, deck.length + 3) + float(deck.x_of(0, lane))
             for behind, weight in LORRIES[rng.integers(len(LORRIES))]:
                 x = front - heading * behind
                 patches += [

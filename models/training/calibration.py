@@ -108,15 +108,15 @@ def calibrate(
 ) -> tuple[FieldModel, CalibrationReport]:
     """The model's `shapes` are still those of the structure as drawn."""
     progress(0, "learning the gauges from the quiet moments")
-    gauges, series, drawn = structure.gauges, Series.of(structure, history.traffic), model.coarse
-    responses = model.coarse.read(gauges, model.shapes).astype(float)
-    thermal = responses[:, 0]
+    gauges, drawn = structure.gauges, model.coarse
+    responses, warmth = np.hsplit(drawn.read(gauges, model.shapes).astype(float), [model.uncertain])
+    series, thermal = Series.of(structure, history.traffic, warmth), responses[:, 0]
     has_moved = movement_of(model, structure, history.levels).state == "moved"
     noise = np.array([sensor.si_noise for sensor in gauges])
     outcome = learn_gauges(series, noise, thermal, responses[:, 1:], has_moved)
     unloaded, why_not = (None, outcome) if isinstance(outcome, str) else (outcome, None)
     changes = find_changes(gauges, series, unloaded, thermal)
-    fits, tests = unloaded.fits if unloaded else {}, Series.of(structure, history.tests)
+    fits, tests = unloaded.fits if unloaded else {}, Series.of(structure, history.tests, warmth)
     varied = unloaded is not None and bool(series.difference[unloaded.instants].std() > 1)
     data = _measurements(structure, history, tests, fits, thermal, varied)
     found, built = None, thermal

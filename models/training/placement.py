@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from models.arrays import Array
+from models.arrays import Array, slices
 from models.description.loads import ExpectedLoad, TrafficLoad
-from models.inference.instants import slices
 from models.mechanics.discretise import rough
 from models.mechanics.statics import LinearStructure
 from models.placement.candidates import candidates

@@ -95,4 +95,5 @@ def with_prior(model: FieldModel, structure: Structure) -> FieldModel:
     shapes = np.hstack([responses, _support_responses(model, responses, rng)])
     shapes = shapes @ np.linalg.qr(mechanics.read(structure.gauges, shapes).T, "complete").Q
     thermal = mechanics.respond([GRADIENT], xp=tnp)
-    return replace(model, shapes=np.hstack([thermal, shapes], dtype=np.float32))
+    warmth = model.warmth if model.shapes.size else mechanics.warmth()
+    return replace(model, shapes=np.hstack([thermal, shapes, warmth], dtype=np.float32))

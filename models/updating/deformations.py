@@ -87,6 +87,7 @@ class Deformations:
         for k, sensor in enumerate(gauges.sensors):
             for own in model.learnt.get(sensor.id, [])[-1:]:
                 gain[k], gradient[k], warming[k] = own.gain, own.gradient, own.warming
+                warming[k] += gauges.warmth[k, :1].sum()
         thermal = mechanics.read(gauges.sensors, mechanics.respond([GRADIENT]))[:, 0]
         families = [
             Deformation.of(

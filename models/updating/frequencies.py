@@ -48,7 +48,9 @@ class Frequencies:
             return None
         mesh = replace(deck.dynamics(Instruments(structure.channels)), count=MODES + 3)
         try:
-            real, indices = baseline.identify(_mode_set(mesh, *mesh.vectors()), baseline.duration)
+            real, indices = baseline.identify(
+                _mode_set(mesh, *mesh.upright_vectors()), baseline.duration
+            )
         except ModelError:
             return None
         known = [each.temperature for each in baseline.healthy if each.temperature is not None]
@@ -68,7 +70,7 @@ class Frequencies:
         changes = zip(parameters[len(waves) :], self._spring_slopes, strict=True)
         springs = sum((value * slope for value, slope in changes), self.mesh.springs)
         mesh = replace(self.mesh, modulus=factor, springs=springs)
-        angular, vectors = mesh.vectors()
+        angular, vectors = mesh.upright_vectors()
         own = _mode_set(mesh, angular, vectors)
         distance = np.log(own.frequencies / self.measured.frequencies[:, None])
         match = ((self.measured.shapes @ own.shapes.T) ** 2 - distance**2).argmax(axis=1)

@@ -9,7 +9,7 @@ from models.arrays import Array
 from models.description.sensors import Calibration
 from models.inference.conversion import in_si, over_time, possible
 from models.inference.instants import Instants
-from models.inference.temperature import mean_and_difference
+from models.inference.temperature import mean_and_difference, profile_of
 from models.structure import Structure
 
 
@@ -26,8 +26,11 @@ class Series:
     difference: Array
 
     @classmethod
-    def of(cls, structure: Structure, instants: Instants) -> Self:
-        """The weather is NaN where thermometers that usually report did not."""
+    def of(cls, structure: Structure, instants: Instants, warmth: Array | None = None) -> Self:
+        """The weather is NaN where thermometers that usually report did not.
+
+        With the gauges' readings in a model's `warmth`, the values are without its effect.
+        """
         sensors, count = structure.gauges + structure.thermometers, len(structure.gauges)
         table = np.empty((len(sensors), len(instants)))
         periods = np.empty(table.shape, int)
@@ -39,6 +42,8 @@ class Series:
             each if np.isfinite(each).any() else np.zeros(len(each))
             for each in (mean - structure.deck.material.reference_temperature, difference)
         )
+        if warmth is not None:
+            table[:count] -= warmth @ profile_of(structure, table[count:].T)
         calibrations = [structure.calibrations_of(sensor) for sensor in structure.gauges]
         values, periods = table[:count].T, periods[:count].T
         return cls(instants.times, values, periods, calibrations, warmer, difference)

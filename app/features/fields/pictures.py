@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
@@ -19,6 +20,7 @@ SHOWN = {
     "N·m": (1e-3, "kN·m"),
     "N/m": (1e-3, "kN/m"),
     "N": (1e-3, "kN"),
+    "Pa": (1e-6, "MPa"),
     "m/m": (1e6, "µm/m"),
     "rad": (1e3, "mrad"),
 }
@@ -26,32 +28,56 @@ SHOWN = {
 
 
 def plan(
-    axes: Axes, deck: Superstructure, grid: Array, field: Array, unit: str, largest: float = 0
+    axes: Axes,
+    deck: Superstructure,
+    grid: Array,
+    field: Array,
+    unit: str,
+    largest: float = 0,
+    *,
+    apart: bool = False,
 ) -> None:
-    """Draw a field on the deck, with the supports. One that has a sign also has its `largest`."""
+    """Draw a field on the deck, with the supports. One that has a sign also has its `largest`.
+
+    With `apart` there is nothing between its points.
+    """
+    mesh: ScalarMappable
     scale = Normalize(-largest, largest) if largest else Normalize(0)
     colours = "RdBu_r" if largest else "Purples"
-    mesh = axes.pcolormesh(*grid, field, cmap=colours, norm=scale, shading="gouraud")
+    ground = np.moveaxis(deck.on_ground(np.moveaxis(grid, 0, -1)), -1, 0)
+    if apart:
+        outline = deck.to_xy(deck.stations, np.array([0, deck.width])).reshape(-1, 2, 2)
+        axes.plot(*np.moveaxis(deck.on_ground(outline), 2, 0), "grey", linewidth=0.8)
+        mesh = axes.scatter(
+            ground[0], ground[1], 70, field, marker="s", cmap=colours, norm=scale, zorder=2
+        )
+    else:
+        mesh = axes.pcolormesh(*ground, field, cmap=colours, norm=scale, shading="gouraud")
     for u in deck.u_lines:
-        axes.plot(*deck.to_xy(np.array([u]), np.array([0, deck.width])).T, "k", linewidth=1.5)
+        line = deck.to_xy(np.array([u]), np.linspace(0, deck.width, 9))
+        axes.plot(*deck.on_ground(line).T, "k", linewidth=1.5)
     axes.set(aspect="equal", ylabel="y (m)")
     axes.figure.colorbar(mesh, ax=axes, label=unit, aspect=12, pad=0.02)
 
 
 def draw(structure: Structure, answer: dict[str, Any], quantity: Quantity) -> bytes:
     """Draw the value above its standard deviation, from an answer on a grid."""
-    field, shape, gauges = answer["fields"][quantity], answer["shape"], structure.gauges
-    grid, (factor, unit) = np.transpose(answer["points"]).reshape(2, *shape), SHOWN[field["unit"]]
+    field, shape, deck = answer["fields"][quantity], answer["shape"], structure.deck
+    points, (factor, unit) = np.array(answer["points"])[:, :2], SHOWN[field["unit"]]
+    grid, (length, width) = points.T.reshape(2, *shape), np.ptp(deck.on_ground(points), axis=0)
+    gauges = deck.on_ground(np.reshape([(s.x, s.y) for s in structure.gauges], (-1, 2)))
     value, std = (factor * field[part].reshape(shape) for part in ("value", "std"))
-    height = 1.6 + np.clip(19 * np.ptp(grid[1]) / np.ptp(grid[0]), 2, 9)
+    height = 1.6 + np.clip(19 * width / length, 2, 9)
     figure, when = Figure((11, height), layout="constrained"), answer["time"] or "known load"
     title = f"{structure.name or 'Field'}: {when}, model {answer['model']}"
     figure.suptitle(title, parse_math=False)
     above, below = figure.subplots(2)
-    plan(above, structure.deck, grid, value, unit, max(abs(value).max(), np.median(std), 1e-12))
-    plan(below, structure.deck, grid, std, unit)
+    largest = max(abs(value).max(), np.median(std), 1e-12)
+    apart = len(answer["points"][0]) == 2 and any(map(deck.is_on_members, answer["fields"]))
+    plan(above, deck, grid, value, unit, largest, apart=apart)
+    plan(below, deck, grid, std, unit, apart=apart)
     for axes, name in ((above, quantity), (below, "standard deviation")):
-        axes.plot([s.x for s in gauges], [s.y for s in gauges], "k.", markersize=4)
+        axes.plot(*gauges.T, "k.", markersize=4)
         axes.set(title=name, xlabel="x (m)")
     figure.savefig(picture := io.BytesIO(), format="png", dpi=100)
     return picture.getvalue()

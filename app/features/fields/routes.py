@@ -1,5 +1,4 @@
 from dataclasses import replace
-from itertools import chain
 from typing import Annotated, Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from app.storage import structures, versions
 from app.storage.ready import estimator_of
 from app.storage.structures import Site
 from app.web import Db, ModelNumber, StructureId, comma_separated, fast_json
+from models.description.base import Level, as_array
 from models.description.checks import Depth
 from models.description.loads import Load
 from models.description.quantities import Quantity, unit_of
@@ -35,7 +35,7 @@ def _answer(database: Database, structure_id: str, question: Question) -> dict[s
         if instant.readings:
             moved = movement_at(site, version, time)
         held = versions.held(site.connection, site.id, "field")
-    points = np.fromiter(chain.from_iterable(question.points), float).reshape(-1, 2)
+    points = as_array(question.points)
     estimate = version.model.estimate(
         points, question.quantities, instant.readings, instant.load, question.depth, instant.time
     )
@@ -84,13 +84,19 @@ def _on_grid(
     ny: Annotated[int, Query(ge=2, description="Points across it.")] = 15,
     pressure: Annotated[float | None, Query(ge=-1e12, le=1e12, description="Known, Pa.")] = None,
     depth: Depth | None = None,
+    z: Level | None = None,
     model: ModelNumber = None,
 ) -> dict[str, Any]:
     if nx * ny > MAX_POINTS:
         raise TooLarge(f"nx × ny is {nx * ny}; the limit is {MAX_POINTS}")
     with structures.reading(database, structure_id) as site:
         deck = estimator_of(site, model).model.deck
-    points = deck.to_xy(np.linspace(0, deck.length, nx), np.linspace(0, deck.width, ny)).tolist()
+    plan = deck.to_xy(np.linspace(0, deck.length, nx), np.linspace(0, deck.width, ny))
+    for quantity in [each for each in quantities if deck.is_on_members(each) and z is None][:1]:
+        plan = deck.survey(quantity)
+        nx = len(plan) if quantity.startswith("bearing") else len(deck.stations)
+        ny = len(plan) // nx
+    points = (plan if z is None else np.insert(plan, 2, z, axis=1)).tolist()
     load = None if pressure is None else Load(pressure=pressure)
     question = Question(
         points=points, quantities=quantities, time=time, load=load, depth=depth, model=model
@@ -105,7 +111,10 @@ OnGrid = Annotated[dict[str, Any], Depends(_on_grid)]
 @router.get("/field", response_model=GridAnswer)
 @Access("viewer")
 def field_on_grid(answer: OnGrid) -> Response:
-    """The same on a regular grid that follows the skew, from edge to edge."""
+    """The same on a regular grid that follows the skew, from edge to edge.
+
+    For a quantity of girders or bearings, the points are those of `/survey` instead.
+    """
     return fast_json(answer)
 
 
@@ -113,7 +122,8 @@ def field_on_grid(answer: OnGrid) -> Response:
 @Access("viewer")
 def field_as_csv(answer: OnGrid) -> Response:
     """A row for each point of the grid, in SI."""
-    names, columns = ["x", "y"], [*np.transpose(answer["points"])]
+    columns = [*np.transpose(answer["points"])]
+    names = [*"xyz"[: len(columns)]]
     for quantity, field in answer["fields"].items():
         names += [quantity, f"{quantity}_std"]
         columns += [field["value"], field["std"]]

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from app.features.movement.schemas import Moved
 from app.problems import Invalid
 from app.web import MAX_NUMBER
-from models.description.base import Description
+from models.description.base import Description, Point
 from models.description.checks import Depth
 from models.description.loads import Load
 from models.description.quantities import Quantity
@@ -23,7 +23,8 @@ def require_strain(depth: float | None, quantities: list[Quantity]) -> None:
 
 
 class Question(Description):
-    points: list[tuple[float, float]] = Field(min_length=1, max_length=MAX_POINTS, fail_fast=True)
+    points: list[Point] = Field(min_length=1, max_length=MAX_POINTS, fail_fast=True)
+    """`[x, y]`, or on a deck `[x, y, z]`. Without `z` a point is on the underside."""
     quantities: list[Quantity] = Field(
         default=["deflection", "moment_x", "moment_y", "moment_xy"], min_length=1, max_length=50
     )
@@ -36,7 +37,7 @@ class Question(Description):
     model: int | None = Field(default=None, ge=1, le=MAX_NUMBER)
     """A version to use in place of the live one, as when reproducing a past answer."""
     depth: Depth | None = None
-    """Of strains, below the neutral plane, m. Absent: the soffit."""
+    """Of strains in a plate, below the neutral plane, m. Absent: the soffit."""
 
 
 class Values(BaseModel):
@@ -84,4 +85,4 @@ class Answer(BaseModel):
 class GridAnswer(Answer):
     shape: tuple[int, int]
     """Points along and across. In `points` and the fields, `y` varies fastest."""
-    points: list[tuple[float, float]]
+    points: list[Point]

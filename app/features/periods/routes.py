@@ -33,6 +33,7 @@ from models.assessment.crossings import Crossings
 from models.assessment.envelope import Envelope, Extremes
 from models.assessment.rainflow import Rainflow
 from models.assessment.summary import Summary
+from models.description.base import Level, as_array
 from models.description.checks import Curve, Depth, Detail, VirtualSensor
 from models.description.quantities import Quantity, unit_of
 from models.times import Time
@@ -94,7 +95,7 @@ def envelope_at_points(
     replay = Replay.of(database, structure_id, question.model)
     estimator, envelopes = replay.version.model, []
     for quantity in dict.fromkeys(question.quantities):
-        points = np.array(question.points) if question.points else estimator.deck.survey(quantity)
+        points = as_array(question.points) if question.points else estimator.deck.survey(quantity)
         envelopes.append(Envelope(estimator, quantity, points, question.depth))
     results = summarised(replay, envelopes, *period)
     fields = {each.quantity: _field(each, results[k]) for k, each in enumerate(envelopes)}
@@ -134,13 +135,14 @@ def history_at_point(
     start: Time,
     end: Time,
     points: Points = 1000,
+    z: Level | None = None,
     depth: Depth | None = None,
     model: ModelNumber = None,
 ) -> Response:
     """As `/series` gives it for a virtual sensor, but at any point."""
     require_strain(depth, [quantity])
     replay, (first, last) = Replay.of(database, structure_id, model), period_of(start, end)
-    sensor = VirtualSensor(quantity=quantity, x=x, y=y, depth=depth)
+    sensor = VirtualSensor(quantity=quantity, x=x, y=y, z=z, depth=depth)
     replay.version.model.deck.require_quantity(sensor.quantity, sensor.point, sensor.depth)
     interval = series.interval_for((last - first) / points)
     return fast_json(list(virtual.series(replay, {quantity: sensor}, first, last, interval)))

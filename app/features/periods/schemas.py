@@ -15,7 +15,7 @@ from models.assessment.crossings import Crossings, Events
 from models.assessment.envelope import Envelope, Extremes
 from models.assessment.fatigue import miner_sum, stress_factor
 from models.assessment.rainflow import Cycles, Rainflow
-from models.description.base import Description
+from models.description.base import Description, Point
 from models.description.checks import Check, Depth, Detail
 from models.description.quantities import Quantity, unit_of
 from models.times import SECOND, Moment, Period, Time
@@ -36,7 +36,7 @@ class Peak(BaseModel):
 
     @classmethod
     def of(cls, envelope: Envelope, value: float, std: float, point: float, time: int) -> Self:
-        (x, y), quantity = envelope.points[int(point)], envelope.quantity
+        (x, y), quantity = envelope.points[int(point), :2], envelope.quantity
         unit = unit_of(quantity)
         return cls(quantity=quantity, unit=unit, value=value, std=std, x=x, y=y, time=int(time))
 
@@ -193,7 +193,7 @@ class Interval(BaseModel):
 
 
 class EnvelopeQuestion(Description):
-    points: list[tuple[float, float]] | None = Field(
+    points: list[Point] | None = Field(
         default=None, min_length=1, max_length=10_000, fail_fast=True
     )
     """Absent: for each quantity, points that cover wherever it exists."""
@@ -214,7 +214,7 @@ class Extreme(BaseModel):
 
 class FieldEnvelope(BaseModel):
     unit: str
-    points: list[tuple[float, float]]
+    points: list[tuple[float | None, ...]]
     min: Extreme
     max: Extreme
     warnings: list[str]

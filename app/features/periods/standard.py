@@ -17,6 +17,7 @@ FIELDS: list[Quantity] = [
     "section_shear",
     "reaction",
     "girder_moment",
+    "bearing_reaction",
 ]
 
 
@@ -29,7 +30,7 @@ class Standard:
         self.sensors = {k: Envelope(estimator, s.quantity, s.point, s.depth) for k, s in virtual}
         self.cycles = {name: Rainflow(estimator, each) for name, each in virtual if each.fatigue}
         self.checks = {
-            name: Envelope(estimator, check.quantity, deck.within(check.region, check.girder))
+            name: Envelope(estimator, check.quantity, deck.checked(check))
             for name, check in structure.checks.items()
         }
         self.crossings = Crossings(estimator)

@@ -1,4 +1,6 @@
-from fastapi import APIRouter, Response
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
 
 from app.access.bodies import DESCRIPTIONS
 from app.access.policy import Access
@@ -6,7 +8,10 @@ from app.features.structures.overview import Overview, Summary, overviews
 from app.problems import Conflict, NotFound
 from app.storage import structures
 from app.web import Caller, Db, StructureId
+from models.description.base import Point
+from models.description.quantities import Quantity
 from models.description.sensors import SensorEvent
+from models.mechanics.geometry import CrossSection
 from models.structure import MAX_EVENTS, Structure
 
 router = APIRouter(prefix="/structures", tags=["structures"])
@@ -45,6 +50,23 @@ def define_structure(
 def read_structure(database: Db, structure_id: StructureId) -> Structure:
     """The description as it was sent, ready to be edited and sent again."""
     return structures.read(database, structure_id)
+
+
+@router.get("/{id}/section")
+@Access("viewer")
+def read_cross_section(
+    database: Db, structure_id: StructureId, u: Annotated[float, Query(allow_inf_nan=False)]
+) -> CrossSection:
+    """The parts of a deck at this `u`, as the service has understood its description."""
+    structure = structures.read(database, structure_id)
+    return structure.deck.cross_section(u, structure.sensors)
+
+
+@router.get("/{id}/survey")
+@Access("viewer")
+def read_survey(database: Db, structure_id: StructureId, quantity: Quantity) -> list[Point]:
+    """Points that cover wherever a quantity exists: along the girders, say, or at the bearings."""
+    return [*map(tuple, structures.read(database, structure_id).deck.survey(quantity).tolist())]
 
 
 @router.delete("/{id}", status_code=204)

@@ -10,8 +10,9 @@ from pydantic import Discriminator, Field, Tag, model_validator
 from models.arrays import Array
 from models.description.base import Description, Material, Rectangle
 from models.description.loads import Load
-from models.description.quantities import CUT_FORCES, Quantity
+from models.description.quantities import CUT_FORCES, Quantity, needs_a_solid
 from models.description.sensors import Sensor
+from models.errors import ModelError
 from models.mechanics.geometry import Sites, Superstructure
 from models.mechanics.plate import places
 from models.mechanics.plate.caveats import of_peak, of_plate
@@ -157,9 +158,11 @@ class Plate(Superstructure):
 
     @property
     def quantities(self) -> tuple[Quantity, ...]:
-        return tuple(q for q in get_args(Quantity) if self.girders or not q.startswith("girder"))
+        flat = (q for q in get_args(Quantity) if not needs_a_solid(q))
+        return tuple(q for q in flat if self.girders or not q.startswith("girder"))
 
     def require_quantity(self, quantity: Quantity, points: Array, depth: float | None) -> None:
+        self.require_kind(quantity)
         if quantity in CUT_FORCES:
             places.supports_at(self, quantity, points)
         elif quantity.startswith(("girder", "strain")):
@@ -172,9 +175,12 @@ class Plate(Superstructure):
         return float(across.min(initial=super().clearance(point)))
 
     def survey(self, quantity: Quantity) -> Array:
+        self.require_kind(quantity)
         return places.survey(self, quantity)
 
-    def within(self, region: Rectangle, girder: float | None = None) -> Array:
+    def within(self, region: Rectangle, girder: float | str | None = None) -> Array:
+        if isinstance(girder, str):
+            raise ModelError("a plate's girders have no ids: give the girder's y")
         return places.within(self, region, girder)
 
     def sensor_sites(self, tracks: Array, existing: Sequence[Sensor]) -> list[Sites]:

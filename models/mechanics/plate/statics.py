@@ -12,6 +12,7 @@ from models.description.loads import Load
 from models.description.quantities import CUT_FORCES, Quantity, is_force
 from models.description.sensors import Sensor
 from models.mechanics.parameters import (
+    SETTLEMENT,
     SpringParameters,
     modulus,
     profile_shapes,
@@ -23,7 +24,7 @@ from models.mechanics.plate.description import Plate
 from models.mechanics.plate.features import Axis, Table
 from models.mechanics.plate.network import Network
 from models.mechanics.plate.probes import Probes, probes, sensor_probes
-from models.mechanics.plate.supports import SETTLEMENT, spring_changes, spring_parameters
+from models.mechanics.plate.supports import spring_changes, spring_parameters
 from models.mechanics.statics import ROCKING, Basis, LinearStructure
 
 
@@ -91,6 +92,7 @@ class RitzPlate(Network, LinearStructure):
     def observe(
         self, quantity: Quantity, points: Array, states: Array, depth: float | None = None
     ) -> Array:
+        self.plate.require_kind(quantity)
         if quantity in CUT_FORCES:
             cuts = Cuts.of(self, quantity, points)
             thermal = cuts.work(self.thermal_forces[:, None]) * states[-1]

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 COMMON_FIXITY = 0.4  # Rotational restraint that the outer supports share, over the span's 3D/L.
 FIXITY = 0.08  # The same for each support alone.
 SPRINGS = 0.3  # Of a declared vertical spring's stiffness.
-SETTLEMENT = 0.012  # Movement of a rigid support under load, over the largest deflection.
 
 
 def spring_changes(plate: Plate) -> Iterator[tuple[Array, Array]]:

@@ -1,0 +1,1 @@
+"""A bridge as its drawings give it: solid parts on bearings, by three-dimensional elasticity."""

@@ -1,0 +1,102 @@
+"""Which part of a deck a point is in, and where in it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from models.arrays import Array
+from models.description.base import EDGE_TOLERANCE
+from models.errors import ModelError
+from models.mechanics.deck.parts import Part
+
+if TYPE_CHECKING:
+    from models.mechanics.deck.description import Deck
+
+REACH = 2 * EDGE_TOLERANCE
+"""From a surface, m: both the point and the dimensions may have been rounded."""
+INSIDE = 1e-7
+"""So far from a joint, in m, a place is plainly on one side of it."""
+
+
+@dataclass(frozen=True)
+class Spots:
+    """Places in the parts."""
+
+    part: Array
+    """Its index in `Parts.every`."""
+    u: Array
+    s: Array
+    t: Array
+
+    @classmethod
+    def of(cls, part: object, u: object, s: object, t: object) -> Spots:
+        """From anything that broadcasts."""
+        return cls(
+            *(each.ravel() for each in np.broadcast_arrays(*map(np.asarray, (part, u, s, t))))
+        )
+
+    def __len__(self) -> int:
+        return len(self.u)
+
+    def __getitem__(self, chosen: Array | slice) -> Spots:
+        return Spots(self.part[chosen], self.u[chosen], self.s[chosen], self.t[chosen])
+
+    def by_part(self) -> Iterator[tuple[int, Array]]:
+        for index in np.unique(self.part).tolist():
+            yield index, np.flatnonzero(self.part == index)
+
+
+def _present(parts: Sequence[Part | None], u: Array) -> Iterator[tuple[int, Part, Array]]:
+    for index, part in enumerate(parts):
+        if part is not None:
+            rows = np.flatnonzero((part.extent[0] - REACH <= u) & (u <= part.extent[1] + REACH))
+            if len(rows):
+                yield index, part, rows
+
+
+def nearest(parts: Sequence[Part | None], u: Array, y: Array, z: Array) -> tuple[Spots, Array]:
+    """With about how far away each is. Where parts meet, the earlier one counts."""
+    found, best = np.zeros(len(u), int), np.full((3, len(u)), np.inf)
+    for index, part, rows in _present(parts, u):
+        own = np.array(part.position(u[rows], y[rows], z[rows]))
+        is_nearer = own[2] < best[2, rows] - 1e-9
+        best[:, rows[is_nearer]], found[rows[is_nearer]] = own[:, is_nearer], index
+    return Spots(found, u, best[0], best[1]), best[2]
+
+
+def underside(parts: Sequence[Part], u: Array, y: Array) -> Array:
+    """`z` of what is seen from below."""
+    lowest = np.zeros(len(u))
+    for _, part, rows in _present(parts, u):
+        z = part.faces(u[rows], y[rows])[1]
+        left, right = part.sides(u[rows], z)
+        is_over = (left - EDGE_TOLERANCE <= y[rows]) & (y[rows] <= right + EDGE_TOLERANCE)
+        lowest[rows] = np.maximum(lowest[rows], z * is_over)
+    return lowest
+
+
+def on_plan(deck: Deck, points: Array) -> tuple[Array, Array]:
+    """`u` and `y`. A point on a joint belongs to the span beyond it."""
+    u, y = deck.to_uy(points)
+    for joint in deck.parts.joints:
+        u[abs(u - joint) < INSIDE] = joint + INSIDE
+    return u, y
+
+
+def locate(deck: Deck, points: Array) -> Spots:
+    """Without `z`, a point is on the underside."""
+    (u, y), parts = on_plan(deck, points), deck.parts.every
+    z = points[:, 2].copy() if points.shape[1] > 2 else np.full(len(u), np.nan)
+    if (absent := np.isnan(z)).any():
+        z[absent] = underside(parts, u[absent], y[absent])
+    spots, distances = nearest(parts, u, y, z)
+    for k in np.flatnonzero(distances > REACH)[:1]:
+        part = parts[spots.part[k]]
+        near_y, near_z = part.place(u[k], spots.s[k], spots.t[k])
+        raise ModelError(
+            f"point ({points[k, 0]:g}, {y[k]:g}, {z[k]:g}) is in thin air: the nearest part is "
+            f"{part.name}, at y = {near_y:.3f}, z = {near_z:.3f}"
+        )
+    return spots

@@ -1,0 +1,173 @@
+"""What can be wrong with a deck's description. Each message names the part."""
+
+from itertools import combinations, pairwise
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from models.arrays import Array
+from models.description.base import EDGE_TOLERANCE
+from models.mechanics.deck.bearings import lengths
+from models.mechanics.deck.locating import INSIDE, underside
+from models.mechanics.deck.parts import Part
+from models.mechanics.deck.section import section_at
+
+if TYPE_CHECKING:
+    from models.mechanics.deck.description import Deck
+
+MAX_WALLS = 1000  # Counted in each bay. By judgement: it bounds the time to read a description.
+TIGHTEST = 1.5  # The least radius, over the width. By judgement, tighter than any road.
+
+
+def require_consistent(deck: Deck) -> None:
+    """What must hold before the parts can be made."""
+    members = [
+        ("the slab", deck.slab.material),
+        *((f"girder {each.id}", each.material) for each in deck.girders),
+        *((f"bottom_slabs[{k}]", each.material) for k, each in enumerate(deck.bottom_slabs)),
+        *((f"edge_beams[{k}]", each.material) for k, each in enumerate(deck.edge_beams)),
+        *((f"cross_beams[{k}]", each.material) for k, each in enumerate(deck.cross_beams)),
+    ]
+    for name, material in members:
+        if material not in deck.materials:
+            raise ValueError(f"{name}: {material!r} is not among the materials")
+    for first, second in combinations(deck.girders, 2):
+        if first.id == second.id:
+            raise ValueError(f"two girders are called {first.id!r}")
+        if abs(first.y - second.y) < 0.01:
+            raise ValueError(f"girders {first.id} and {second.id} overlap: both are at one y")
+    for first_slab, second_slab in combinations(deck.bottom_slabs, 2):
+        if set(first_slab.between) == set(second_slab.between):
+            raise ValueError(f"two bottom slabs overlap between {' and '.join(first_slab.between)}")
+    _require_plan(deck)
+    start, end = deck.extent
+    for u in (u for beams in deck.cross_beams for u in beams.u):
+        if len(deck.girders) < 2:
+            raise ValueError(f"the cross beam at u = {u:g} needs two girders to lie between")
+        if not start - EDGE_TOLERANCE <= u <= end + EDGE_TOLERANCE:
+            raise ValueError(f"the cross beam at u = {u:g} is beyond the deck's ends")
+    walls = sum(len(beams.u) for beams in deck.cross_beams) * (len(deck.girders) - 1)
+    if walls > MAX_WALLS:
+        raise ValueError(f"cross beams × bays is {walls}; the limit is {MAX_WALLS}")
+
+
+def _require_plan(deck: Deck) -> None:
+    lines = len(deck.u_lines)
+    if isinstance(deck.skew, tuple) and len(deck.skew) != lines:
+        raise ValueError(f"skew needs one angle or a list of {lines}, not of {len(deck.skew)}")
+    for span in np.flatnonzero(np.diff(deck.x_of(deck.u_lines, deck.width)) < 0.05):
+        raise ValueError(f"skew: support lines {span} and {span + 1} cross")
+    if deck.radius is not None and abs(deck.radius) < TIGHTEST * deck.width:
+        raise ValueError(
+            f"radius must be {TIGHTEST} times the width or more; leave it out if straight"
+        )
+    for line in deck.joints:
+        if not 0 < line < lines - 1:
+            raise ValueError(f"joints: line {line} is not a pier; the ends are 0 and {lines - 1}")
+    for bearing in deck.bearings or ():
+        name = f"the bearing at y = {bearing.y:g} on line {bearing.line}"
+        if bearing.line >= lines:
+            raise ValueError(f"{name}: the lines are numbered from 0 to {lines - 1}")
+        if not 0 <= bearing.y <= deck.width:
+            raise ValueError(f"{name} is outside the width")
+    ordered = sorted(deck.bearings or (), key=lambda each: (each.line, each.y))
+    for first, second in pairwise(ordered):
+        room = second.y - first.y - (first.size + second.size) / 2
+        if first.line == second.line and room < -EDGE_TOLERANCE:
+            raise ValueError(
+                f"the bearings at y = {first.y:g} and {second.y:g} on line {first.line} overlap"
+            )
+
+
+def _stations(deck: Deck, part: Part) -> Array:
+    """Every `u` at which a dimension is at its least or its greatest."""
+    u = np.concatenate([*deck.parts.kinks("u"), part.extent])
+    return np.unique(u.clip(part.extent[0] + INSIDE, part.extent[1] - INSIDE))
+
+
+def _require_shape(deck: Deck, part: Part) -> Array:
+    """Gives its least and greatest `y`."""
+    u, corners = _stations(deck, part), np.linspace(0, 1, 9)[:, None]
+    (top_y, top), (bottom_y, bottom) = (part.place(u, corners, t) for t in (0, 1))
+    y = np.stack([top_y, bottom_y])
+    for k in np.flatnonzero((bottom - top).min(axis=0) < EDGE_TOLERANCE)[:1]:
+        raise ValueError(f"{part.name} has no height left at u = {u[k]:.3g}: check the depth")
+    for k in np.flatnonzero((y[:, -1] - y[:, 0]).min(axis=0) < EDGE_TOLERANCE)[:1]:
+        raise ValueError(f"{part.name} has no width left at u = {u[k]:.3g}: the girders overlap")
+    is_fixed_to_slab = part.role == "edge beam" or (top <= deck.parts.soffit(u, top_y) + 1e-6).all()
+    if (
+        is_fixed_to_slab
+        and not -EDGE_TOLERANCE <= top_y.min() <= top_y.max() <= deck.width + EDGE_TOLERANCE
+    ):
+        raise ValueError(f"{part.name} sticks out beyond the slab's width")
+    return np.array([y.min(), y.max()])
+
+
+def _require_apart(deck: Deck, first: Part, second: Part) -> None:
+    steps = np.array([0.02, 0.25, 0.5, 0.75, 0.98])
+    for inner, outer in ((first, second), (second, first)):
+        u = _stations(deck, inner)
+        y, z = inner.place(u, steps[:, None, None], steps[:, None])
+        (left, right), (top, bottom) = outer.sides(u, z), outer.faces(u, y)
+        depths = np.min(np.broadcast_arrays(y - left, right - y, z - top, bottom - z), axis=0)
+        for k in np.flatnonzero(depths.max(axis=(0, 1)) > EDGE_TOLERANCE / 2)[:1]:
+            where = u[k].clip(0, deck.length)
+            raise ValueError(f"{first.name} and {second.name} overlap at u = {where:.3g}")
+
+
+def _require_no_overlap(deck: Deck) -> None:
+    parts = deck.parts
+    reaches = {part: _require_shape(deck, part) for part in parts.continuous}
+    for first, second in combinations(parts.continuous, 2):
+        (low, high), (start, end) = reaches[first], reaches[second]
+        # Concrete may be cast on a steel flange: the flange takes up next to none of its room.
+        is_cast_on = (first.role, second.role) == ("flange", "bottom slab")
+        if low < end and start < high and not (is_cast_on and first.material != second.material):
+            _require_apart(deck, first, second)
+    for index, web in enumerate(parts.webs):
+        u = _stations(deck, web)
+        for flange in (p for p in parts.every if p.role == "flange" and p.girders == (index,)):
+            widths = [np.diff(part.sides(u, 0), axis=0) for part in (flange, web)]
+            if (widths[0] < widths[1] - EDGE_TOLERANCE).any():
+                raise ValueError(f"{flange.name} is narrower than the web")
+    walls = sorted(
+        (p for p in parts.every if p.role == "wall" and p.girders[0] == 0), key=lambda p: p.extent
+    )
+    for first, second in pairwise(walls):
+        if second.extent[0] < first.extent[1] - 1e-6:
+            raise ValueError(f"{first.name} and {second.name} overlap")
+
+
+def _require_standing(deck: Deck) -> None:
+    """The centre of each length's mass must lie within its bearings, on the true plan."""
+    for start, end in lengths(deck):
+        bearings = deck.plates[[seat.extent == (start, end) for seat in deck.seats]]
+        u = np.linspace(start + INSIDE, end - INSIDE, 101)
+        section = section_at(deck, u)
+        centres = deck.on_ground(np.column_stack([deck.x_of(u, section.middle), section.middle]))
+        offsets = deck.on_ground(bearings) - np.average(centres, 0, section.mass)
+        angles = np.sort(np.arctan2(*offsets.T))
+        if len(bearings) < 3 or np.diff(angles, append=angles[0] + 2 * np.pi).max() > np.pi - 1e-3:
+            raise ValueError(
+                f"the deck from u = {max(start, 0):g} to {min(end, deck.length):g} can tip: "
+                "its centre of gravity does not lie between its bearings"
+            )
+
+
+def _require_seated(deck: Deck) -> None:
+    for bearing, (start, end), _ in deck.seats if deck.girders else ():
+        u, y = (
+            deck.u_lines[[bearing.line]].clip(start + INSIDE, end - INSIDE),
+            np.array([bearing.y]),
+        )
+        if underside(deck.parts.every, u, y)[0] <= deck.parts.soffit(u, y)[0] + EDGE_TOLERANCE:
+            raise ValueError(
+                f"the bearing at y = {bearing.y:g} on line {bearing.line} is under no girder, "
+                "bottom slab or cross beam"
+            )
+
+
+def require_sound(deck: Deck) -> None:
+    _require_no_overlap(deck)
+    _require_seated(deck)
+    _require_standing(deck)

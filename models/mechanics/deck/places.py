@@ -1,0 +1,239 @@
+"""Where on a deck each quantity exists, and the points at which it is looked at."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from models.arrays import Array
+from models.description.base import EDGE_TOLERANCE, Rectangle
+from models.description.damage import Zone
+from models.description.quantities import Quantity, is_at_a_point
+from models.description.sensors import Sensor
+from models.errors import ModelError
+from models.mechanics.deck.locating import INSIDE, REACH, locate, on_plan, underside
+from models.mechanics.deck.section import section_at
+from models.mechanics.geometry import CrossSection, Outline, Sites
+
+if TYPE_CHECKING:
+    from models.mechanics.deck.description import Deck
+
+ACROSS = 15  # Lines in a survey. By judgement: missed peaks against time.
+# m. A bearing is named by a point this near to it: users work its `x` out from the skew.
+NEAR = 0.05
+
+
+def lines(deck: Deck, count: int = ACROSS) -> Array:
+    return np.linspace(deck.width / 100, 0.99 * deck.width, count)
+
+
+def _feet(deck: Deck, u: Array) -> Array:
+    """[`u`, girder]: `y` of the middle of each one's underside."""
+    return np.transpose([foot.place(u, 0.5, 1)[0] for foot in deck.parts.feet])
+
+
+def _points(deck: Deck, u: Array, y: Array) -> Array:
+    """From `y` [`u`, line]."""
+    return np.column_stack([deck.x_of(u[:, None], y).ravel(), y.ravel()])
+
+
+def girders_at(deck: Deck, points: Array) -> Array:
+    """The index of the girder that each point is over or under."""
+    (u, y), parts = on_plan(deck, points), deck.parts
+    found = np.full(len(u), -1)
+    for part in (each for each in parts.every if len(each.girders) == 1):
+        corners = part.place(u, np.array([0, 1])[:, None, None], np.array([[0], [1]]))[0]
+        is_on = (corners.min(axis=(0, 1)) - REACH <= y) & (y <= corners.max(axis=(0, 1)) + REACH)
+        found[is_on] = part.girders[0]
+    for x, across in points[found < 0, :2][:1]:
+        raise ModelError(f"point ({x:g}, {across:g}) is not on a girder, as a girder's forces need")
+    return found
+
+
+def seats_at(deck: Deck, quantity: Quantity, points: Array) -> Array:
+    """[point, seat]: the share of each that counts."""
+    u, bearings = deck.to_uy(points)[0], [seat.bearing for seat in deck.seats]
+    if quantity == "total_load":
+        return np.ones((len(points), len(bearings)))
+    offsets = u[:, None] - deck.u_lines[[each.line for each in bearings]]
+    if quantity == "section_shear":
+        # On a support line it is that just beyond it, but on the last one that just before.
+        is_last = np.array([each.line == len(deck.spans) for each in bearings])
+        return np.asarray(offsets > np.where(is_last, EDGE_TOLERANCE, -INSIDE), float)
+    chosen = abs(offsets) <= NEAR
+    if quantity != "reaction":
+        chosen &= abs(points[:, 1:2] - [each.y for each in bearings]) <= NEAR
+    for point in points[~chosen.any(axis=1), :2][:1]:
+        places = deck.plates[:, :2]
+        x, y = places[np.linalg.norm(places - point, axis=1).argmin()]
+        raise ModelError(
+            f"point ({point[0]:g}, {point[1]:g}) is on no bearing, so it has no {quantity}: "
+            f"the nearest is at ({x:.3f}, {y:.3f})"
+        )
+    if quantity.startswith("bearing_movement"):
+        starts, ends = np.transpose([seat.extent for seat in deck.seats])
+        chosen &= (starts - INSIDE < u[:, None]) & (
+            (u[:, None] < ends - INSIDE) | (ends == ends.max())
+        )
+    return chosen.astype(float)
+
+
+def require_quantity(
+    deck: Deck, quantity: Quantity, points: Array, depth: float | None = None
+) -> None:
+    if depth is not None:
+        raise ModelError("a deck has no depth below a neutral plane: give z, from the road surface")
+    if quantity not in deck.quantities:
+        lacks = "girders" if quantity.startswith("girder") else "single bearings"
+        raise ModelError(f"the structure has no {lacks}, so it has no {quantity}")
+    if is_at_a_point(quantity):
+        locate(deck, points)
+    elif quantity.startswith("girder"):
+        girders_at(deck, points)
+    elif quantity.startswith(("bearing", "reaction")):
+        seats_at(deck, quantity, points)
+    else:
+        deck.to_uy(points)
+
+
+def require_sensor(deck: Deck, sensor: Sensor) -> None:
+    if sensor.measures == "temperature":
+        if sensor.z is not None and sensor.z > (deepest := deck.section.depth.max()) + REACH:
+            raise ModelError(f"z = {sensor.z:g} is below the deck, which is {deepest:g} m deep")
+        return
+    require_quantity(
+        deck, sensor.reads if sensor.senses_load else "deflection", sensor.point, sensor.depth
+    )
+    if sensor.gauge_length and sensor.reads == "strain_x" and not sensor.angle:
+        ends = deck.to_uy(sensor.point)[0] + np.array([-0.5, 0.5]) * sensor.gauge_length
+        limits = np.array([*deck.extent, *deck.parts.joints])
+        for u in limits[(ends[0] + REACH < limits) & (limits < ends[1] - REACH)]:
+            raise ModelError(f"its gauge_length reaches over the deck's end or joint at u = {u:g}")
+
+
+def survey(deck: Deck, quantity: Quantity) -> Array:
+    """Strains and stresses are on the girders' undersides, where they are largest."""
+    require_quantity(deck, quantity, np.empty((0, 2)))
+    u, middle = deck.stations, np.array([deck.width / 2])
+    if quantity == "reaction":
+        return deck.to_xy(deck.u_lines[deck.support_lines], middle)
+    if quantity == "total_load":
+        return deck.to_xy(np.array([deck.length / 2]), middle)
+    if quantity.startswith("bearing"):
+        return np.unique(deck.plates[:, :2], axis=0)
+    if quantity.startswith("girder"):
+        return deck.to_xy(u, np.array([girder.y for girder in deck.parts.girders]))
+    if deck.is_on_members(quantity):
+        return _points(deck, u, _feet(deck, u + INSIDE))
+    return deck.to_xy(u, middle if quantity.startswith("section") else lines(deck))
+
+
+def _girder(deck: Deck, named: float | str) -> int:
+    ids = [girder.id for girder in deck.parts.girders]
+    if not isinstance(named, str):
+        return int(girders_at(deck, deck.to_xy(deck.u_lines[:1], np.array([named])))[0])
+    if named not in ids:
+        raise ModelError(f"there is no girder {named!r}")
+    return ids.index(named)
+
+
+def within(deck: Deck, region: Rectangle, girder: float | str | None) -> Array:
+    """On a girder, along the middle of its underside."""
+    step, edges = min(deck.spans) / 30, lines(deck)[[0, -1]]
+    faces = np.concatenate([deck.u_lines, deck.u_lines[1:] - 2 * EDGE_TOLERANCE])
+    if girder is None:
+        low, high = np.clip(region.y, *edges)
+        across = np.linspace(low, high, math.ceil((high - low) / deck.width * ACROSS) + 1)
+        feet = _feet(deck, deck.u_lines[:1]).ravel()
+        across = np.union1d(across, feet[(low <= feet) & (feet <= high)])
+        across = across[: len(across) * (region.y[0] < deck.width and region.y[1] > 0)]
+    else:
+        across = np.array([deck.parts.girders[index := _girder(deck, girder)].y])
+    rows = [np.empty((0, 2))]
+    for y in across:
+        start, end = deck.u_of(np.column_stack([region.x, [y, y]]))
+        if start <= deck.length and end >= 0:
+            start, end = max(start, 0), min(end, deck.length)
+            u = np.linspace(start, end, min(math.ceil((end - start) / step), 200) + 1)
+            u = np.union1d(u, faces[(start <= faces) & (faces <= end)])
+            own = np.full((len(u), 1), y) if girder is None else _feet(deck, u)[:, [index]]
+            rows.append(_points(deck, u, own))
+    if len(rows) == 1:
+        raise ModelError("the region does not overlap the structure")
+    return np.vstack(rows)
+
+
+def narrowed(deck: Deck, zone: Zone) -> Zone:
+    if zone.girder is None:
+        return zone
+    index, corners = _girder(deck, zone.girder), np.array([0, 1])
+    own = [part for part in deck.parts.every if part.girders == (index,)]
+    y = [part.place(deck.stations, corners[:, None, None], corners[:, None])[0] for part in own]
+    return zone.model_copy(update={"y": (float(np.min(y)), float(np.max(y)))})
+
+
+def _level(deck: Deck, sensor: Sensor) -> float:
+    if sensor.z is not None or sensor.face == "top":
+        return sensor.z or 0
+    return float(underside(deck.parts.every, deck.u_of(sensor.point), sensor.point[:, 1])[0])
+
+
+def lever(deck: Deck, gauge: Sensor) -> float:
+    if gauge.quantity != "strain":
+        return math.inf
+    axis = np.interp(deck.u_of(gauge.point)[0], deck.stations, deck.section.neutral_axis)
+    return float(_level(deck, gauge) - axis) * (gauge.reads == "strain_x" and not gauge.angle)
+
+
+def cross_section(deck: Deck, u: float, sensors: Sequence[Sensor]) -> CrossSection:
+    [u], parts = on_plan(deck, deck.to_xy(np.array([u]), np.zeros(1)))[0], []
+    for part in (each for each in deck.parts.every if each.extent[0] <= u <= each.extent[1]):
+        left, right = part.place(u, np.array([0, 1]), 0)[0]
+        kinks = (np.concatenate(deck.parts.kinks("y")) - left) / (right - left)
+        s = np.union1d([0, 1], kinks.clip(0, 1))
+        corners = np.transpose(part.place(u, np.append(s, s[::-1]), np.repeat([0, 1], len(s))))
+        parts.append(Outline(name=part.name, material=part.material, corners=corners.tolist()))
+    placed = (each for each in sensors if each.measures and each.y is not None)
+    near = (each for each in placed if abs(deck.u_of(each.point)[0] - u) <= deck.height)
+    return CrossSection(
+        parts=parts,
+        neutral_axis=section_at(deck, np.array([u])).neutral_axis[0],
+        sensors={each.id: (each.y or 0, _level(deck, each)) for each in near},
+    )
+
+
+def sensor_sites(deck: Deck, tracks: Array) -> list[Sites]:
+    """On the underside, which is where a gauge without `z` is."""
+
+    def along(count: int) -> Array:
+        clear = np.minimum(deck.height, np.array(deck.spans) / 10)
+        return np.linspace(deck.u_lines[:-1] + clear, deck.u_lines[1:] - clear, count).T.ravel()
+
+    def on(u: Array, y: Array) -> Array:
+        return _points(deck, u, _feet(deck, u)) if deck.girders else deck.to_xy(u, y)
+
+    u, few = along(min(max(2 * (30 // len(deck.spans)) + 1, 13), 25)), lines(deck, 5)
+    y = np.union1d(few, tracks.clip(few[0], few[-1])) if len(tracks) else lines(deck, 13)
+    girders = np.array([girder.y for girder in deck.parts.girders])
+    between = (girders[1:] + girders[:-1]) / 2 if len(girders) > 1 else y
+    return [
+        Sites("strain", on(u, y), {"direction": "x"}),
+        Sites("strain", deck.to_xy(u[::2], between), {"direction": "y"}),
+        Sites("deflection", on(u[::2], y), {}),
+        *(Sites("tilt", on(u[::2], few), {"direction": each}) for each in "xy"),
+        Sites("acceleration", on(along(13), few), {}),
+    ]
+
+
+def peak_caveats(deck: Deck, quantity: Quantity, point: Array) -> list[str]:
+    if quantity.startswith("shear"):
+        return ["the slab's shear beside a wheel or a web is smoothed, by more than std"]
+    if not quantity.startswith(("strain", "stress", "moment", "wood")):
+        return []
+    if not (abs(deck.plates[:, :2] - point[:2]) <= deck.plates[:, 2:]).all(axis=1).any():
+        return []
+    return [
+        f"({point[0]:g}, {point[1]:g}) is at a bearing: {quantity} there depends on its plate and "
+        "stiffeners, by more than std"
+    ]

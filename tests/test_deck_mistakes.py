@@ -1,0 +1,145 @@
+"""What is wrong with a deck's description is named."""
+
+import pytest
+from pydantic import ValidationError
+
+from models.structure import Structure
+from tests.decks import beam, deck, plate_girder, twin
+from tests.references import plate
+from tests.streams import FACTORS
+
+PAIR = [beam("A", 1.5), beam("B", 4.5)]
+GAUGE = {"id": "E1", "quantity": "strain", "unit": "microstrain", "x": 10, "y": 1}
+CHECK = {"capacity": 1e6, "permanent": 0, "factors": FACTORS}
+SECTION = {"area": 0.38, "second_moment": 0.0286, "centroid": 0.475, "torsion_constant": 0.015}
+
+
+def on(*places):
+    return [{"line": line, "y": y, "size": 0.4} for line, y in places]
+
+
+def of(material="concrete", **fields):
+    return [{"material": material} | fields]
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"girders": [beam("A", 1, material="oak")]}, "girder A: 'oak' is not among the materials"),
+        ({"girders": [beam("A", 1), beam("A", 4)]}, "two girders are called 'A'"),
+        (
+            {"girders": [beam("A", 2.9), beam("B", 3.2)]},
+            "web of girder A and the web of girder B overlap",
+        ),
+        (
+            {"girders": [plate_girder("A", 2.8), plate_girder("B", 3.2)]},
+            "bottom flange of girder A and .* overlap",
+        ),
+        (
+            {"girders": [beam("A", 1.5, inclination=45, depth=4), beam("B", 4.5, depth=4)]},
+            "overlap",
+        ),
+        ({"girders": [beam("A", 0.1), beam("B", 4)]}, "web of girder A sticks out"),
+        (
+            {"girders": [beam("A", 1, depth=0.2), beam("B", 4)]},
+            "web of girder A has no height left",
+        ),
+        ({"girders": [beam("A", 1, web=None)]}, "girder A needs the thickness of its web"),
+        (
+            {"girders": [plate_girder("A", 1, web=0.4), beam("B", 4)]},
+            "top flange of girder A is narrower",
+        ),
+        ({"girders": [beam("A", 1, depth={"u": [5, 2], "value": [1, 2]})]}, "must ascend"),
+        ({"girders": [beam("A", 1, depth={"u": [2, 5], "value": [1]})]}, "2 stations but 1 values"),
+        (
+            {"girders": [beam("A", 1, web=None, section=SECTION | {"second_moment": 286})]},
+            "girder A: no I-section",
+        ),
+        (
+            {"girders": [beam("A", 1, web=None, section=SECTION | {"torsion_constant": 0.2})]},
+            "girder A: .* torsion",
+        ),
+        ({"girders": [beam("A", 3)]}, "from u = 0 to 20 can tip"),
+        ({"bearings": on((0, 0.5), (0, 2), (1, 0.5), (1, 2))}, "can tip"),
+        (
+            {"spans": [9, 9], "joints": [1], "bearings": on((0, 1), (0, 5), (1, 1), (1, 5))},
+            "from u = 9 to 18 can tip",
+        ),
+        ({"bearings": []}, "can tip"),
+        (
+            {"girders": PAIR, "bearings": on((0, 1.5), (0, 3), (1, 1.5))},
+            "y = 3 on line 0 is under no girder",
+        ),
+        ({"bearings": on((0, 1), (0, 1.2))}, "y = 1 and 1.2 on line 0 overlap"),
+        ({"bearings": on((2, 1))}, "numbered from 0 to 1"),
+        ({"joints": [1]}, "line 1 is not a pier"),
+        ({"skew": [10, 20, 30]}, "a list of 2, not of 3"),
+        ({"spans": [5], "skew": [40, -40]}, "support lines 0 and 1 cross"),
+        ({"radius": 0}, "leave it out if straight"),
+        ({"girders": PAIR, "bottom_slabs": of(between=["A", "C"], thickness=0.2)}, "no girder 'C'"),
+        (
+            {"girders": PAIR, "bottom_slabs": of(between=["A", "B"], thickness=1)},
+            "the slab and the bottom slab between A and B overlap",
+        ),
+        (
+            {"girders": PAIR, "cross_beams": of(u=[5, 5.2], thickness=0.3)},
+            "u = 5 and .* u = 5.2 overlap",
+        ),
+        ({"girders": PAIR, "cross_beams": of(u=[25], area=0.01)}, "u = 25 is beyond"),
+        ({"cross_beams": of(u=[5], thickness=0.3)}, "needs two girders"),
+        ({"edge_beams": of(y=[5.8, 6.3], height=0.2)}, "edge beam at y = 5.8 sticks out"),
+    ],
+)
+def test_a_mistake_in_the_model_is_named(changes, message):
+    with pytest.raises(ValidationError, match=message):
+        Structure(model=deck(**changes))
+
+
+@pytest.mark.parametrize(
+    ("parts", "message"),
+    [
+        ({"sensors": [GAUGE | {"y": 1.1, "z": 0.8}]}, "sensor E1: .* thin air: .* web of girder A"),
+        (
+            {"sensors": [GAUGE | {"z": 1.45}]},
+            "thin air: .* bottom flange of girder A, .* z = 1.400",
+        ),
+        ({"sensors": [GAUGE | {"depth": 0.9}]}, "sensor E1: .* give z"),
+        ({"sensors": [GAUGE | {"x": 1, "gauge_length": 3}]}, "reaches over the deck's end"),
+        ({"sensors": [GAUGE | {"quantity": "temperature", "unit": "K", "z": 2}]}, "below the deck"),
+        (
+            {"sensors": [GAUGE | {"quantity": "deflection", "unit": "mm", "across_bearing": True}]},
+            r"on no bearing.* \(0.000, 1.000\)",
+        ),
+        (
+            {"damage": {"zones": {"mid": {"x": [9, 12], "girder": "C"}}}},
+            "zone mid: there is no girder 'C'",
+        ),
+        (
+            {"checks": {"sag": CHECK | {"quantity": "girder_moment", "girder": "C"}}},
+            "check sag: there is no girder",
+        ),
+        (
+            {"checks": {"lift": CHECK | {"quantity": "bearing_reaction", "x": [5, 9]}}},
+            "holds no support",
+        ),
+        (
+            {"virtual_sensors": {"M": {"quantity": "girder_moment", "x": 9, "y": 2}}},
+            "not on a girder",
+        ),
+        (
+            {"model": plate(), "sensors": [GAUGE | {"x": 1, "z": 0.1}]},
+            'z needs a model of kind "deck"',
+        ),
+        (
+            {"model": plate(), "virtual_sensors": {"S": {"quantity": "stress_x", "x": 1, "y": 1}}},
+            "stress_x needs",
+        ),
+        (
+            {"model": plate(), "damage": {"zones": {"a": {"x": [1, 2], "girder": "A"}}}},
+            "a girder needs",
+        ),
+    ],
+)
+def test_what_cannot_be_where_it_is_said_to_be_is_named(parts, message):
+    with pytest.raises(ValidationError, match=message):
+        Structure(**{"model": twin()} | parts)
