@@ -6,6 +6,7 @@ const SHOWN = {
   "N·m": [1e-3, "kN·m"],
   "N/m": [1e-3, "kN/m"],
   N: [1e-3, "kN"],
+  Pa: [1e-6, "MPa"],
   "m/m": [1e6, "µm/m"],
   rad: [1e3, "mrad"],
 };
@@ -25,8 +26,15 @@ export const QUANTITIES = {
   girder_moment: "Girder moment",
   girder_shear: "Girder shear",
 };
+/** Those that a deck has beside them. */
+export const OF_SOLIDS = {
+  strain_x: "Strain along, underside",
+  stress_x: "Stress along, underside",
+  bearing_reaction: "Bearing reaction (below 0: uplift)",
+  bearing_movement_x: "Bearing movement along",
+};
 const OTHERS = { section_shear: "Shear across a section", reaction: "Support reaction" };
-export const named = (quantity) => QUANTITIES[quantity] ?? OTHERS[quantity] ?? quantity;
+export const named = (quantity) => QUANTITIES[quantity] ?? OF_SOLIDS[quantity] ?? OTHERS[quantity] ?? quantity;
 
 const THREE = new Intl.NumberFormat("en", { maximumSignificantDigits: 3, signDisplay: "negative" });
 export function number(value) {

@@ -2,6 +2,7 @@
 
 import { get, request } from "../api.js";
 import { card, empty, failure, field, form, h, put, select } from "../dom.js";
+import { isDeck } from "../geometry.js";
 import { plan, symbols } from "../plan.js";
 
 const SUPPORTS = { simple: "Simply supported", clamped: "Clamped", free: "Free" };
@@ -67,7 +68,7 @@ export async function adding() {
     try {
       first?.();
       const structure = JSON.parse(text.value), { model } = structure;
-      const sizes = model?.kind === "plate" ? [model.width, model.spans.length, ...model.spans] : [1];
+      const sizes = isDeck(model) ? [model.width, model.spans.length, ...model.spans] : [1];
       if (!sizes.every((size) => size > 0)) throw new Error("The spans and the width must be above 0.");
       put(drawing, model ? [plan(structure), symbols(structure)] : empty("It has no model to draw."));
       mistake = null;
@@ -86,14 +87,14 @@ export async function adding() {
   // Once the description has been edited, the form would overwrite the edits.
   const fields = h("fieldset.stack", { oninput: () => redraw(describe) },
     h(".row", Object.entries(entered).map(([name, each]) => field(name, each))),
-    h("p.small.muted", "The deck is continuous over its piers. Add spans with joints between them as separate bridges."),
+    h("p.small.muted", "This makes a slab that is continuous over its piers. For girders, boxes, curves, bearings or joints, paste a description of kind deck below."),
     field("Sensors, one a line: id, quantity, x, y, unit, and perhaps a direction or a face", sensors));
   text.addEventListener("input", () => {
     fields.disabled = true;
     redraw();
   });
   redraw(describe);
-  const whole = h("details", h("summary", "Paste or edit the whole description, for girders, springs, zones and limits"), text);
+  const whole = h("details", h("summary", "Paste or edit the whole description, for a deck, springs, zones and limits"), text);
   return h(".stack", h("h1", "Add a bridge"),
     h(".columns",
       card("From the drawings", form(".stack", "Add the bridge", add, field("Id", id), fields, whole)),

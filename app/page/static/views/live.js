@@ -3,8 +3,10 @@
 import { every, get, post, request } from "../api.js";
 import { legend, rising, signed } from "../colours.js";
 import { coalesced, download, empty, failure, h, put, select } from "../dom.js";
-import { QUANTITIES, ago, iso, moment, named, shown } from "../format.js";
-import { geometry, isDeck, plan, symbols } from "../plan.js";
+import { OF_SOLIDS, QUANTITIES, ago, iso, moment, named, shown } from "../format.js";
+import { geometry, isDeck } from "../geometry.js";
+import { plan, symbols } from "../plan.js";
+import { crossSection } from "../section.js";
 import { pointHistory } from "./history.js";
 import { sidebar } from "./sidebar.js";
 
@@ -13,58 +15,64 @@ const VIEWS = { value: "Estimate", std: "Uncertainty", max: "Highest in the peri
 const STEPS = 1000;
 const largest = (values) => values.reduce((most, value) => Math.max(most, Math.abs(value)), 0);
 
-function grid(model, onGirders) {
+function grid(model) {
   const { lines, width, xy } = geometry(model), parts = Math.max(Math.round(36 / model.spans.length), 10) * 2;
   const us = model.spans.flatMap((span, k) => Array.from({ length: parts }, (_, n) => lines[k] + (span * n) / parts));
-  const ys = onGirders
-    ? model.girders.map(({ y }) => y).sort((a, b) => a - b)
-    : Array.from({ length: 15 }, (_, n) => (width * (n + 0.5)) / 15);
+  const ys = Array.from({ length: 15 }, (_, n) => (width * (n + 0.5)) / 15);
   return [...us, lines.at(-1)].flatMap((u) => ys.map((y) => xy(u, y)));
 }
 
 function withoutField(bridge) {
   const { structure, overview, id, on } = bridge;
   const why = !isDeck(structure.model)
-    ? ["Fields need a plate model, so this structure has none. See ", h("a", { href: `#/bridge/${id}/damage` }, "Damage"), "."]
+    ? ["Fields need a plate or a deck model, so this structure has none. See ", h("a", { href: `#/bridge/${id}/damage` }, "Damage"), "."]
     : overview.models.includes("field")
       ? "No readings have arrived yet. The field appears with the first."
       : ["There is no field model yet. An admin can train one under ", h("a", { href: `#/bridge/${id}/models` }, "Models"), "."];
   const reopen = () => dispatchEvent(new HashChangeEvent("hashchange"));
   if (overview.models.includes("field")) on("readings", reopen);
   const drawing = structure.model && [plan(structure), symbols(structure)];
-  return h(".wall", h(".card.stack", drawing, empty(why)), sidebar(bridge, false));
+  const section = structure.model?.kind === "deck" && crossSection(bridge, () => structure.model.spans[0] / 2);
+  return h(".wall", h(".card.stack", drawing, section, empty(why)), sidebar(bridge, false));
 }
 
 export async function live(bridge) {
   const { path, structure, overview, signal, on } = bridge, { model } = structure;
   if (!overview.models.includes("field") || !overview.last_reading) return withoutField(bridge);
 
-  const { xy, lines, width } = geometry(model), longest = model.spans.indexOf(Math.max(...model.spans));
+  const { xy, uOf, lines, width } = geometry(model), longest = model.spans.indexOf(Math.max(...model.spans));
+  const isSolid = model.kind === "deck", hasGirders = Boolean(model.girders?.length);
+  const isOnGirders = (quantity) => hasGirders && /^(girder|strain|stress)/.test(quantity);
   const view = {
-    quantity: "moment_x",
+    quantity: isSolid && hasGirders ? "girder_moment" : "moment_x",
     shows: "value",
     period: 120_000,
     latest: Date.parse(overview.last_reading),
     end: /** @type {number | null} */ (null), // With `time`, absent while the view follows the latest readings.
     time: /** @type {number | null} */ (null),
     point: xy(lines[longest] + model.spans[longest] / 2, structure.load?.lanes?.[0] ?? width / 2),
-    onGirders: () => view.quantity.startsWith("girder"),
     range: () => [(view.end ?? view.latest) - view.period, view.end ?? view.latest],
   };
   const history = pointHistory(bridge, view), key = h(""), notes = h(".stack"), when = h("span");
   const drawing = plan(structure, { picked: view.point }, pick);
+  const section = isSolid && crossSection(bridge, () => uOf(view.point)), surveys = {};
   let reach = {}; // The colour scale only grows, so that a quiet deck looks quiet.
 
+  /** The service says where a quantity is that does not exist everywhere. */
+  async function survey(quantity) {
+    if (isOnGirders(quantity) || quantity.startsWith("bearing")) surveys[quantity] ??= await get(`${path}/survey`, { quantity });
+  }
+
   function pick(point) {
-    const [x, y] = point;
-    const girder = (model.girders ?? []).map((each) => each.y).sort((a, b) => Math.abs(a - y) - Math.abs(b - y))[0];
-    view.point = view.onGirders() ? xy(x - xy(0, y)[0], girder) : [x, y];
+    const distance = ([x, y]) => Math.hypot(x - point[0], y - point[1]);
+    view.point = surveys[view.quantity]?.reduce((best, each) => (distance(each) < distance(best) ? each : best)) ?? point;
     drawing.show({ picked: view.point });
     history.refresh();
+    if (section) section.refresh();
   }
 
   async function instant(quantity) {
-    const points = grid(model, view.onGirders());
+    const points = surveys[quantity] ?? grid(model);
     const [next] = view.time ? (await get(`${path}/readings`, { start: iso(view.time), limit: 1 })).readings : [];
     const answer = await post(`${path}/field`, { points: [...points, view.point], quantities: [quantity], time: next?.time });
     const { value, std, unit } = answer.fields[quantity];
@@ -85,13 +93,13 @@ export async function live(bridge) {
 
   const isEnvelope = () => ["max", "min"].includes(view.shows);
   const refresh = coalesced(async () => {
-    const { quantity, shows } = view, onGirders = view.onGirders();
+    const { quantity, shows } = view, onGirders = isOnGirders(quantity), atBearings = quantity.startsWith("bearing");
     try {
       const found = await (isEnvelope() ? envelope(quantity, shows) : instant(quantity));
       const values = shows === "std" ? found.std.map((std) => 1.96 * std) : found.value, name = `${quantity} ${shows}`;
       reach[name] = Math.max(reach[name] ?? 0, largest(values), 3 * largest(found.std) * Number(shows === "value"));
       const scale = (shows === "std" ? rising : signed)(reach[name]), [factor, unit] = shown(found.unit);
-      drawing.show({ field: { points: found.points, values, scale, onGirders }, unused: found.unused });
+      drawing.show({ field: { points: found.points, values, scale, onGirders, atBearings }, unused: found.unused });
       put(key, legend(scale, factor, `${named(quantity)}${shows === "std" ? ": half of the 95% band" : ""} (${unit})`));
       put(notes, found.remarks.map((text) => h("p.small.muted", text)));
     } catch (error) {
@@ -108,7 +116,8 @@ export async function live(bridge) {
     follow.ariaPressed = "false";
     refresh();
   }
-  function change(changes) {
+  async function change(changes) {
+    await survey(changes.quantity ?? view.quantity).catch((error) => put(notes, failure(error)));
     Object.assign(view, changes);
     if (!view.time) slider.value = STEPS;
     follow.ariaPressed = String(!view.time);
@@ -135,7 +144,11 @@ export async function live(bridge) {
   });
   every(30_000, signal, () => view.time || isEnvelope() || refresh());
 
-  const quantities = Object.entries(QUANTITIES).filter(([name]) => model.girders?.length || !name.startsWith("girder"));
+  await survey(view.quantity);
+  if (surveys[view.quantity]) pick(view.point);
+  const absent = hasGirders ? [] : ["girder", !model.bearings && "bearing"];
+  const offered = Object.entries({ [view.quantity]: "", ...QUANTITIES, ...(isSolid && OF_SOLIDS) });
+  const quantities = offered.filter(([name]) => !absent.includes(name.split("_")[0]));
   return h(".wall",
     h(".stack",
       h("section.card.stack",
@@ -155,6 +168,7 @@ export async function live(bridge) {
           }),
           slider, when, follow),
         notes),
-      history.element),
+      history.element,
+      section && h("section.card", section)),
     sidebar(bridge, true, (probabilities) => drawing.show({ damage: probabilities })));
 }

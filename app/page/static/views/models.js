@@ -4,7 +4,7 @@ import { get, post } from "../api.js";
 import { chart } from "../chart.js";
 import { bar, card, chip, form, h, loaded, table } from "../dom.js";
 import { measured, moment, number, percent } from "../format.js";
-import { isDeck } from "../plan.js";
+import { isDeck } from "../geometry.js";
 import { watchedJobs } from "./jobs.js";
 
 const stateOf = (version) =>

@@ -5,7 +5,8 @@ import { chart, gapIn } from "../chart.js";
 import { DISTINCT } from "../colours.js";
 import { bar, card, chip, download, empty, field, form, h, loaded, select, table } from "../dom.js";
 import { iso, number, percent, place } from "../format.js";
-import { isDeck, plan, symbols } from "../plan.js";
+import { isDeck } from "../geometry.js";
+import { plan, symbols } from "../plan.js";
 import { watchedJobs } from "./jobs.js";
 
 function proposal(structure, { sensors, curve, existing, measure, kept }) {
