@@ -13,16 +13,15 @@ import numpy as np
 import psutil
 
 from app.cli.serving import COMMANDS
-from app.demo.tour import BRIDGE
 from app.storage.readings.blocks import MERGE_RUN
 from benchmarks.harness import chosen, installation, medians, report
-from models.simulation.readings import InfluenceLines
 from models.structure import Structure
 from models.times import now, to_text
 from models.traffic.vehicles import random_lorries
 from tests import histories, streams
 from tests.conftest import Bridge, database_of
 from tests.evaluating import copy_model
+from tests.plates import SLAB_BRIDGE, influence_lines
 from tests.servers import child
 
 STUDIES = {"200": (200, 1, 1), "1000": (1000, 10, 2)}
@@ -37,7 +36,7 @@ class Design:
         description = {k: description[k] for k in ("model", "load", "sensors")}
         self.template, rng = Bridge(api, description), np.random.default_rng(0)
         self.template.train()
-        lines, seconds = InfluenceLines(Structure(**description)), np.arange(900.0)
+        lines, seconds = influence_lines(Structure(**description)), np.arange(900.0)
         table = lines.readings(seconds, random_lorries(890, 20, 2, rng), rng).round(4)
         heavy = lines.readings(seconds[:40] / 10, [streams.lorry(0, 6)], rng).round(4)
         streams.post(
@@ -153,7 +152,7 @@ def study(count, period, target):
             stack.callback(process.terminate)
             processes[f"evaluator {k + 2}"] = psutil.Process(process.pid)
         drawings = (
-            json.loads(BRIDGE.read_text()),
+            json.loads(SLAB_BRIDGE.read_text()),
             histories.bridge(),
             histories.bridge(girders=True),
         )

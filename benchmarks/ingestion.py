@@ -13,12 +13,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import psycopg
 
-from app.demo.tour import BRIDGE
 from benchmarks.harness import chosen, installation, medians, peak_memory, report, timed
 from benchmarks.speed import poster
 from models.times import SECOND, to_text
 from tests import histories
 from tests.conftest import Bridge
+from tests.plates import SLAB_BRIDGE
 
 DESCRIPTION = histories.bridge()
 IDS = [sensor["id"] for sensor in DESCRIPTION["sensors"]]
@@ -151,7 +151,7 @@ def gateways(api, _):
     latencies, seconds = run(START, 0, 10)
     report("100 gateways, single rows: requests/s", len(latencies) / seconds, at_least=500)
     report("100 gateways, single rows: errors", np.isnan(latencies).sum(), 0)
-    trainees = [Bridge(api, json.loads(BRIDGE.read_text())) for _ in range(4)]
+    trainees = [Bridge(api, json.loads(SLAB_BRIDGE.read_text())) for _ in range(4)]
     jobs = [each.call("POST", "/jobs", json={"task": "field"})["id"] for each in trainees]
     latencies, _ = run(START + 10**6, 1, 15)
     assert api.call("GET", f"/jobs/{jobs[-1]}")["status"] != "succeeded", "the training ended early"

@@ -9,12 +9,12 @@ import numpy as np
 from app.demo.damage import as_body
 from benchmarks.harness import chosen, installation, medians, peak_memory, report, timed
 from benchmarks.speed import anywhere
-from models.simulation.readings import InfluenceLines
 from models.structure import Structure
 from models.times import DAY, SECOND, to_text
 from models.traffic.vehicles import random_lorries
 from tests import as_built, histories, streams
 from tests.conftest import Bridge
+from tests.plates import influence_lines
 from tests.servers import eventually
 from tests.streams import FACTORS, START
 
@@ -107,7 +107,7 @@ def weights(api, hook):
     """On bridges other than the demo's."""
     for girders in (False, True):
         description, rng = histories.bridge(girders=girders), np.random.default_rng(3)
-        bridge, lines = Bridge(api, description), InfluenceLines(Structure(**description))
+        bridge, lines = Bridge(api, description), influence_lines(Structure(**description))
         bridge.train()
         seconds, lorries = np.arange(20_000) / 10, random_lorries(1990, 20, 2, rng)
         times = START + np.arange(len(seconds)) * SECOND // 10

@@ -12,10 +12,8 @@ import numpy as np
 from playwright.sync_api import expect
 
 from app.demo.damage import as_body
-from app.demo.tour import BRIDGE
 from benchmarks.harness import chosen, installation, medians, peak_memory, report, timed
 from models.simulation.campaign import simulate
-from models.simulation.readings import InfluenceLines
 from models.simulation.study import Study
 from models.structure import Structure
 from models.times import HOUR, SECOND, now, to_text
@@ -23,8 +21,9 @@ from models.traffic.vehicles import random_lorries
 from tests import streams
 from tests.browsing import browser
 from tests.conftest import Bridge
+from tests.plates import SLAB_BRIDGE, influence_lines
 
-USUAL = json.loads(BRIDGE.read_text())
+USUAL = json.loads(SLAB_BRIDGE.read_text())
 
 
 def viaduct():
@@ -112,7 +111,7 @@ def one_bridge(api, name, description):
         Structure(**description),
         np.random.default_rng(0),
     )
-    lines, seconds = InfluenceLines(structure), np.arange(36_000) / 10
+    lines, seconds = influence_lines(structure), np.arange(36_000) / 10
     table = lines.readings(seconds, random_lorries(3590, 20, 2, rng), rng).round(3)
     times = now() - HOUR + np.arange(len(seconds)) * SECOND // 10
     report(f"{name}, job: field, s", timed(bridge.train))

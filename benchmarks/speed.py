@@ -7,12 +7,12 @@ from itertools import count
 import numpy as np
 import psutil
 
-from app.demo.tour import BRIDGE
 from benchmarks.bare import bare_service
 from benchmarks.harness import medians, report, service, timed
 from models.structure import Structure
 from models.times import SECOND, to_text
 from tests.conftest import Bridge
+from tests.plates import SLAB_BRIDGE
 from tests.references import FIELDS
 from tests.servers import child
 
@@ -79,7 +79,7 @@ def fields(name, bridge, structure, bare, usual):
 
 
 def main():
-    usual = json.loads(BRIDGE.read_text())
+    usual = json.loads(SLAB_BRIDGE.read_text())
     with service() as api, bare_service() as bare:
         for name, description in (("3 spans", usual), ("10 spans", viaduct(usual))):
             bridge, structure = Bridge(api, description), Structure(**description)

@@ -1,9 +1,6 @@
 """Weeks of readings from a bridge that differs from its drawings, with the true fields."""
 
-import json
-import re
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -210,11 +207,29 @@ def stamp(days):
 
 
 def mill(*, thermometers=False):
-    """The tutorial's bridge."""
-    text = (Path(__file__).parents[1] / "docs" / "tutorial.md").read_text()
-    description = json.loads(re.search(r"<<'END'\n(.*?)END", text, re.DOTALL)[1])
-    description["sensors"] += bridge()["sensors"][-2:] if thermometers else []
-    return description
+    """A plate on three girders over 18 m, with seven gauges."""
+    ys = {"A": 1.25, "B": 4.0, "C": 6.75}
+    girder = {
+        "bending_stiffness": 4.2e9,
+        "torsional_stiffness": 1.5e8,
+        "mass": 1100,
+        "height": 1.25,
+    }
+    model = {"kind": "plate", "spans": [18], "width": 8, "thickness": 0.25}
+    model["material"] = {"youngs_modulus": 35e9, "poisson_ratio": 0.2}
+    model["girders"] = [girder | {"y": y} for y in ys.values()]
+    gauge = {"quantity": "strain", "depth": 0.85, "unit": "microstrain"}
+    sensors = [gauge | {"id": f"{k}{x}", "x": x, "y": y} for k, y in ys.items() for x in (5, 9)]
+    sensors.append({"id": "sag", "quantity": "deflection", "x": 9, "y": 4.0, "unit": "mm"})
+    sensors += bridge()["sensors"][-2:] if thermometers else []
+    load = {"kind": "traffic", "lanes": [2.3, 5.7]}
+    return {
+        "name": "Mill Lane",
+        "timezone": "Europe/London",
+        "model": model,
+        "load": load,
+        "sensors": sensors,
+    }
 
 
 class SimpleSpan:

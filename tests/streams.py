@@ -9,12 +9,11 @@ from threading import Thread
 
 import numpy as np
 
-from app.demo.tour import BRIDGE
 from app.spreadsheets import csv_header, csv_rows
-from models.simulation.readings import InfluenceLines
 from models.structure import Structure
 from models.times import SECOND, to_text
 from models.traffic.vehicles import LORRIES, Lorry, random_lorries
+from tests.plates import SLAB_BRIDGE, influence_lines
 
 START = 1_767_225_600 * SECOND
 FACTORS = {"permanent": 1.35, "variable": 1.5, "resistance": 1.15}
@@ -22,13 +21,13 @@ FACTORS = {"permanent": 1.35, "variable": 1.5, "resistance": 1.15}
 
 def description(**changes):
     """With nothing watched, unless the changes say so."""
-    whole = json.loads(BRIDGE.read_text())
+    whole = json.loads(SLAB_BRIDGE.read_text())
     return {name: whole[name] for name in ("name", "model", "load", "damage", "sensors")} | changes
 
 
 @cache
 def lines():
-    return InfluenceLines(Structure(**description()))
+    return influence_lines(Structure(**description()))
 
 
 def column(sensor):

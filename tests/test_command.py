@@ -51,7 +51,7 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     output = subprocess.check_output(demo, env=environment, cwd=tmp_path, text=True, timeout=600)
     assert (target / "app" / "migrations" / "env.py").exists()
     assert "truth inside the 95% band" in output
-    assert re.search(r"span-2-left, 25% +span-2-left", output)
+    assert re.search(r"girder-C-span-2, 30% +girder-C-span-2", output)
     [alarm] = re.findall(r"A \w+ alarm: .*", output)
     assert alarm.startswith("A critical alarm: The probability of damage reached")
     assert (tmp_path / "spansense-demo.png").read_bytes().startswith(b"\x89PNG")

@@ -5,12 +5,10 @@ import re
 from dataclasses import replace
 from functools import reduce
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-from app.demo.tour import BRIDGE
 from models.assessment.crossings import Crossings
 from models.description.loads import Load, Patch
 from models.errors import ModelError
@@ -23,12 +21,13 @@ from models.inference.posterior import Posterior
 from models.inference.update import NOISE_FACTORS, NOISE_ODDS, GaussianUpdate
 from models.inference.validation import Validation
 from models.mechanics.plate.elements import FiniteElements
-from models.simulation.readings import InfluenceLines, simulate_readings
 from models.structure import Structure
 from models.traffic.vehicles import LORRIES, random_lorries, random_traffic
 from models.training.calibration import calibrate
 from models.training.field import as_drawn
 from models.updating.history import History
+from tests import histories
+from tests.plates import SLAB_BRIDGE, influence_lines, simulate_readings
 from tests.references import CONCRETE, FIELDS, grid, relative_error, slab
 
 PRESSURE = Load(pressure=9000)
@@ -41,7 +40,7 @@ def trained(description):
 
 @pytest.fixture(scope="module")
 def deck():
-    description = json.loads(BRIDGE.read_text())
+    description = json.loads(SLAB_BRIDGE.read_text())
     description["sensors"][3]["compensated"] = True
     description["sensors"][4] |= {"scale": -2, "zero": 40, "noise": 0.15, "depth": 0.2}
     description["sensors"].append({"id": "R", "quantity": "tilt", "x": 2, "y": 5, "unit": "mrad"})
@@ -55,9 +54,7 @@ def floor():
 
 @pytest.fixture(scope="module")
 def mill():
-    """The tutorial's bridge, which has no thermometers."""
-    text = (Path(__file__).parents[1] / "docs" / "tutorial.md").read_text()
-    return trained(json.loads(re.search(r"mill.json <<'END'\n(.*?)END", text, re.DOTALL)[1]))
+    return trained(histories.mill())
 
 
 def changed(structure, **changes):
@@ -367,7 +364,7 @@ def test_a_peak_that_the_theory_cannot_answer_for_warns(deck):
 def test_lorries_are_crossings_in_any_weather_and_noise_is_not(mill, gradient):
     structure, model = mill
     estimator, rng = Estimator(model, structure), np.random.default_rng(0)
-    crossings, lines, times = Crossings(estimator), InfluenceLines(structure), np.arange(3000) / 10
+    crossings, lines, times = Crossings(estimator), influence_lines(structure), np.arange(3000) / 10
     weather = observe(structure, Load(temperature_difference=gradient))[0]
 
     def found(table):

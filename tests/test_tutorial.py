@@ -22,9 +22,9 @@ def test_the_tutorial_leads_from_drawings_to_an_alarm(tmp_path):
     output = subprocess.check_output(
         ["bash", "-ec", stopping + script], cwd=tmp_path, env=environment, text=True, timeout=300
     )
-    assert output.count("3.6e+05 ±") == 2
+    assert output.count("3.72e+05 ±") == 2
     assert re.search(r"critical +open\n +The utilisation of girder A reached 1\.\d", output)
-    assert re.search(r"warning +open\n +sag reached 11.51", output)
+    assert re.search(r"warning +open\n +sag reached 18.67", output)
     assert "Alarm 1 is acknowledged" in output
     assert "Crossings: 2" in output
     assert "Alarms: 2" in output  # and so none for the ordinary lorry

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,17 @@ import numpy as np
 from app.cli.client import Client
 from app.cli.display import console, progress_bar, run_with_bar, show_table
 from models import times
+from models.arrays import Array
 from models.damage.recording import HEALTHY, Recording
+from models.mechanics.dynamics import Condition, FullOrder, Modes
+from models.mechanics.reduction import Reduced, reduce
 from models.simulation.campaign import HEALTHY_REGION, simulate
-from models.simulation.study import Study
+from models.simulation.study import Scenario, Study
 from models.structure import Structure
 
 # Numbers of recordings, and the damage. By judgement: a clear diagnosis in a short demo.
 BASELINE, SOUND, DAMAGED = 60, 10, 10
-ZONE, SEVERITY = "span-2-left", 0.25
+ZONE, SEVERITY = "girder-C-span-2", 0.3
 # Between the recordings after the baseline. By judgement: older ones mean dead accelerometers.
 SPACING = 120 * times.SECOND
 
@@ -32,19 +36,35 @@ def as_body(structure: Structure, recording: Recording, start: int) -> dict[str,
     }
 
 
+def _reduced(study: Study, built: FullOrder, scenarios: list[Scenario], zone: int) -> Reduced:
+    """Give a model of the bridge as built that is quick to run, sound or with its damage."""
+    weather, inputs = np.array([each.boundary for each in scenarios]), study.shake(scenarios[0])
+    states = cycle([(None, 0.0), (zone, SEVERITY)])
+    conditions = [Condition(each, *state) for each, state in zip(weather[:8], states, strict=False)]
+
+    def signals(modes: Modes) -> Array:
+        return study.record(modes, inputs)
+
+    heard = np.pi * study.sample_rate
+    return reduce(built, weather, conditions[2:], conditions[:2], signals, heard, lambda *_: None)[
+        0
+    ]
+
+
 def play(client: Client, structure_id: str, structure: Structure) -> None:
-    """The service is not told that the concrete is softer and less even than drawn."""
+    """The service is not told that the bridge is softer and less even than drawn."""
     study = Study.of(structure)
     path = f"/structures/{structure_id}"
     total = BASELINE + SOUND + DAMAGED
     x, y = study.full.places.T
     built = replace(study.full, modulus=0.9 + 0.05 * np.sin(x / 5 + y / 7))
-    scenarios = study.scenarios(total, 2, seed=99)
+    scenarios, zone = study.scenarios(total, 2, seed=99), structure.zones.index(ZONE)
+    quick = _reduced(study, built, scenarios, zone)
 
     def post(days: range, region: int, stage: str, label: str | None = None) -> None:
         with progress_bar() as bar:
             for k in bar.track(days, description=stage):
-                [recording] = simulate(study, built, scenarios[k], [(region, SEVERITY)], noisy=True)
+                [recording] = simulate(study, quick, scenarios[k], [(region, SEVERITY)], noisy=True)
                 age = (total - k) * (times.DAY if label else SPACING)
                 body = as_body(structure, recording, times.now() - age)
                 client.call("POST", f"{path}/recordings", json=body | {"label": label})
@@ -55,7 +75,7 @@ def play(client: Client, structure_id: str, structure: Structure) -> None:
     rows, damaged = [], BASELINE + SOUND
     for days, region, truth in [
         (range(BASELINE, damaged), HEALTHY_REGION, HEALTHY),
-        (range(damaged, total), structure.zones.index(ZONE), f"{ZONE}, {SEVERITY:.0%}"),
+        (range(damaged, total), zone, f"{ZONE}, {SEVERITY:.0%}"),
     ]:
         post(days, region, f"recordings of a bridge that is: {truth}")
         state = client.call("GET", f"{path}/damage")["current"]

@@ -8,6 +8,7 @@ from threading import Event, Thread
 import numpy as np
 
 from app.cli.client import Client, ServiceError
+from app.demo.truth import Truth
 from models import times
 from models.description.loads import TrafficLoad
 from models.simulation.readings import InfluenceLines
@@ -19,9 +20,11 @@ from models.traffic.vehicles import random_lorries
 RATE, HEADWAY, HISTORY, LOOP = 10, 8, 120, 1800
 
 
-def _post(client: Client, structure_id: str, structure: Structure, stop: Event) -> None:
+def _post(
+    client: Client, structure_id: str, structure: Structure, lines: InfluenceLines, stop: Event
+) -> None:
     assert isinstance(structure.load, TrafficLoad)
-    lines, rng = InfluenceLines(structure), np.random.default_rng(1)
+    rng = np.random.default_rng(1)
     lorries = [
         replace(lorry, speed=lorry.speed / 2)  # Town traffic, which the eye can follow.
         for lorry in random_lorries(LOOP - 10, HEADWAY, len(structure.load.lanes), rng)
@@ -44,9 +47,11 @@ def _post(client: Client, structure_id: str, structure: Structure, stop: Event) 
 
 
 @contextmanager
-def flowing(client: Client, structure_id: str, structure: Structure) -> Iterator[None]:
-    stop = Event()
-    gateway = Thread(target=_post, args=(client, structure_id, structure, stop))
+def flowing(
+    client: Client, structure_id: str, structure: Structure, truth: Truth
+) -> Iterator[None]:
+    lines, stop = InfluenceLines(structure, truth.under), Event()
+    gateway = Thread(target=_post, args=(client, structure_id, structure, lines, stop))
     gateway.start()
     try:
         yield

@@ -5,25 +5,27 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from app.demo.sensing import GRID, SHOWN, Snapshot
+from app.demo.sensing import SHOWN, Snapshot
 from app.features.fields.pictures import plan
 from models.structure import Structure
 
 
 def draw(structure: Structure, snapshot: Snapshot, path: Path) -> None:
-    x, y = grid = snapshot.points.T.reshape(2, *GRID)
+    deck = structure.deck
     sensors = np.array([(s.x, s.y) for s in structure.sensors if s.senses_load]).T
     wheels = np.array([(patch.x, patch.y) for patch in snapshot.load.patches]).T
     figure = Figure(figsize=(13, 7.4), layout="constrained")
     figure.suptitle(f"{structure.name}: lorries of unknown weight and place", weight="bold")
     columns = figure.subplots(4, 2, height_ratios=[1, 1, 1, 1.3], sharex=True).T
-    for quantity, (*plans, section) in zip(("deflection", "moment_x"), columns, strict=True):
-        truth, estimate, std = snapshot.shown(quantity).reshape(3, *GRID)
+    for quantity, (*plans, section) in zip(SHOWN, columns, strict=False):
+        x, y = grid = snapshot.points[quantity].T.reshape(2, len(deck.stations), -1)
+        truth, estimate, std = snapshot.shown[quantity].reshape(3, *x.shape)
+        apart = deck.is_on_members(quantity)
         unit, largest = SHOWN[quantity][1], float(abs(truth).max())
-        plan(plans[0], structure.deck, grid, truth, unit, largest)
-        plan(plans[1], structure.deck, grid, estimate, unit, largest)
-        plan(plans[2], structure.deck, grid, std, unit)
-        plans[0].set_title(f"True {quantity}, by finite elements (■ wheels)")
+        plan(plans[0], deck, grid, truth, unit, largest, apart=apart)
+        plan(plans[1], deck, grid, estimate, unit, largest, apart=apart)
+        plan(plans[2], deck, grid, std, unit, apart=apart)
+        plans[0].set_title(f"True {quantity}, by finer elements (■ wheels)")
         plans[1].set_title(f"Estimate from {sensors.shape[1]} sensors (•)")
         plans[2].set_title("Its standard deviation")
         plans[0].plot(*wheels, "ks", markersize=4)

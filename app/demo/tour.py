@@ -12,9 +12,10 @@ from app.cli.display import console, run_with_bar
 from app.cli.local import local_service
 from app.demo import damage, picture, sensing
 from app.demo.gateway import flowing
+from app.demo.truth import Truth
 from models.structure import Structure
 
-BRIDGE = files("app.demo") / "bridge.json"
+BRIDGE = files("app.demo") / "girders.json"
 
 
 def run(path: Path, *, browser: bool, linger: float | None) -> None:
@@ -22,14 +23,15 @@ def run(path: Path, *, browser: bool, linger: float | None) -> None:
     console.print("Starting the API and a worker", style="bold")
     with TemporaryDirectory() as folder, local_service(Path(folder)) as service:
         service.send("PUT", "/structures/demo", BRIDGE.read_bytes())
-        console.print(f"Training the network: {structure.name}", style="bold")
+        console.print(f"Training the model: {structure.name}", style="bold")
         run_with_bar(service, "demo", "field")
-        with flowing(service, "demo", structure):
+        truth = Truth(structure)
+        with flowing(service, "demo", structure, truth):
             page = f"{service.url}/#/bridge/demo?key={service.key}"
             console.print(f"\nTraffic is crossing. Watch it at {page}\n", soft_wrap=True)
             if browser:
                 Thread(target=webbrowser.open, args=[page], daemon=True).start()
-            snapshots = sensing.compare(service, "demo", structure)
+            snapshots = sensing.compare(service, "demo", structure, truth)
             sensing.show_comparison(snapshots)
             picture.draw(structure, sensing.typical(snapshots), path)
             console.print(f"The picture is in {path.resolve()}", soft_wrap=True)

@@ -10,8 +10,7 @@ from math import comb
 
 import numpy as np
 
-from models.arrays import Array, Namespace, Tensor
-from models.inference.instants import slices
+from models.arrays import Array, Namespace, Tensor, slices
 from models.mechanics.plate.description import Plate
 from models.mechanics.plate.probes import Probes
 
