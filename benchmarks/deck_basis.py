@@ -69,11 +69,11 @@ if __name__ == "__main__":
     for name in chosen("columns", "composite"):
         deck = Deck(**case(f"decks/{name}")["model"])
         for order in (2, 3):
-            measure(name, f"elements of order {order}", SolidDeck(deck, 1, order))
+            measure(name, f"elements of order {order}", SolidDeck.of(deck, 1, order))
         inner = np.concatenate([deck.u_lines[1:-1], deck.parts.kinks("u")[0]])
         breaks = np.unique([*deck.extent, *inner])
         # About as many stations as the quadratic elements have, or more.
         spacing = (len(breaks) - 1) / 60
         line = Features(breaks, Panel.graded(spacing, spacing / 2, spacing / 2))
         with patch.object(division, "along", return_value=line):
-            measure(name, "tanh features", SolidDeck(deck, 1.001, 2))
+            measure(name, "tanh features", SolidDeck.of(deck, 1, 2))

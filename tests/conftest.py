@@ -27,9 +27,9 @@ threadpool_limits(1, "blas")
 def pytest_collection_modifyitems(items):
     """Two processes: one has the tests that share a running service, and so starts it only once."""
     for item in items:
-        item.add_marker(
-            pytest.mark.xdist_group("service" if "service" in item.fixturenames else "own")
-        )
+        if not item.get_closest_marker("xdist_group"):
+            group = "service" if "service" in item.fixturenames else "own"
+            item.add_marker(pytest.mark.xdist_group(group))
 
 
 def require(present, what):

@@ -37,6 +37,7 @@ def test_define_upload_train_and_ask(service, tmp_path):
     assert run("field", "floor", "--at", "9,9", status=1).startswith("Error: point (9, 9) is off")
 
 
+@pytest.mark.xdist_group("service")  # It is long, and that process has less to do.
 def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     checkout, target = Path(__file__).parents[1], tmp_path / "installed"
     subprocess.run(

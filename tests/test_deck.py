@@ -9,6 +9,7 @@ import pytest
 from models.description.damage import Zone
 from models.description.loads import Load, Patch
 from models.description.sensors import Sensor
+from models.mechanics.deck.convergence import converged
 from models.mechanics.deck.description import Deck
 from models.mechanics.deck.statics import SolidDeck
 from models.mechanics.dynamics import Instruments
@@ -23,7 +24,7 @@ EC, ES = CONCRETE["youngs_modulus"], STEEL["youngs_modulus"]
 
 
 def solid(model, order=2, density=1):
-    return SolidDeck(Deck(**model), density, order)
+    return SolidDeck.of(Deck(**model), density, order)
 
 
 def wheel(x, y, force=FORCE):
@@ -214,6 +215,19 @@ def test_the_lowest_mode_is_a_beams_and_a_girders_zone_holds_no_slab(composite):
     inside = mesh.inside(composite.deck.narrowed(Zone(x=(12, 18), girder="A")))
     assert abs(mesh.places[inside, 1] - 1).max() < 0.225
     assert 0 < len(inside) < len(mesh.inside(Zone(x=(12, 18), y=(0.775, 1.225))))
+
+
+def test_the_mesh_of_a_stepped_girder_converges_and_its_corner_is_doubted():
+    depth = {"u": [10, 10], "value": [1.0, 1.5]}
+    stepped = Deck(**deck(girders=[beam("A", 1.5, depth=depth), beam("B", 4.5, depth=depth)]))
+    fine = converged(stepped, lambda *_: None).fine
+    state = fine.respond([Load(pressure=1e3)])
+    for x, bottom in ((6, 1.0), (14, 1.5)):
+        axis, rigidity = decks.bending([(0, 0.25, 3, CONCRETE), (0.25, bottom, 0.4, CONCRETE)])
+        expected = 3e3 * 6 * 14 / 2 * (bottom - axis) / rigidity
+        assert seen(fine, state, "strain_x", (x, 1.5)) == pytest.approx(expected, rel=0.03)
+        assert not stepped.peak_caveats("strain_x", np.array([x, 1.5]), None)
+    assert "at a step" in stepped.peak_caveats("strain_x", np.array([9.8, 1.5]), None)[0]
 
 
 def test_jointed_t_beams_agree_with_an_independent_solid():

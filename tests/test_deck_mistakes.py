@@ -18,6 +18,10 @@ def on(*places):
     return [{"line": line, "y": y, "size": 0.4} for line, y in places]
 
 
+def wavy(shift):
+    return {"u": [k / 40 + shift / 100 for k in range(800)], "value": [1, 1.1] * 400}
+
+
 def of(material="concrete", **fields):
     return [{"material": material} | fields]
 
@@ -72,6 +76,10 @@ def of(material="concrete", **fields):
         ),
         ({"bearings": on((0, 1), (0, 1.2))}, "y = 1 and 1.2 on line 0 overlap"),
         ({"bearings": on((2, 1))}, "numbered from 0 to 1"),
+        (
+            {"girders": [beam(k, y, depth=wavy(y)) for k, y in (("A", 1), ("B", 4))]},
+            "the limit is 1000",
+        ),
         ({"joints": [1]}, "line 1 is not a pier"),
         ({"skew": [10, 20, 30]}, "a list of 2, not of 3"),
         ({"spans": [5], "skew": [40, -40]}, "support lines 0 and 1 cross"),

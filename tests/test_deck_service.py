@@ -64,7 +64,7 @@ def bridge(tmp_path_factory):
 def crossing(bridge):
     """One axle at 10 m/s, from a finer mesh than the service's. Gives the time at midspan."""
     structure, start = Structure(**DESCRIPTION), now() // SECOND * SECOND - 60 * SECOND
-    truth, gauges = SolidDeck(structure.deck, 1.4, 3), structure.gauges
+    truth, gauges = SolidDeck.of(structure.deck, 1.4, 3), structure.gauges
     loads = [
         Load(patches=[Patch(x=x, y=y, size=0.6, force=AXLE / 2) for y in (1, 3) if 0 < x < 30])
         for x in range(-20, 50)

@@ -34,8 +34,11 @@ MODELLED = re.compile(
 )
 ROUNDING = {False: 1e-12, True: 2e-3}
 """By whether a model answers. Models work in float32: other BLAS kernels move results by 1e-4."""
-MEANT = re.compile(r"sagging\.probability_over_one was \S+e-286 and is None")
-"""Readings too slow for lorries give no probability."""
+MEANT = re.compile(
+    r"sagging\.probability_over_one was \S+e-286 and is None"
+    r"""|missing\.effects was '(fields need .* is "plate")' and is '\1 or "deck"'"""
+)
+"""Readings too slow for lorries give no probability, and decks have fields too."""
 
 
 def differences(then, now, tolerance, where="", scale=0):

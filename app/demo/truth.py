@@ -13,7 +13,7 @@ from models.structure import Structure
 class Truth:
     def __init__(self, structure: Structure) -> None:
         assert isinstance(structure.model, Deck)
-        self.mechanics = SolidDeck(structure.model, density=1, order=3)
+        self.mechanics = SolidDeck.of(structure.model, density=1, order=3)
 
     def read(self, sensors: list[Sensor], states: Array) -> Array:
         """Give [load, sensor], at the reference temperature."""

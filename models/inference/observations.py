@@ -98,8 +98,10 @@ class Gauges:
             if gauge_of(sensor) != model.gauges.get(sensor.id)
         }
         self.sensors = [sensor for sensor in structure.gauges if sensor.id not in self.untrained]
-        self.responses, _, self.warmth = model.split(model.coarse.read(self.sensors, model.shapes))
-        """[gauge, shape]: of the shapes that they see, and of the model's `warmth`."""
+        self.warmth = np.empty((len(self.sensors), 0))
+        """[gauge, shape] of the model's `warmth`."""
+        if structure.deck.warm_shapes:
+            self.warmth = model.coarse.read(self.sensors, model.warmth)
         self._learnt = [model.learnt.get(s.id, []) for s in self.sensors]
         self._inputs = self.sensors + structure.thermometers
         self.inputs = [sensor.id for sensor in self._inputs]

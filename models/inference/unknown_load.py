@@ -31,7 +31,7 @@ class UnknownLoad(LoadModel):
 
     def __init__(self, model: FieldModel, structure: Structure) -> None:
         self.deck, self.gauges = model.fine.deck, Gauges(model, structure)
-        self.readings = self.gauges.responses
+        self.readings = model.split(model.coarse.read(self.gauges.sensors, model.shapes))[0]
         self._identity, seen = object(), model.load_odds
         self._odds = LOAD_ODDS / LOAD_ODDS.sum() + (0 if seen is None else seen)
         # Readings cannot tell a stiffer structure from a lighter load, but its moments differ.

@@ -27,4 +27,4 @@ def rough(deck: Superstructure) -> LinearStructure:
 converged.register(Plate, convergence.converged)
 rough.register(Plate, lambda plate: RitzPlate.initial(plate, (14, 14)))
 converged.register(Deck, meshes.converged)
-rough.register(Deck, lambda deck: SolidDeck(deck, 0.6, 2))
+rough.register(Deck, lambda deck: SolidDeck.of(deck, 0.6, 2))

@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from models.mechanics.deck.description import Deck
+from models.mechanics.deck.shapes import Line
 from models.mechanics.deck.statics import SolidDeck
 from models.mechanics.frame.description import Frame
 from models.mechanics.plate.description import Plate
@@ -17,5 +18,6 @@ RECORDS = [
     Record("ritz_plate", RitzPlate, "plate along across profile"),
     Record("axis", Axis, "lines panels"),
     Record("panel", Panel, "centres slopes mixing"),
-    Record("solid_deck", SolidDeck, "drawn density order profile supports expansion self_weight"),
+    Record("solid_deck", SolidDeck, "drawn division profile supports expansion self_weight"),
+    Record("line", Line, "breaks order cuts"),
 ]

@@ -12,15 +12,13 @@ from models.description.loads import Load, Patch
 from models.description.quantities import Quantity
 from models.errors import NotConvergedError
 from models.mechanics.deck.description import Deck
-from models.mechanics.deck.division import Resolution
-from models.mechanics.deck.mesh import blocks_of
 from models.mechanics.deck.statics import SolidDeck
 from models.mechanics.dynamics import Instruments
 from models.mechanics.statics import Discretisation
 from models.progress import Progress
 
 GROWTH = 1.4  # By judgement: each refinement is then about twice the size.
-MAX_NODES = 200_000  # By judgement: it bounds a job's time and memory.
+MAX_NODES = 150_000  # By judgement: it bounds a job's time and memory.
 # Relative L2 errors of the quadratic elements, by judgement well below the parameters' priors.
 TOLERANCES = {"deflection": 0.015, "strain": 0.04, "reactions": 0.02}
 PATCH = 1.0  # m: a pair of wheels, spread by the surfacing.
@@ -44,10 +42,10 @@ def _loads(deck: Deck) -> list[Load]:
 
 
 def _fields(solid: SolidDeck) -> dict[str, Array]:
-    """[point, load], clear of the bearings, where the exact strains are infinite."""
+    """[point, load], clear of bearings and steps, where the exact strains are infinite."""
     deck, states = solid.drawn, solid.respond(_loads(solid.drawn))
     points = deck.survey("strain_x")
-    gaps = abs(deck.u_of(points)[:, None] - deck.u_lines).min(axis=1)
+    gaps = abs(deck.u_of(points)[:, None] - np.append(deck.u_lines, deck.parts.steps)).min(axis=1)
     points = points[gaps > min(deck.height, min(deck.spans) / 10)]
     has_bearings = "bearing_reaction" in deck.quantities
     reactions: Quantity = "bearing_reaction" if has_bearings else "reaction"
@@ -76,9 +74,9 @@ def _frequencies(deck: Deck) -> list[float]:
 
 def converged(deck: Deck, progress: Progress) -> Discretisation:
     level, reason = 0, "even the coarsest is too large; describe its lengths between joints apart"
-    while (nodes := blocks_of(deck, Resolution(GROWTH**level, 3))[-1].end) <= MAX_NODES:
-        progress(0.7 - 0.65 * 0.7**level, f"checking a mesh of {nodes:,} nodes")
-        coarse, fine = (SolidDeck(deck, GROWTH**level, order) for order in (2, 3))
+    while (fine := SolidDeck.of(deck, GROWTH**level, 3)).nodes <= MAX_NODES:
+        progress(0.7 - 0.65 * 0.7**level, f"checking a mesh of {fine.nodes:,} nodes")
+        coarse = SolidDeck.of(deck, GROWTH**level, 2)
         errors = _errors(coarse, fine)
         reason = "; ".join(
             f"the error in the {name} is {error:.2g}, above {TOLERANCES[name]:g}"

@@ -4,7 +4,7 @@ A plate that is thin is linear through its thickness, which makes its elements t
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -19,6 +19,9 @@ from models.mechanics.deck.shapes import Line
 PER_SPAN = 10  # Elements, at least.
 LONGEST, WIDEST, HIGHEST = 3.0, 1.6, 2.5  # Of an element, m.
 THIN = 0.1  # m.
+
+type Division = tuple[tuple[Line, Line, Line], ...]
+"""Each part's elements along `u`, `s` and `t`."""
 
 
 class Resolution(NamedTuple):
@@ -79,7 +82,7 @@ def _sizes(deck: Deck, part: Part) -> tuple[float, float]:
     return float(np.median(width)), float(np.median(height))
 
 
-def across(deck: Deck, resolution: Resolution) -> Array:
+def _across(deck: Deck, resolution: Resolution) -> Array:
     """`y` of the slab's breaks. They include the middle of each bay, where girders' shares meet."""
     parts, (sharp, mild) = deck.parts, deck.parts.kinks("y")
     centres = np.array([girder.y for girder in parts.girders])
@@ -106,9 +109,9 @@ def _through(thickness: float) -> Line:
     return _even(1, 1 if thickness < THIN else 2)
 
 
-def lines_of(
+def _lines(
     deck: Deck, part: Part, resolution: Resolution, length: Line, slab: Array
-) -> Sequence[Line]:
+) -> tuple[Line, Line, Line]:
     """In `u`, `s` and `t`. A thin plate needs a cubic across it, or it is too stiff in bending."""
     (width, height), (density, order, _) = _sizes(deck, part), resolution
     upright = _even(math.ceil(height * density / HIGHEST), order + 1)
@@ -130,3 +133,8 @@ def lines_of(
             through = Line(own, order if _is_thick(part) else 1, length.cuts)
             return through, Line(shares, order), upright
     return length, _even(math.ceil(2 * width / WIDEST), 2), _through(height)
+
+
+def divide(deck: Deck, resolution: Resolution) -> Division:
+    length, slab = along(deck, resolution), _across(deck, resolution)
+    return tuple(_lines(deck, part, resolution, length, slab) for part in deck.parts.every)

@@ -7,7 +7,7 @@ from models.arrays import Array
 from models.description.base import Material
 from models.mechanics.deck import bearings
 from models.mechanics.deck.description import Deck
-from models.mechanics.deck.division import Resolution
+from models.mechanics.deck.division import Resolution, divide
 from models.mechanics.deck.elasticity import EXPANDED, Bricks, Elasticity, temperatures
 from models.mechanics.deck.locating import locate
 from models.mechanics.deck.mesh import Mesh, rows_of
@@ -39,7 +39,9 @@ def deck_dynamics(deck: Deck, instruments: Instruments, fineness: float) -> Full
     edges = [
         deck.u_of(np.column_stack([z.x, [np.mean(np.clip(z.y, 0, deck.width))] * 2])) for z in zones
     ]
-    mesh = Mesh(deck, Resolution(DENSITY * fineness, 2, tuple(np.ravel(edges).tolist())))
+    mesh = Mesh(
+        deck, divide(deck, Resolution(DENSITY * fineness, 2, tuple(np.ravel(edges).tolist())))
+    )
     elasticity = Elasticity(mesh, np.ones_like)
     bars, mass, seats = elasticity.bars, elasticity.mass(), seat_movements(mesh)
     roots = np.sqrt(bars.stiffnesses)

@@ -16,9 +16,9 @@ import numpy as np
 from scipy import sparse
 
 from models.arrays import Array
-from models.mechanics.deck import division
 from models.mechanics.deck.bearings import lengths
 from models.mechanics.deck.description import Deck
+from models.mechanics.deck.division import Division
 from models.mechanics.deck.locating import Spots, nearest
 from models.mechanics.deck.parts import Part
 from models.mechanics.deck.shapes import Line, Shapes
@@ -55,7 +55,7 @@ def _product(along: Array, across: Array, down: Array) -> Array:
 @dataclass(frozen=True, eq=False)
 class Block:
     part: Part
-    lines: Sequence[Line]
+    lines: tuple[Line, Line, Line]
     first: int
     """The number of its first node."""
 
@@ -103,20 +103,13 @@ def components(nodes: Array) -> Array:
     return np.asarray(3 * nodes[..., None] + np.arange(3))
 
 
-def blocks_of(deck: Deck, resolution: division.Resolution) -> list[Block]:
-    along, slab = division.along(deck, resolution), division.across(deck, resolution)
-    blocks: list[Block] = []
-    for part in deck.parts.every:
-        lines = division.lines_of(deck, part, resolution, along, slab)
-        blocks.append(Block(part, lines, blocks[-1].end if blocks else 0))
-    return blocks
-
-
 class Mesh:
     """Its first unknowns are the road's deflections."""
 
-    def __init__(self, deck: Deck, resolution: division.Resolution) -> None:
-        self.deck, self.blocks = deck, blocks_of(deck, resolution)
+    def __init__(self, deck: Deck, division: Division) -> None:
+        self.deck, self.blocks = deck, list[Block]()
+        for part, lines in zip(deck.parts.every, division, strict=True):
+            self.blocks.append(Block(part, lines, self.blocks[-1].end if self.blocks else 0))
         self.along, self.nodes = self.blocks[0].lines[0], self.blocks[-1].end
         grids = [block.grid() for block in self.blocks]
         u, y, z = np.hstack(grids)

@@ -15,7 +15,8 @@ from models.mechanics.deck.section import section_at
 if TYPE_CHECKING:
     from models.mechanics.deck.description import Deck
 
-MAX_WALLS = 1000  # Counted in each bay. By judgement: it bounds the time to read a description.
+# By judgement: these bound the time to read a description. Walls are counted in each bay.
+MAX_WALLS, MAX_KINKS = 1000, 1000
 TIGHTEST = 1.5  # The least radius, over the width. By judgement, tighter than any road.
 
 
@@ -168,6 +169,11 @@ def _require_seated(deck: Deck) -> None:
 
 
 def require_sound(deck: Deck) -> None:
+    for axis in "uy":
+        if (count := len(np.unique(np.concatenate(deck.parts.kinks(axis))))) > MAX_KINKS:
+            raise ValueError(
+                f"the profiles bend at {count} values of {axis}; the limit is {MAX_KINKS}"
+            )
     _require_no_overlap(deck)
     _require_seated(deck)
     _require_standing(deck)

@@ -7,6 +7,7 @@ sides, and `t` from its top to its underside.
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Literal
 
@@ -233,6 +234,12 @@ class Parts:
     def continuous(self) -> list[Part]:
         """Those that run the deck's whole length."""
         return [part for part in self.every if part.role != "wall"]
+
+    @cached_property
+    def steps(self) -> Array:
+        """`u` of those that are not at a joint. The exact strains in their corners are infinite."""
+        along = [each.steps for each in self.dimensions if each.axis == "u"]
+        return np.setdiff1d(np.concatenate(along), self.joints)
 
     def kinks(self, axis: str) -> tuple[Array, Array]:
         """Where a dimension's slope changes: sharply, and mildly."""

@@ -231,9 +231,13 @@ def peak_caveats(deck: Deck, quantity: Quantity, point: Array) -> list[str]:
         return ["the slab's shear beside a wheel or a web is smoothed, by more than std"]
     if not quantity.startswith(("strain", "stress", "moment", "wood")):
         return []
-    if not (abs(deck.plates[:, :2] - point[:2]) <= deck.plates[:, 2:]).all(axis=1).any():
-        return []
+    is_near = {
+        "a bearing": (abs(deck.plates[:, :2] - point[:2]) <= deck.plates[:, 2:]).all(axis=1),
+        "a step": abs(deck.parts.steps - deck.u_of(point)) < deck.height / 2,
+    }
     return [
-        f"({point[0]:g}, {point[1]:g}) is at a bearing: {quantity} there depends on its plate and "
-        "stiffeners, by more than std"
+        f"({point[0]:g}, {point[1]:g}) is at {name}: {quantity} there depends on its details, "
+        "by more than std"
+        for name, each in is_near.items()
+        if each.any()
     ]

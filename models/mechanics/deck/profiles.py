@@ -21,6 +21,7 @@ class Dimension:
         )
         places, self.values = np.array(pairs, float)
         gaps = np.diff(places, prepend=-np.inf, append=np.inf)
+        self.steps = places[1:][np.diff(places) == 0]
         for k in np.flatnonzero(np.diff(places) == 0):
             length = max(SLOPE * abs(self.values[k + 1] - self.values[k]), SHORTEST)
             is_at_joint = self.axis == "u" and np.isclose(places[k], joints, 0, 1e-6).any()

@@ -5,6 +5,7 @@ holds what cannot be had from them in single precision, or only slowly: each bea
 force, and the load at each station. Last come the temperatures.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -21,7 +22,7 @@ from models.description.quantities import CUT_FORCES, Quantity, is_force
 from models.description.sensors import Sensor
 from models.mechanics.deck import bearings, places
 from models.mechanics.deck.description import Deck
-from models.mechanics.deck.division import Resolution
+from models.mechanics.deck.division import Division, Resolution, divide
 from models.mechanics.deck.locating import on_plan
 from models.mechanics.deck.mesh import Mesh, rows_of
 from models.mechanics.deck.probes import Probes, gauge_probe, probes
@@ -39,7 +40,8 @@ from models.mechanics.patches import gauss_rule, patch_rule
 from models.mechanics.statics import ROCKING, Basis, LinearStructure
 from models.sparse import Sparse
 
-STEP = 1.0  # The longest interval of a Gauss rule on the road, m. By judgement, about a wheel's.
+# The longest intervals of Gauss rules, m. By judgement: they resolve a wheel, and a kink.
+ROAD_STEP, PATCH_STEP = 2.0, 0.5
 
 
 class _Layout(NamedTuple):
@@ -53,7 +55,7 @@ class _Layout(NamedTuple):
 
 def _basis(line: Line, scale: float) -> Basis:
     ends = scale * line.breaks
-    pieces = (np.linspace(a, b, int((b - a) / STEP / 2) + 2) for a, b in pairwise(ends))
+    pieces = (np.linspace(a, b, int((b - a) / ROAD_STEP) + 2) for a, b in pairwise(ends))
     return Basis(
         *gauss_rule(np.unique(np.concatenate([*pieces]))), lambda at: line.table(at / scale)
     )
@@ -62,8 +64,8 @@ def _basis(line: Line, scale: float) -> Basis:
 @dataclass(frozen=True, eq=False)
 class SolidDeck(LinearStructure):
     drawn: Deck
-    density: float
-    order: int
+    division: Division
+    """It is stored, so that a model's states keep their meaning if the rules of division change."""
     profile: Array | None = None
     supports: Array | None = None
     """The spring parameters, once it has been calibrated."""
@@ -71,6 +73,14 @@ class SolidDeck(LinearStructure):
     """Times the drawn effect of a gradient."""
     self_weight: Array | None = None
     """What each of `Deck.seats` bears of it, N."""
+
+    @classmethod
+    def of(cls, deck: Deck, density: float, order: int) -> Self:
+        return cls(deck, divide(deck, Resolution(density, order)))
+
+    @property
+    def nodes(self) -> int:
+        return sum(math.prod(line.size for line in lines) for lines in self.division)
 
     @cached_property
     def deck(self) -> Deck:
@@ -84,7 +94,7 @@ class SolidDeck(LinearStructure):
 
     @cached_property
     def mesh(self) -> Mesh:
-        return Mesh(self.drawn, Resolution(self.density, self.order))
+        return Mesh(self.drawn, self.division)
 
     @cached_property
     def _expansions(self) -> Array:
@@ -123,11 +133,12 @@ class SolidDeck(LinearStructure):
     @cached_property
     def _key(self) -> str:
         profile = None if self.profile is None else self.profile.tolist()
-        return digest(self.drawn.model_dump_json(), self.density, profile, self._springs.tolist())
+        lines = [(line.order, line.breaks.tolist()) for each in self.division for line in each]
+        return digest(self.drawn.model_dump_json(), lines, profile, self._springs.tolist())
 
     @property
     def _solver(self) -> Solver:
-        return solvers[self.order].get(
+        return solvers[self.mesh.along.order].get(
             self._key, lambda: Solver(self.mesh, self._modulus, self._springs)
         )
 
@@ -140,7 +151,7 @@ class SolidDeck(LinearStructure):
             areas = stretch * (1 - deck.curvature * (y - deck.width / 2))
             work += load.pressure * along.work @ areas @ across.work.T
         for patch in load.patches:
-            y, u, force = patch_rule(deck, patch, STEP / 2)
+            y, u, force = patch_rule(deck, patch, PATCH_STEP)
             nodes, values, _, _ = self.mesh.along.shapes(u.ravel())
             shares = (force.reshape(-1, 1) * values).reshape(len(y), -1)
             work += rows_of(nodes, shares, len(work)).T @ across.at(y)

@@ -1,6 +1,6 @@
 """Finite elements for the plate, `K·c = f`: quintic B-splines graded towards every support.
 
-They give the modes, the demo's truth and a check on the network, with which they share only the
+They give the modes, and a check on the network, with which they share only the
 energy. The tests check that against closed forms and scikit-fem.
 """
 
