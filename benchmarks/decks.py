@@ -162,6 +162,7 @@ def viaduct(spans):
     sensors = [
         gauge | {"id": f"E{k}", "x": x + 1, "y": y, "z": None} for k, (x, y) in enumerate(places)
     ]
+    sensors += [each for each in description["sensors"] if each["quantity"] == "temperature"]
     return description | {
         "model": model | {"spans": spans, "bearings": bearings},
         "sensors": sensors,

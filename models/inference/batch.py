@@ -179,7 +179,7 @@ class Batch:
         else:
             parts = np.einsum("qns,sn->qn", shapes, self.coefficients(influence)[:, instants])
         rows, remainder = influence.linearised(parts, points)
-        rows, warm = rows[:, : self._uncertain], rows[:, self._uncertain :].T
+        rows, warm = rows[:, : self._uncertain], rows[:, self._uncertain :]
         at = ALL if instants is None else instants
         softening, _, _, mean_std, is_unknown = self._weather[:, at]
         variance = np.empty(parts.shape[1])
@@ -187,9 +187,11 @@ class Batch:
             own = cases if len(rows) > 1 else ALL
             posterior = posterior.of_forces if for_forces else posterior
             variance[cases] = posterior.variance(rows[own], remainder[own])
-        if len(warm):
-            variance += (warm[0] * np.where(mean_std, mean_std * is_unknown, MEASURED_MEAN)) ** 2
-            variance += (PROFILE_ERROR * (warm * self._profile[:, at]).sum(axis=0)) ** 2
+        if warm.size:
+            variance += (warm[:, 0] * np.where(mean_std, mean_std * is_unknown, MEASURED_MEAN)) ** 2
+            used = len(self._profile) if self._profile[1:].any() else 1
+            errors = PROFILE_ERROR * self._profile[:used, at]
+            variance += np.einsum("...k,k...->...", warm[:, :used], errors) ** 2
         if for_forces:
             variance *= softening**2
         shared = self.model.force_error(mean_std) if for_forces else SHARED_GAIN

@@ -231,13 +231,13 @@ def peak_caveats(deck: Deck, quantity: Quantity, point: Array) -> list[str]:
         return ["the slab's shear beside a wheel or a web is smoothed, by more than std"]
     if not quantity.startswith(("strain", "stress", "moment", "wood")):
         return []
+    (x, y), steps = point[:2].tolist(), deck.parts.steps
     is_near = {
-        "a bearing": (abs(deck.plates[:, :2] - point[:2]) <= deck.plates[:, 2:]).all(axis=1),
-        "a step": abs(deck.parts.steps - deck.u_of(point)) < deck.height / 2,
+        "a bearing": any(abs(a - x) <= size >= abs(b - y) for a, b, size in deck.plates.tolist()),
+        "a step": len(steps) and abs(steps - deck.u_of(point)).min() < deck.height / 2,
     }
     return [
-        f"({point[0]:g}, {point[1]:g}) is at {name}: {quantity} there depends on its details, "
-        "by more than std"
+        f"({x:g}, {y:g}) is at {name}: {quantity} there depends on its details, by more than std"
         for name, each in is_near.items()
-        if each.any()
+        if each
     ]
