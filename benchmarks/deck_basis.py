@@ -66,7 +66,7 @@ def measure(name, title, solid):
 
 
 if __name__ == "__main__":
-    for name in chosen("columns", "composite"):
+    for name in chosen("composite", "box", "columns"):
         deck = Deck(**case(f"decks/{name}")["model"])
         for order in (2, 3):
             measure(name, f"elements of order {order}", SolidDeck.of(deck, 1, order))

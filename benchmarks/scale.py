@@ -1,4 +1,4 @@
-"""Every feature through HTTP, the command line and the page: on the demo's bridge, and on one ten
+"""Every feature through HTTP, the command line and the page: on the example slab, and on one ten
 times its size."""
 
 import json

@@ -1,4 +1,4 @@
-"""Time and memory through HTTP, on the demo's bridge and on one with ten spans and 300 sensors."""
+"""Time and memory through HTTP, on the example slab and on one with ten spans and 300 sensors."""
 
 import json
 from functools import partial

@@ -1,4 +1,4 @@
-"""Lorries rolling over the demo's bridge, as a gateway would post them; and a webhook's far end."""
+"""Lorries rolling over the example slab, as a gateway would post them; and a webhook's far end."""
 
 import json
 import time
