@@ -2,20 +2,24 @@
 
 import json
 from functools import partial
+from itertools import pairwise, product
 
 import numpy as np
 from scipy import sparse
 
 from benchmarks import speed
 from benchmarks.bare import bare_service
-from benchmarks.harness import chosen, peak_memory, report, service, timed
+from benchmarks.harness import chosen, medians, peak_memory, report, service, timed
 from models.structure import Structure
+from models.times import HOUR, to_text
 from models.traffic.vehicles import random_traffic
 from tests import decks
 from tests.conftest import Bridge
 from tests.references import CASES, case, case_rows, relative_error
+from tests.streams import START
 
 KNOWN = {"deflection": 3, "strain_x": 4, "bearing_reaction": 3}
+ESTIMATED, ASKED = ("deflection", "strain_x"), 40
 BEST = {"composite": (2.5, 9.6), "box": (5.4, 12.9), "columns": (6.2, 11.0)}
 """Percent, of deflection and strain, by the best linear estimator that is given the truth."""
 
@@ -40,9 +44,29 @@ def known_loads(name, bridge, points, loads, truth):
     report(f"{name}: reactions against the load, %", 100 * unbalanced.max(), 0.1)
 
 
-def unknown_lorries(name, bridge, points, rows, truth, best):
-    for quantity, least in zip(("deflection", "strain_x"), best, strict=True):
-        answers = [ask(bridge, quantity, points[quantity], readings=row) for row in rows]
+def statics(name, bridge, deck, loads):
+    """A slab on columns has no girders, and only one bridge has joints."""
+    u = deck.stations[1:-1:3] + 0.1
+    section, worst = deck.to_xy(u, np.array([deck.width / 2])), 0
+    girders = deck.to_xy(u, np.array([each.y for each in deck.girders]))
+    for patches in loads if deck.girders else ():
+        whole = ask(bridge, "section_moment", section, load={"patches": patches})[0]
+        each = ask(bridge, "girder_moment", girders, load={"patches": patches})[0]
+        worst = max(worst, relative_error(np.reshape(each, (len(u), -1)).sum(axis=1), whole))
+    if deck.girders:
+        report(f"{name}: girders' moments against the section's, %", 100 * worst, 1)
+    if deck.joints:
+        middles = deck.to_xy(deck.u_lines[:2] + np.array(deck.spans[:2]) / 2, np.array([3.0]))
+        wheel = {"x": middles[0, 0], "y": 3, "size": 0.4, "force": 1e5}
+        under, beyond = ask(bridge, "deflection", middles, load={"patches": [wheel]})[0]
+        report(
+            f"{name}: a span beyond a joint against the loaded one, %", 100 * abs(beyond / under)
+        )
+
+
+def unknown_lorries(name, bridge, points, questions, truth, best):
+    for quantity, least in zip(ESTIMATED, best, strict=True):
+        answers = [ask(bridge, quantity, points[quantity], **each) for each in questions]
         value, std = np.swapaxes(answers, 0, 1)
         errors, title = value - truth[quantity], f"{name}, unknown lorries: {quantity}"
         median = 100 * np.median(relative_error(value, truth[quantity], axis=1))
@@ -58,7 +82,9 @@ def shared(api, name):
     points, cases = known["points"], known["cases"]
     truth = {q: [each["drawn"][q] for each in cases] for q in KNOWN}
     known_loads(name, bridge, points, [each["patches"] for each in cases], truth)
-    rows = case_rows(folder / "drawn-traffic.csv").values()
+    deck = Structure(**case(f"decks/{name}")).deck
+    statics(name, bridge, deck, [each["patches"] for each in cases[:3]])
+    rows = [{"readings": each} for each in case_rows(folder / "drawn-traffic.csv").values()]
     unknown_lorries(name, bridge, points, rows, np.load(folder / "drawn-truth.npz"), BEST[name])
     as_built(name, bridge, points)
 
@@ -70,7 +96,7 @@ def as_built(name, bridge, points):
     bridge.call("POST", "/loads", json=json.loads((folder / "built-loads.json").read_text()))
     report(f"{name} as built: job with a load test, s", timed(bridge.train))
     rows, truth = case_rows(folder / "built-traffic.csv"), np.load(folder / "built-truth.npz")
-    for quantity in ("deflection", "strain_x"):
+    for quantity in ESTIMATED:
         answers = [
             ask(bridge, quantity, points[quantity], readings=r, model=2) for r in rows.values()
         ]
@@ -104,6 +130,43 @@ def instrumented(example):
     )
 
 
+def best_linear(readings, truth):
+    """Its errors on the instants that are asked, when it is fitted to the others."""
+    fits = {q: np.linalg.lstsq(readings[ASKED:], truth[q][ASKED:])[0] for q in ESTIMATED}
+    errors = (relative_error(readings[:ASKED] @ fits[q], truth[q][:ASKED], axis=1) for q in fits)
+    return [100 * np.median(each) for each in errors]
+
+
+def with_a_fibre(api, name, example, forces, points, truth):
+    """It has no other sensor. The fibre runs under each girder, with 5 µε of noise at a point."""
+    solid, runs, places, rng = example.solid, [], [], np.random.default_rng(1)
+    spacing = solid.lines[-1] * len(example.soffits) / 5000
+    for (y, z), (start, end) in product(example.soffits, pairwise(solid.lines)):
+        own = [(u, y, z) for u in np.arange(start + 1, end - 1, spacing)]
+        ends = solid.as_asked([own[0], own[-1]])[:, :2].tolist()
+        numbers = [len(places) + 1, len(places) + len(own)]
+        runs.append({"points": numbers, "start": ends[0], "end": ends[1]})
+        places += own
+    sensor = {"id": "F", "quantity": "strain", "unit": "microstrain", "noise": 5}
+    sensor["fibre"] = {"points": len(places), "runs": runs}
+    bridge = Bridge(api, instrumented(example)[0] | {"sensors": [sensor]})
+    report(f"{name}, a fibre of {len(places)} points: job, s", timed(bridge.train), 60)
+    strains = 1.01e6 * solid.strains(np.array(places), 0.1)
+    scans = rng.normal(strains @ solid.solve(forces[:, :ASKED].toarray()), 5).T.round(1)
+    moments = [{"time": to_text(START + k * HOUR)} for k in range(ASKED)]
+    for moment, scan in zip(moments, scans.tolist(), strict=True):
+        post = partial(bridge.call, "POST", "/readings", json=moment | {"values": {"F": scan}})
+        seconds = timed(post)
+    report("  posting a scan, ms", 1e3 * seconds)
+    field = partial(ask, bridge, "deflection", points["deflection"])
+    report("  a field from the latest, ms", 1e3 * medians([field], 10)[0])
+    groups = np.arange(len(places)) // 100 == np.arange(len(places) // 100)[:, None]
+    means = solid.influence(sparse.csr_array(groups / 100) @ strains) @ forces
+    best = best_linear(rng.normal(means.T, 0.5), truth)
+    asked = {q: truth[q][:ASKED] for q in ESTIMATED}
+    unknown_lorries(f"{name}, a fibre", bridge, points, moments, asked, best)
+
+
 def own(api, name):
     example, rng = getattr(decks, name)(), np.random.default_rng(0)
     solid, (description, gauges) = example.solid, instrumented(example)
@@ -134,16 +197,15 @@ def own(api, name):
         name, bridge, points, [loads[k] for k in inside], {q: v[inside] for q, v in truth.items()}
     )
 
+    statics(name, bridge, deck, [loads[k] for k in inside[:3]])
+
     noise = [sensor["noise"] for sensor in description["sensors"]]
     readings = rng.normal(exact * rng.normal(1, 0.01, len(noise)), noise)
-    asked = {q: truth[q][:40] for q in ("deflection", "strain_x")}
-    best = []
-    for quantity, values in asked.items():
-        fit = np.linalg.lstsq(readings[40:], truth[quantity][40:])[0]
-        best.append(100 * np.median(relative_error(readings[:40] @ fit, values, axis=1)))
+    asked = {q: truth[q][:ASKED] for q in ESTIMATED}
     ids = [sensor["id"] for sensor in description["sensors"]]
-    rows = [dict(zip(ids, row, strict=True)) for row in readings[:40].tolist()]
-    unknown_lorries(name, bridge, points, rows, asked, best)
+    rows = [{"readings": dict(zip(ids, row, strict=True))} for row in readings[:ASKED].tolist()]
+    unknown_lorries(name, bridge, points, rows, asked, best_linear(readings, truth))
+    with_a_fibre(api, name, example, forces, points, truth)
 
 
 def viaduct(spans):

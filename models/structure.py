@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
+from itertools import chain
 from typing import Annotated, NamedTuple, Self
 from unicodedata import normalize
 from zoneinfo import ZoneInfo
@@ -19,12 +20,15 @@ from models.description.damage import Damage
 from models.description.labels import COMPUTED, Label, split_unit
 from models.description.limits import ANY, Limit
 from models.description.loads import ExpectedLoad, TrafficLoad, UniformLoad
+from models.description.segments import FibreSensors, sensors_of
 from models.description.sensors import Calibration, Sensor, SensorEvent
 from models.errors import ModelError
 from models.mechanics.geometry import Superstructure
 from models.mechanics.kinds import AnyKind
 from models.times import SECOND, now
 
+MAX_SENSORS = 1000  # With the segments of fibres. By judgement: it bounds a field job.
+MAX_FIBRE_POINTS = 20_000  # Of all fibres. A scan of them fits in a row of 1 MiB.
 MAX_CHANNELS = 300  # By judgement: it bounds a damage job's time and memory.
 MAX_EVENTS = 200  # For each sensor. By judgement: it bounds a description's size.
 
@@ -85,7 +89,7 @@ class Structure(Description):
     """No sun or frost reaches it, so a thermal gradient that is not measured is zero, not unknown.
     Absent: only under a uniform load, and while no thermometer on a face reports."""
     damage: Damage | None = None
-    sensors: tuple[Sensor, ...] = Field(default=(), max_length=1000)
+    sensors: tuple[Sensor, ...] = Field(default=(), max_length=MAX_SENSORS)
     timezone: ZoneInfo | None = None
     """Of times that name no zone, such as `Europe/Berlin`."""
     freshness: Freshness = Freshness()
@@ -103,8 +107,13 @@ class Structure(Description):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if self.fibre_points > MAX_FIBRE_POINTS:
+            raise ValueError(f"the fibres can have {MAX_FIBRE_POINTS:,} points in all at most")
+        if len(self._own) > MAX_SENSORS:
+            raise ValueError(f"with the fibres' segments there are over {MAX_SENSORS:,} sensors")
         for sensor in self.sensors:
             self._check_names(sensor)
+        for sensor in self._own:
             with _blaming(f"sensor {sensor.id}"):
                 if self.model and sensor.measures:
                     self.model.require_sensor(sensor)
@@ -127,7 +136,7 @@ class Structure(Description):
         taken = set(self._names)
         for name, virtual in self.virtual_sensors.items():
             columns = {name.casefold(), f"{name}_std".casefold()}
-            if taken & columns:
+            if taken & columns or self._of_fibre(name):
                 raise ValueError(f"two sensors are called {name!r} (letter case is ignored)")
             taken |= columns
             with _blaming(f"virtual sensor {name}"):
@@ -145,6 +154,8 @@ class Structure(Description):
     def _check_limit(self, limit: Limit) -> None:
         if (name := limit.sensor) and not (self.sensor_named(name) or self.virtual_named(name)):
             raise ModelError(f"there is no real or virtual sensor {name!r}")
+        if (sensor := self.sensor_named(name or "")) and sensor.id in self.fibres:
+            raise ModelError(f"{sensor.id} is a fibre: name a point, or {sensor.id}#max or #min")
         if limit.check and limit.check not in self.checks:
             raise ModelError(f"there is no check {limit.check!r}")
         if limit.damage and self.zones and limit.damage not in (ANY, *self.zones):
@@ -152,7 +163,7 @@ class Structure(Description):
 
     def _check_names(self, sensor: Sensor) -> None:
         for name in sensor.names:
-            other = self._names[_folded(name)]
+            other = self._of_fibre(name) or self._names[_folded(name)]
             if other is sensor:
                 continue
             for each in (sensor, other):
@@ -167,16 +178,41 @@ class Structure(Description):
     def _check_formula(self, sensor: Sensor) -> None:
         for name in sensor.formula.terms if sensor.formula else ():
             term = self.sensor_named(name)
-            if term is None or term.formula:
+            if term is None or term.formula or term.id in self.fibres:
                 raise ModelError(f"its formula needs {name!r} to be a measured sensor")
 
     @cached_property
     def _names(self) -> dict[str, Sensor]:
         return {_folded(name): sensor for sensor in self.sensors for name in sensor.names}
 
+    @cached_property
+    def fibre_points(self) -> int:
+        return sum(sensor.fibre.points for sensor in self.sensors if sensor.fibre)
+
+    @cached_property
+    def fibres(self) -> dict[str, FibreSensors]:
+        return {sensor.id: sensors_of(sensor) for sensor in self.sensors if sensor.fibre}
+
+    @cached_property
+    def _own(self) -> list[Sensor]:
+        each = (self.fibres[s.id].summaries if s.fibre else [s] for s in self.sensors)
+        return [*chain.from_iterable(each)]
+
+    @cached_property
+    def monitored(self) -> list[Sensor]:
+        """The sensors, but each fibre as its segments, its extremes and its points with a limit."""
+        limited = filter(None, (self._of_fibre(each.sensor or "") for each in self.limits.values()))
+        return [*{sensor.id: sensor for sensor in (*self._own, *limited)}.values()]
+
+    def _of_fibre(self, name: str) -> Sensor | None:
+        whole, _, suffix = name.rpartition("#")
+        sensor = self._names.get(_folded(whole)) if whole else None
+        fibre = self.fibres.get(sensor.id) if sensor else None
+        return fibre.by_suffix.get(suffix.casefold()) if fibre else None
+
     def sensor_named(self, name: str) -> Sensor | None:
         """By id, channel or former id, whatever the letter case."""
-        return self._names.get(_folded(name))
+        return self._names.get(_folded(name)) or self._of_fibre(name)
 
     def virtual_named(self, name: str) -> str | None:
         """A virtual sensor's name as it was declared, whatever the letter case."""
@@ -197,7 +233,7 @@ class Structure(Description):
 
     @cached_property
     def _remembered_match(self) -> Callable[[Label], Match | None]:
-        return lru_cache(1024)(self._match)
+        return lru_cache(1024 + self.fibre_points)(self._match)
 
     def match(self, label: Label) -> Match | None:
         """The sensor that a label names, whether or not the unit that it states fits."""
@@ -215,7 +251,7 @@ class Structure(Description):
             return (label._replace(is_shown_in_full=True) if is_taken else label).shown, 1, 0
         if match.conversion is None:
             return label.shown, 1, 0
-        if match.sensor.formula and label.source != COMPUTED:
+        if match.sensor.why_not_posted and label.source != COMPUTED:
             return f"{match.sensor.id} [as posted]", 1, 0
         return match.sensor.id, *match.conversion
 
@@ -225,7 +261,7 @@ class Structure(Description):
 
         One that matches no sensor, or has a unit that does not fit, keeps its own name and unit.
         """
-        return lru_cache(2048)(self._resolve)
+        return lru_cache(2048 + 2 * self.fibre_points)(self._resolve)
 
     def id_of(self, name: str) -> str:
         return self.resolve(name)[0]
@@ -258,18 +294,27 @@ class Structure(Description):
     @cached_property
     def gauges(self) -> list[Sensor]:
         """The sensors that fields are inferred from."""
-        return [sensor for sensor in self.sensors if sensor.senses_load]
+        return [sensor for sensor in self._own if sensor.senses_load]
 
     @cached_property
     def computed(self) -> list[Sensor]:
         return [sensor for sensor in self.sensors if sensor.formula]
 
     @cached_property
-    def _calibrations(self) -> dict[str, list[Calibration]]:
+    def derived(self) -> list[Sensor]:
+        """Those that are not stored: the computed ones, and the fibres' segments and extremes."""
+        return [sensor for sensor in self._own if sensor.why_not_posted]
+
+    @cached_property
+    def _declared_calibrations(self) -> dict[str, list[Calibration]]:
         return {s.id: s.calibrations(self.sensor_history.get(s.id, ())) for s in self.sensors}
 
     def calibrations_of(self, sensor: Sensor) -> list[Calibration]:
-        return self._calibrations[sensor.id]
+        return self._declared_calibrations[sensor.instrument]
+
+    @cached_property
+    def _calibrations(self) -> dict[str, list[Calibration]]:
+        return {sensor.id: self.calibrations_of(sensor) for sensor in self.monitored}
 
     def calibrations(self, time: int | None) -> dict[str, Calibration]:
         """Those in force at a time, or now."""

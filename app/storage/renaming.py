@@ -6,7 +6,7 @@ from models.structure import Structure
 
 def _instrument(sensor: Sensor) -> tuple[object, ...]:
     """Give what identifies it: its kind and place, or its channel if it has no place."""
-    place = sensor.channel if sensor.x is None else (sensor.x, sensor.y)
+    place = (sensor.fibre or sensor.channel) if sensor.x is None else (sensor.x, sensor.y)
     return sensor.quantity, place, sensor.direction, sensor.face, sensor.depth, sensor.mounting
 
 

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
 from app.storage import arrivals
 from app.storage.alarms import limits
-from app.storage.readings import computed, rollups
+from app.storage.readings import computed, fibres, rollups
 from app.storage.readings.values import Values
 from app.storage.structures import Site
 from app.tables import blocks, retired
@@ -25,11 +25,12 @@ def retire(site: Site) -> int:
     limit = min(limit, arrivals.earliest(site.connection, site.id))  # Not before it is looked at.
     aged = (blocks.c.structure == site.id) & (blocks.c.first < limit) & (blocks.c.last < limit)
     query = select(blocks).where(aged).order_by(blocks.c.first).limit(BATCH)
-    rows, formulas = site.connection.execute(query).all(), site.structure.computed
+    rows, derived = site.connection.execute(query).all(), site.structure.derived
     for row in rows:
         values = Values.unpack(row.sensors, row.data)
-        made = computed.evaluate(site, formulas, [values.resolved(site.structure)])
-        values = Values.join([values, replace(made, names=computed.labels(formulas))])
+        resolved = fibres.summarised(site.structure, values.resolved(site.structure))
+        made = computed.evaluate(site, derived, [resolved])
+        values = Values.join([values, replace(made, names=computed.labels(derived))])
         kept = {"structure": site.id, "first": row.first, "last": row.last}
         rollup = rollups.of_values(values, times.HOUR).tobytes()
         site.connection.execute(insert(retired), kept | {"sensors": values.names, "rollup": rollup})

@@ -8,6 +8,7 @@ from pydantic import AwareDatetime, Field, model_validator
 
 from models.arrays import Array
 from models.description.base import Description, Level, Name, one_point
+from models.description.fibres import Fibre
 from models.description.quantities import Quantity
 from models.description.units import FREEZING, UNITS, symbol
 from models.times import to_micros
@@ -20,6 +21,7 @@ _FIELDS: dict[tuple[str, str], Quantity] = {
     ("tilt", "x"): "tilt_x",
     ("tilt", "y"): "tilt_y",
 }
+_NOT_OF_FIBRES = "x", "z", "depth", "face", "direction", "formula"
 
 
 class SensorEvent(Description):
@@ -92,6 +94,8 @@ class Sensor(Description):
     """A strain gauge on a deck reads the mean over this length about its place, m."""
     across_bearing: bool = False
     """A deflection sensor reads the movement in its `direction` of the bearing at its place."""
+    fibre: Fibre | None = None
+    """It is a fibre-optic line on a deck, which reads the strain at many points."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -115,19 +119,40 @@ class Sensor(Description):
             raise ValueError(f"sensor {self.id}: scale cannot be 0")
         if self.quantity in ("strain", "tilt") and self.direction == "z":
             raise ValueError(f"sensor {self.id}: the direction of a {self.quantity} is x or y")
-        if (self.angle or self.gauge_length) and self.quantity != "strain":
-            raise ValueError(f"sensor {self.id}: only a strain has an angle or a gauge_length")
+        if (self.angle or self.gauge_length) and (self.quantity != "strain" or self.fibre):
+            raise ValueError(
+                f"sensor {self.id}: only a strain gauge has an angle or a gauge_length"
+            )
         if self.angle and self.direction == "y":
             raise ValueError(f"sensor {self.id}: its angle is from x, so give no direction")
         if self.across_bearing and self.quantity != "deflection":
             raise ValueError(f"sensor {self.id}: only a deflection is measured across a bearing")
+        if self.fibre and self.quantity != "strain":
+            raise ValueError(f"sensor {self.id}: a fibre measures strain")
+        for name in (k for k in _NOT_OF_FIBRES if self.fibre and vars(self)[k] is not None):
+            raise ValueError(f"sensor {self.id}: a fibre has runs, and no {name}")
         return self
 
     @property
-    def mounting(self) -> dict[str, float]:
+    def mounting(self) -> dict[str, object]:
         """Those of its fields that only a deck can use, if they are set."""
         others = {k: v for k in ("angle", "gauge_length", "across_bearing") if (v := vars(self)[k])}
         return others if self.z is None else {"z": self.z} | others
+
+    @property
+    def instrument(self) -> str:
+        """The id under which it is declared."""
+        return self.id
+
+    @property
+    def why_not_posted(self) -> str | None:
+        """Absent if readings can be posted under its name."""
+        if self.fibre:
+            return (
+                f"a fibre's reading is a list of {self.fibre.points} values, "
+                f"or a value for each point from {self.id}#1 on"
+            )
+        return "this sensor is computed from its formula" if self.formula else None
 
     @property
     def names(self) -> list[str]:
@@ -136,7 +161,8 @@ class Sensor(Description):
     @property
     def measures(self) -> str | None:
         """Its quantity, if models can use it. The others are plain sensors."""
-        return self.quantity if self.quantity in UNITS and not self.formula else None
+        is_plain = self.quantity not in UNITS or self.formula or self.fibre
+        return None if is_plain else self.quantity
 
     @property
     def unit_size(self) -> float:

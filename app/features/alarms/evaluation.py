@@ -176,6 +176,7 @@ class Evaluation:
             elif row.kind == "readings":
                 hearing.arrival(row.last)
         names = {name for part in arrived for name in part.names}.difference(table.names)
+        names.difference_update(*(fibre.points for fibre in structure.fibres.values()))
         strangers = ((k, p.of([k]).times) for p in arrived for k in names.intersection(p.names))
         periods = [(k, int(t[0]), int(t[-1])) for k, t in strangers if len(t)]
         hearing.readings(structure, table, periods)

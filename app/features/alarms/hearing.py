@@ -66,7 +66,7 @@ class Hearing(BaseModel):
     ) -> None:
         count = int(table.times.searchsorted(times.now() + times.FUTURE, "right"))
         moments, usable = table.times[:count], table.usable[:, :count].copy()
-        for row, sensor in enumerate(structure.sensors) if count > 1 else ():
+        for row, sensor in enumerate(structure.monitored) if count > 1 else ():
             # A live accelerometer is never still.
             if sensor.quantity == "acceleration" and usable[row].sum() > 1:
                 usable[row] &= np.ptp(table.readings[row, :count][usable[row]]) > 0
@@ -143,7 +143,7 @@ class Hearing(BaseModel):
         limited = (structure.sensor_named(each.sensor or "") for each in structure.limits.values())
         awaited = self.recorded | {sensor.id for sensor in limited if sensor}
         found = {}
-        for name in (sensor.id for sensor in structure.sensors if sensor.id not in self.ahead):
+        for name in (sensor.id for sensor in structure.monitored if sensor.id not in self.ahead):
             spans = self.sensors.get(name)
             since = spans[-1][1] if spans else self.first
             is_late = (spans or name in awaited) and self._is_late(structure, name, since, until)

@@ -46,9 +46,9 @@ class Table:
 
     @classmethod
     def of(cls, structure: Structure, parts: Sequence[Values]) -> Self:
-        names = [sensor.id for sensor in structure.sensors]
+        names = [sensor.id for sensor in structure.monitored]
         moments, readings = chunks.tabulate(parts, names)
-        low, high = possible_readings(structure, [*structure.sensors], int(moments.max(initial=0)))
+        low, high = possible_readings(structure, structure.monitored, int(moments.max(initial=0)))
         return cls(names, moments, readings, (low <= readings) & (readings <= high))
 
 

@@ -36,9 +36,9 @@ def read(site: Site, period: Period, most: int) -> tuple[list[Values], int]:
             break
         parts.append(part)
         size += len(part)
-    if size * len(site.structure.sensors) <= chunks.CHUNK_VALUES:
+    if size * len(site.structure.monitored) <= chunks.CHUNK_VALUES:
         return parts, end
-    runs = chunks.narrowed(parts, len(site.structure.sensors))
+    runs = chunks.narrowed(parts, len(site.structure.monitored))
     first = next(runs)
     return first, int(first[-1].times[-1]) if next(runs, None) else end
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from sqlalchemy import bindparam, select
 
-from app.storage.readings import chunks, queries, series
+from app.storage.readings import chunks, fibres, queries, series
 from app.storage.readings.blocks import OF_STRUCTURE
 from app.storage.readings.values import Values
 from app.storage.structures import Site
@@ -39,7 +39,7 @@ _FURTHEST = (
 def _wanted(site: Site, names: list[str], time: int) -> Iterator[list[int]]:
     """Give the blocks with the last values of each minute, backwards and an hour at a time."""
     firsts: list[int] = []
-    minute, values, known = 0, 0, set(names)
+    minute, values, known = 0, 0, fibres.with_points(site.structure, set(names))
     headers = queries.headers(site.connection, site.id, time, later=False)
     for _, block in zip(range(MOST_HEADERS), headers, strict=False):
         is_spare = block.first // MINUTE == minute and values >= VALUES
@@ -68,7 +68,8 @@ def _table(site: Site, names: list[str], time: int) -> tuple[Array, Array]:
     times, table = np.empty(0, np.int64), np.empty((len(names), 0))
     for firsts in _wanted(site, names, time):
         rows = site.connection.execute(_CHOSEN, {"id": site.id, "firsts": firsts})
-        parts = [Values.unpack(*row).resolved(site.structure).table(names) for row in rows]
+        resolved = (Values.unpack(*row).resolved(site.structure) for row in rows)
+        parts = [fibres.summarised(site.structure, each).table(names) for each in resolved]
         own, readings = zip(*parts, (times, table), strict=True)
         times, table = _ends_of_minutes(np.concatenate(own), np.hstack(readings), time)
         if len(minutes := np.unique(times // MINUTE)) > MINUTES:

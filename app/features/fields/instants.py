@@ -27,6 +27,11 @@ def _given(structure: Structure, readings: dict[str, float | None]) -> dict[str,
     for name, value in readings.items():
         if (sensor := structure.sensor_named(name)) is None:
             raise Invalid(f"readings: the structure has no sensor {name!r}")
+        if sensor.fibre:
+            raise Invalid(
+                f"readings: give a fibre as its segments' means, such as "
+                f"{structure.fibres[sensor.instrument].segments[0].id}, or post its scan"
+            )
         if value is not None:
             values[sensor.id] = value
     return values

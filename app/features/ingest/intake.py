@@ -27,6 +27,7 @@ from app.storage.structures import Site
 from models import times
 from models.arrays import Array
 from models.description.labels import Label
+from models.description.segments import OfFibre
 from models.errors import ModelError
 from models.times import Period
 
@@ -204,7 +205,9 @@ class Intake:
         for name in undeclared[:1000]:
             if found := self._structure.match(Label(name)):
                 yield f"{name!r} is kept apart: its unit is not one of {found.sensor.quantity}"
-        if dead := [name for name, has_values in self.tally.names.items() if not has_values]:
+        dead = [name for name, has_values in self.tally.names.items() if not has_values]
+        # Points of a fibre drop out in most scans.
+        if dead := [k for k in dead if not isinstance(self._structure.sensor_named(k), OfFibre)]:
             yield f"there is no value at all for {listed(dead)}"
         for name, given in vars(self._context.hints).items():
             if given is not None and name not in self.tally.used:

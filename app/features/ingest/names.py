@@ -132,8 +132,8 @@ def assign(site: Site, periods: Mapping[Label, Period], tally: Tally) -> dict[La
     for label in periods:
         match = site.structure.match(label)
         declared = match.label if match and match.conversion else None
-        if match and match.sensor.formula:
-            assigned[label] = "this sensor is computed from its formula"
+        if match and (why := match.sensor.why_not_posted):
+            assigned[label] = why
         elif not (_is_printable(label) and (declared or _is_short(label))):
             assigned[label] = f"a name and a unit must have 1 to {MAX_NAME} printable characters"
         else:

@@ -114,6 +114,10 @@ def of_device(name: str, unit: str, device: str) -> Label:
     return sourced(name, unit, device, (("device", device),))._replace(is_shown_in_full=True)
 
 
-def require_few(names: int) -> None:
-    if names > MAX_NAMES:
-        raise TooLarge(f"it names {names} sensors at once; the limit is {MAX_NAMES}")
+def most_names(structure: Structure) -> int:
+    return MAX_NAMES + structure.fibre_points
+
+
+def require_few(names: int, structure: Structure) -> None:
+    if names > (most := most_names(structure)):
+        raise TooLarge(f"it names {names} sensors at once; the limit is {most}")

@@ -62,7 +62,7 @@ def read_readings(
     period = period_of(start, end)
     if sensors is None:
         with structures.reading(database, structure_id) as site:
-            stored = queries.period(site, *period)
+            stored = queries.posted(site, *period)
             values, resume = queries.page(stored, limit, MAX_PAGE_VALUES)
     else:
         selection = Selection(database, structure_id, sensors, period)
@@ -134,6 +134,8 @@ def read_series(
     first, last = period_of(start, end)
     interval = series.interval_for((last - first) / points)
     selection = sensors and Selection(database, structure_id, sensors, (EARLIEST, LATEST))
+    for name in selection.fibres if selection else ():
+        raise Invalid(f"sensors: {name} is a fibre: name a point, a segment, or {name}#max or #min")
     if selection and len(selection.virtual) * points > MAX_SERIES_ROWS:
         raise Invalid(_TOO_MANY_ROWS)
     rows = []

@@ -1,6 +1,7 @@
 """The sensors that a query names, measured, computed and virtual."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from app.database import Database
 from app.features.periods import virtual
@@ -26,7 +27,9 @@ class Selection:
         self.virtual = {own: structure.virtual_sensors[own] for own in found.values() if own}
         named = (structure.sensor_named(name) or name for name, own in found.items() if not own)
         ids = (structure.id_of(each) if isinstance(each, str) else each.id for each in named)
-        self.real = list(dict.fromkeys(ids))
+        declared = list(dict.fromkeys(ids))
+        self.fibres = [name for name in declared if name in structure.fibres]
+        self.real = self._as_points(declared)
         self.computed = [sensor for sensor in structure.computed if sensor.id in self.real]
         undeclared = [name for name in self.real if not structure.sensor_named(name)]
         stored = self._stored() if names is None or undeclared else []
@@ -37,11 +40,18 @@ class Selection:
         require_indexable(self.columns)
         self.replay = Replay.of(database, structure_id) if self.virtual else None
 
+    def _as_points(self, ids: Iterable[str]) -> list[str]:
+        """A fibre stands for all of its points."""
+        fibres = self.structure.fibres
+        each = (fibres[name].points if name in fibres else [name] for name in ids)
+        return list(dict.fromkeys(chain.from_iterable(each)))
+
     def _stored(self) -> list[str]:
         with self._database.read() as connection:
             labels = queries.labels(connection, self._id, *self._period)
         stored = set(map(self.structure.id_of, labels))
-        declared = [sensor.id for sensor in self.structure.sensors if sensor.id in stored]
+        declared = self._as_points(sensor.id for sensor in self.structure.sensors)
+        declared = [name for name in declared if name in stored]
         return declared + sorted(stored - set(declared))
 
     def _of(self, period: Period) -> list[Values]:
@@ -67,7 +77,8 @@ class Selection:
         """
         with self._database.read() as connection:
             headers = chunks.outline(connection, self._id, *self._period)
-        most = min(rows * (len(self.structure.sensors) + 1), CHUNK_VALUES)
+        width = len(self.structure.sensors) + self.structure.fibre_points + 1
+        most = min(rows * width, CHUNK_VALUES)
         periods = chunks.cut(headers, *self._period, most // (1 + len(self.virtual) // 10) + 1)
         for parts in chunks.side_by_side(self._of, periods):
             yield from parts

@@ -5,7 +5,7 @@ from fastapi import APIRouter, Query, Response
 from app.access.bodies import DESCRIPTIONS
 from app.access.policy import Access
 from app.features.structures.overview import Overview, Summary, overviews
-from app.problems import Conflict, NotFound
+from app.problems import Conflict, Invalid, NotFound
 from app.storage import structures
 from app.web import Caller, Db, StructureId
 from models.description.base import Point
@@ -59,7 +59,7 @@ def read_cross_section(
 ) -> CrossSection:
     """The parts of a deck at this `u`, as the service has understood its description."""
     structure = structures.read(database, structure_id)
-    return structure.deck.cross_section(u, structure.sensors)
+    return structure.deck.cross_section(u, structure.monitored)
 
 
 @router.get("/{id}/survey")
@@ -89,6 +89,8 @@ def add_sensor_event(
     with structures.writing(database, structure_id) as site:
         if (found := site.structure.sensor_named(sensor)) is None:
             raise NotFound(f"the structure has no sensor {sensor!r}")
+        if found.instrument != found.id:
+            raise Invalid(f"an event is of the whole fibre, {found.instrument}")
         events = {each.time: each for each in site.structure.sensor_history.get(found.id, ())}
         if events.setdefault(event.time, event) != event:
             raise Conflict(f"sensor {found.id} already has another event at that time")

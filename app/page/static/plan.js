@@ -81,12 +81,14 @@ function painted(model, { points, values, scale, onGirders }, [x0, x1], [y0, y1]
 }
 
 const placed = ({ sensors = [] }) => sensors.filter((sensor) => sensor.x != null && !sensor.formula);
+const fibres = ({ sensors = [] }) => sensors.filter((sensor) => sensor.fibre);
 
 export function symbols(structure) {
   const kinds = new Set(placed(structure).map((sensor) => sensor.quantity));
   if (Object.keys(structure.virtual_sensors ?? {}).length) kinds.add("virtual");
   const present = Object.entries(SYMBOLS).filter(([kind]) => kinds.has(kind));
-  return h(".row.small.muted", present.map(([kind, [sign]]) => h("span", `${sign} ${kind}`)));
+  return h(".row.small.muted", present.map(([kind, [sign]]) => h("span", `${sign} ${kind}`)),
+    fibres(structure).length > 0 && h("span", "┅ fibre"));
 }
 
 /** `show` takes any of: field, picked, unused, damage, proposed, sensors and zones. */
@@ -172,6 +174,8 @@ export function plan(structure, first = {}, onpick) {
         members(),
       ],
       state.sensors && [
+        fibres(structure).flatMap(({ id, fibre }) => fibre.runs.map(({ start, end }) =>
+          svg("polyline.fibre", { points: dense([start, end], steps).map(toPixels) }, svg("title", id)))),
         placed(structure).map((sensor) => {
           const why = state.unused?.[sensor.id];
           return mark(sensor.quantity, why ? ".unused" : "", sensor, why ? `${sensor.id}: ${why}` : sensor.id);

@@ -16,6 +16,7 @@ export function crossSection({ path, structure }, where) {
     });
     const scale = Math.min((WIDTH - 2 * MARGIN) / (y1 - y0), 200 / (z1 - z0)), height = scale * (z1 - z0) + 2 * MARGIN;
     const toPixels = ([y, z]) => [WIDTH / 2 + scale * (y - (y0 + y1) / 2), MARGIN + scale * (z - z0)];
+    // The segments of fibres are not among these.
     const kinds = Object.fromEntries((structure.sensors ?? []).map(({ id, quantity }) => [id, quantity]));
     return [
       h("h2", `Cross-section at u ${u.toFixed(1)} m`),
@@ -24,7 +25,7 @@ export function crossSection({ path, structure }, where) {
           svg("polygon.part", { points: corners.map(toPixels) }, svg("title", `${name} (${material})`))),
         svg("polyline.lane", { points: [y0, y1].map((y) => toPixels([y, axis])) }),
         Object.entries(sensors).map(([id, place]) =>
-          marker(kinds[id], "", toPixels(place), id) ?? svg("circle.sensor.unused", { r: 3, transform: `translate(${toPixels(place)})` }, svg("title", id))))),
+          marker(kinds[id] ?? "strain", "", toPixels(place), id) ?? svg("circle.sensor.unused", { r: 3, transform: `translate(${toPixels(place)})` }, svg("title", id))))),
       h("p.small.muted", `To scale, with y = 0 on the left. The dashed line is the neutral axis, ${axis.toFixed(2)} m below the road.`),
     ];
   });

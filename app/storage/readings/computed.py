@@ -29,7 +29,9 @@ def _calibrated(structure: Structure, sensor: Sensor, times: Array, readings: Ar
 
 
 def _one(site: Site, sensor: Sensor, values: Values) -> Values:
-    assert sensor.formula is not None
+    if sensor.formula is None:  # It sums up a fibre, and came with the readings.
+        own = values.of([sensor.id])
+        return Values([sensor.id], own.times, np.zeros_like(own.sensors), own.numbers)
     formula, structure = sensor.formula, site.structure
     terms = [(s, k) for name, k in formula.terms.items() if (s := structure.sensor_named(name))]
     terms.sort(key=lambda term: term[0].quantity == "temperature")

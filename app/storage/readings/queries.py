@@ -8,6 +8,7 @@ import numpy as np
 from sqlalchemy import Connection, Text, bindparam, cast, select
 
 from app.problems import Conflict
+from app.storage.readings import fibres
 from app.storage.readings.blocks import OF_STRUCTURE, TOUCHED, contents
 from app.storage.readings.values import Values
 from app.storage.structures import Site
@@ -16,11 +17,13 @@ from models.description.labels import Label
 from models.description.units import is_raw
 from models.times import EARLIEST, FUTURE, LATEST, SECOND, now, to_text
 
+_NAMES_AT_ONCE = 200_000  # About 12 MB.
 _HEADERS = select(blocks.c.first, blocks.c.last, blocks.c.size, blocks.c.sensors)
 _HEADERS = _HEADERS.where(OF_STRUCTURE).limit(bindparam("limit"))
 _EARLIER = _HEADERS.where(blocks.c.first <= bindparam("time")).order_by(blocks.c.first.desc())
 _LATER = _HEADERS.where(blocks.c.first > bindparam("time")).order_by(blocks.c.first)
 _LABELS = select(cast(blocks.c.sensors, Text)).where(TOUCHED).distinct()
+_LABELS = _LABELS.execution_options(yield_per=200)
 _DATA = (
     select(blocks.c.last, blocks.c.sensors, blocks.c.data)
     .where(TOUCHED)
@@ -29,7 +32,7 @@ _DATA = (
 )
 
 
-def period(site: Site, start: int, end: int) -> Iterator[Values]:
+def posted(site: Site, start: int, end: int) -> Iterator[Values]:
     """Give values from `start` to `end`, in order, a block at a time."""
     for batch in chain([4], repeat(32)):
         parameters = {"id": site.id, "start": start, "end": end, "limit": batch}
@@ -40,6 +43,11 @@ def period(site: Site, start: int, end: int) -> Iterator[Values]:
         if len(rows) < batch:
             return
         start = rows[-1].last + 1
+
+
+def period(site: Site, start: int, end: int) -> Iterator[Values]:
+    """Give those that were `posted`, with the segments and extremes of fibres."""
+    return (fibres.summarised(site.structure, each) for each in posted(site, start, end))
 
 
 def labels(connection: Connection, structure_id: str, start: int, end: int) -> set[str]:
@@ -82,7 +90,8 @@ def headers(connection: Connection, structure_id: str, time: int, later: bool) -
         yield from rows
         if len(rows) < limit:
             return
-        time, limit = rows[-1].first - (not later), min(4 * limit, 1024)
+        most = min(1024, _NAMES_AT_ONCE // max(len(row.sensors) for row in rows))
+        time, limit = rows[-1].first - (not later), min(4 * limit, most)
 
 
 def nearest(
@@ -105,11 +114,12 @@ def nearest(
             wanted = {name for name, limit in reach.items() if limit >= distance}
             if not wanted or block.first > until or block.last < since:
                 break
+            wanted = fibres.with_points(site.structure, wanted)
             if wanted.isdisjoint(map(site.structure.id_of, block.sensors)):
                 continue
             [values] = contents(site.connection, site.id, block.first, block.first)
             is_within = (since <= values.times) & (values.times <= until)
-            values = values[is_within].resolved(site.structure)
+            values = fibres.summarised(site.structure, values[is_within].resolved(site.structure))
             names, gaps = values.names, abs(values.times - time)
             by_gap = gaps.argsort(kind="stable")
             for entry in by_gap[np.unique(values.sensors[by_gap], return_index=True)[1]]:

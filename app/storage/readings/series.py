@@ -57,11 +57,20 @@ def _computed_records(
 def downsample(
     site: Site, start: int, end: int, interval: int, sensors: Collection[str] | None = None
 ) -> tuple[list[str], Array]:
-    """Give sensor names and rollup records, for the whole intervals that the period touches."""
+    """Give sensor names and rollup records, for the whole intervals that the period touches.
+
+    With no `sensors` it is all that are stored, but for the points of fibres.
+    """
     start, end = start - start % interval, end - end % interval + interval - 1
     by_names = defaultdict(list)
-    is_wanted = cache(lambda name: sensors is None or site.structure.id_of(name) in sensors)
-    asked = [sensor for sensor in site.structure.computed if sensor.id in (sensors or ())]
+    points = {name for each in site.structure.fibres.values() for name in each.points}
+
+    @cache
+    def is_wanted(label: str) -> bool:
+        name = site.structure.id_of(label)
+        return name not in points if sensors is None else name in sensors
+
+    asked = [sensor for sensor in site.structure.derived if sensor.id in (sensors or ())]
     for names, records in chain(
         _records(site, start, end, interval, is_wanted),
         _computed_records(site, asked, (start, end), interval),

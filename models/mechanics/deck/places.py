@@ -10,6 +10,7 @@ from models.arrays import Array
 from models.description.base import EDGE_TOLERANCE, Rectangle
 from models.description.damage import Zone
 from models.description.quantities import Quantity, is_at_a_point
+from models.description.segments import Segment
 from models.description.sensors import Sensor
 from models.errors import ModelError
 from models.mechanics.deck.locating import INSIDE, REACH, locate, on_plan, underside
@@ -105,7 +106,13 @@ def require_sensor(deck: Deck, sensor: Sensor) -> None:
     require_quantity(
         deck, sensor.reads if sensor.senses_load else "deflection", sensor.point, sensor.depth
     )
-    if sensor.gauge_length and sensor.reads == "strain_x" and not sensor.angle:
+    if isinstance(sensor, Segment):
+        along = locate(deck, sensor.places(sensor.size)).u
+        for u in (each for each in deck.parts.joints if along.min() < each < along.max()):
+            raise ModelError(
+                f"its run crosses the joint at u = {u:g}: end it there, and begin another"
+            )
+    elif sensor.gauge_length and sensor.reads == "strain_x" and not sensor.angle:
         ends = deck.to_uy(sensor.point)[0] + np.array([-0.5, 0.5]) * sensor.gauge_length
         limits = np.array([*deck.extent, *deck.parts.joints])
         for u in limits[(ends[0] + REACH < limits) & (limits < ends[1] - REACH)]:
@@ -194,8 +201,12 @@ def cross_section(deck: Deck, u: float, sensors: Sequence[Sensor]) -> CrossSecti
         s = np.union1d([0, 1], kinks.clip(0, 1))
         corners = np.transpose(part.place(u, np.append(s, s[::-1]), np.repeat([0, 1], len(s))))
         parts.append(Outline(name=part.name, material=part.material, corners=corners.tolist()))
+
+    def reach(sensor: Sensor) -> float:
+        return (sensor.gauge_length or 0) / 2 if isinstance(sensor, Segment) else deck.height
+
     placed = (each for each in sensors if each.measures and each.y is not None)
-    near = (each for each in placed if abs(deck.u_of(each.point)[0] - u) <= deck.height)
+    near = (each for each in placed if abs(deck.u_of(each.point)[0] - u) <= reach(each))
     return CrossSection(
         parts=parts,
         neutral_axis=section_at(deck, np.array([u])).neutral_axis[0],

@@ -14,6 +14,7 @@ from numpy.polynomial.legendre import leggauss
 
 from models.arrays import Array
 from models.description.quantities import Quantity
+from models.description.segments import Segment
 from models.description.sensors import Sensor
 from models.mechanics.deck.elasticity import LAYERS, hooke, temperatures
 from models.mechanics.deck.locating import INSIDE, REACH, Spots, locate, on_plan
@@ -79,6 +80,11 @@ def _direction(axis: str, part: Part, spots: Spots, sample: Sample) -> Array:
 
 def _gauge_direction(gauge: Sensor, part: Part, spots: Spots, sample: Sample) -> Array:
     """An `angle` turns it in its plate: towards +`y`, or in an upright one downwards."""
+    if isinstance(gauge, Segment):
+        chord = np.subtract(gauge.ends[1], gauge.ends[0])
+        if gauge.z is None:  # It follows the underside.
+            chord = np.tensordot(chord, [_direction(k, part, spots, sample) for k in "xy"], 1)
+        return _unit(np.broadcast_to(chord, (len(spots), 3)))
     first = _direction(gauge.direction or "x", part, spots, sample)
     if not gauge.angle:
         return first
@@ -161,11 +167,15 @@ def probes(mesh: Mesh, quantity: Quantity, points: Array) -> Probes:
     )
 
 
-def _along_gauge(mesh: Mesh, gauge: Sensor, centre: Spots) -> Spots:
-    """Evenly over its length, and in the part that its middle is on."""
-    length, index = gauge.gauge_length or 0, int(centre.part[0])
-    part, sample = mesh.blocks[index].part, mesh.sample(index, centre)
+def _along_gauge(mesh: Mesh, gauge: Sensor) -> Spots:
+    """Evenly over its length. But for a fibre's, in the part that its middle is on."""
+    length = gauge.gauge_length or 0
     count = min(int(length / SPACING) + 1 + 2 * bool(length), MOST_POINTS)
+    if isinstance(gauge, Segment):
+        return locate(mesh.deck, gauge.places(count))
+    centre = locate(mesh.deck, gauge.point)
+    index = int(centre.part[0])
+    part, sample = mesh.blocks[index].part, mesh.sample(index, centre)
     rates = sample.normals[0] @ _gauge_direction(gauge, part, centre, sample)[0]
     u, s, t = np.outer(rates, length * ((np.arange(count) + 0.5) / count - 0.5))
     u = (centre.u + u).clip(part.extent[0] + INSIDE, part.extent[1] - INSIDE)
@@ -174,7 +184,7 @@ def _along_gauge(mesh: Mesh, gauge: Sensor, centre: Spots) -> Spots:
 
 def gauge_probe(mesh: Mesh, gauge: Sensor) -> Probes:
     """Of a strain gauge."""
-    spots = _along_gauge(mesh, gauge, locate(mesh.deck, gauge.point))
+    spots = _along_gauge(mesh, gauge)
     each = _strain(
         mesh, spots, lambda *where: _gauge_direction(gauge, *where), compensated=gauge.compensated
     )

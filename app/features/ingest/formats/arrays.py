@@ -24,7 +24,7 @@ def read(path: Path, context: Context, open_files: ExitStack) -> Iterator[Trace]
         arrays = {"": loaded}
     else:
         open_files.enter_context(loaded)
-        require_few(len(loaded) - 2)
+        require_few(len(loaded) - 2, context.structure)
         require_small(sum(member.file_size for member in loaded.zip.infolist()), "an npz file")
         arrays = dict(loaded)
     given = arrays.pop("start", None)

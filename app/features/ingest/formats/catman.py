@@ -132,7 +132,7 @@ def read(runs: Iterator[list[Row]], context: Context) -> Iterator[Upload]:
     except StopIteration, ValueError:
         raise Invalid("a catman file needs its full header, with T0") from None
     names, stated = head[first : first + 2]
-    require_few(len(names))
+    require_few(len(names), context.structure)
     steps = next((head[k] for k, text in enumerate(texts) if re.match(r"dt\s*=", text)), [])
     stated, starts, steps = (row + [""] * len(names) for row in (stated, head[zeros], steps))
     clocks = [k for k, name in enumerate(names) if stated[k] == "s" and _TIME.match(name)]

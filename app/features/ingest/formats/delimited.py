@@ -15,11 +15,12 @@ from app.features.ingest.formats.columns import is_number
 from app.features.ingest.formats.layouts import HEADER_ROWS, NoTable
 from app.features.ingest.formats.tables import Broken, Row
 from app.features.ingest.upload import MAX_NAMES, Context, Upload
+from models.structure import MAX_FIBRE_POINTS
 
 _SEPARATORS = ",;\t|"
 _CELL_LINES = 20  # That a quoted cell may run over. By judgement: each stray quote tries so many.
 _RUN = 50_000  # Lines that are split at once. By judgement: overhead against memory.
-_MAX_CELLS = MAX_NAMES + 10  # With room, by judgement, for columns of times and tags.
+_MAX_CELLS = MAX_NAMES + MAX_FIBRE_POINTS + 10  # With room, by judgement, for times and tags.
 _RECORD = re.compile(r'"(?<=.")(?:\d{4}-\d\d-\d\d \d\d:|TOA5")')
 
 

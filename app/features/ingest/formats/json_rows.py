@@ -16,6 +16,7 @@ from app.features.ingest.tags import Tags
 from app.features.ingest.tally import Tally
 from app.features.ingest.upload import Context, Upload, require_few
 from models import times
+from models.description.labels import Label
 from models.structure import Structure
 
 _STAMPED = re.compile(r"((?<!up)time|stamp|date|_at)$", re.I)
@@ -34,7 +35,7 @@ Roles = Callable[[tuple[str, ...]], _Roles]
 
 
 def _roles(structure: Structure, every: tuple[str, ...]) -> _Roles:
-    require_few(len(every) - 1)
+    require_few(len(every) - 1, structure)
     keys = [k for k in every if len(k) < 80 and k != "T" and not structure.sensor_named(k)]
     timing = next(iter(headings.timings(keys)), Timing([]))
     is_long = any(map(tags.VALUE.fullmatch, keys))
@@ -76,6 +77,22 @@ def _may_be_number(key: str, item: dict[str, Any]) -> bool:
     return bool(tags.DEVICE.fullmatch(key)) or ("value" in item and key != "signal")
 
 
+def _scans_as_points(values: dict[str, Any], place: int, context: Context) -> dict[str, Any]:
+    """A fibre's list must be whole, or nobody can tell which point a value is of."""
+    structure, found = context.structure, {}
+    for name, value in values.items():
+        match = structure.match(Label(name.strip())) if type(value) is list else None
+        if match is None or (fibre := structure.fibres.get(match.sensor.id)) is None:
+            found[name] = value
+        elif len(value) != fibre.size:
+            reason = f"the list has {len(value)} values, and the fibre has {fibre.size} points"
+            context.tally.reject(place, name, reason, max(len(value), 1))
+        else:
+            unit = match.label.unit and f" [{match.label.unit}]"
+            found |= zip((point + unit for point in fibre.points), value, strict=True)
+    return found
+
+
 def _upload(first: int, items: list[Any], clock: Clock, roles: Roles, context: Context) -> Upload:
     rows, cells = Rows(context), []
     for place, item in enumerate(items, first):
@@ -92,6 +109,7 @@ def _upload(first: int, items: list[Any], clock: Clock, roles: Roles, context: C
         is_now = time is ... and values is item and first == len(items) == 1
         is_now &= not context.tally.part  # A file in an archive was not written just now.
         cells.append(times.now() if is_now else time)
+        values = _scans_as_points(values, place, context) if context.structure.fibres else values
         rows.add(place, values, own)
     upload = rows.upload(*clock.read(cells, rows.series))
     if clock.counted:

@@ -68,10 +68,10 @@ class Layout:
         return sum(len(group.columns) for group in self.groups)
 
 
-def _toa5(rows: Cells) -> Layout:
+def _toa5(rows: Cells, structure: Structure) -> Layout:
     filled = [k for k, row in enumerate(rows[:BELOW]) if any(map(str.strip, row))][:4]
     names = [cell.strip() for cell in rows[filled[1]]] if len(filled) == 4 else []
-    require_few(len(names) - 2)
+    require_few(len(names) - 2, structure)
     time = next((k for k, name in enumerate(names) if name.upper() == "TIMESTAMP"), None)
     if time is None:
         raise Invalid("a TOA5 file needs its four header rows and a TIMESTAMP column")
@@ -118,7 +118,7 @@ def _completed(timing: Timing, free: dict[int, str], below: Cells) -> Timing:
 def _headed(rows: Cells, structure: Structure) -> Layout | None:
     """Give the layout if the first row is a header."""
     if rows[0] and rows[0][0].strip() == "TOA5":
-        return _toa5(rows)
+        return _toa5(rows, structure)
     # A data frame's index has no heading.
     is_indexed = not cell_at(rows[0], 0) and any(_DATE.match(cell_at(row, 0)) for row in rows[1:2])
     if not (is_indexed or headings.WORDS.search("\n".join(rows[0]))):
@@ -135,7 +135,7 @@ def _headed(rows: Cells, structure: Structure) -> Layout | None:
 def _described(
     cells: list[str], timings: list[Timing], below: Cells, structure: Structure
 ) -> Layout:
-    require_few(len(cells) - 3)
+    require_few(len(cells) - 3, structure)
     timed = {column for timing in timings for column in timing.every}
     others = [k for k, cell in enumerate(cells) if cell and k not in timed]
     free = [k for k in others if not structure.match(Label(cells[k]))]
@@ -236,7 +236,7 @@ def following(rows: Cells, layout: Layout, structure: Structure) -> Layout | Non
     """Give the layout from here on, if the first row is another header or names a zone."""
     cells, known = [cell.strip() for cell in rows[0]], set(layout.header) - {""}
     if cells[0] == "TOA5":
-        return _toa5(rows)
+        return _toa5(rows, structure)
     if zone := _title_zone(cells):
         return replace(_in_zone(layout, zone), rows=1)
     if _has_data(cells, known) and not _numbers_channels(cells, rows[1:]):

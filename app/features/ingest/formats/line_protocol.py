@@ -13,7 +13,7 @@ from app.features.ingest.clock import Faults
 from app.features.ingest.formats import text
 from app.features.ingest.formats.json_items import Repeated
 from app.features.ingest.formats.rows import Rows
-from app.features.ingest.upload import MAX_NAMES, Context, Upload
+from app.features.ingest.upload import Context, Upload, most_names
 from models import times
 
 Precision = Literal["ns", "us", "ms", "s"]
@@ -23,11 +23,11 @@ _KEY, _TEXT = re.compile(r"[ ,]([^ ,=]+)="), re.compile(r'="(?:[^"\\]|\\.)*+"')
 _TEXT_LINES = 20  # That a text may run over. By judgement: each broken line searches so many.
 
 
-def _point(lines: list[str], index: int) -> tuple[Any, int]:
+def _point(lines: list[str], index: int, most: int) -> tuple[Any, int]:
     """Give the point that begins at a line, and the number of lines that it takes."""
     line = lines[index].strip()
-    if len(line) > 4 * MAX_NAMES and line.count("=") > 2 * MAX_NAMES:
-        raise ValueError(f"a line can have {MAX_NAMES} fields at most")
+    if len(line) > 4 * most and line.count("=") > 2 * most:
+        raise ValueError(f"a line can have {most} fields at most")
     try:
         return parse_line(line) if line else None, 1
     except LineFormatError:
@@ -49,13 +49,13 @@ def _mark_repeats(line: str, point: dict[str, Any]) -> None:
 
 
 def read(file: IO[bytes], context: Context, precision: Precision) -> Iterator[Upload]:
-    now = times.now()
+    now, most = times.now(), most_names(context.structure)
     for first, lines in text.lines(file):
         rows, stamps, faults, index = Rows(context), list[int](), Faults(), 0
         while index < len(lines):
             place = first + index
             try:
-                point, taken = _point(lines, index)
+                point, taken = _point(lines, index, most)
             except (LineFormatError, ValueError) as error:
                 fields = lines[index].strip().partition(" ")[2].count("=")
                 context.tally.reject(place, None, str(error), max(fields, 1))

@@ -18,7 +18,7 @@ def read(path: Path, context: Context, open_files: ExitStack) -> Iterator[Trace]
         for record in records:
             size, unpacked = size - record.reclen, unpacked + 4 * record.samplecnt
             sources.add(record.sourceid)
-            require_few(len(sources))
+            require_few(len(sources), context.structure)
             require_small(unpacked, "a miniSEED file, once unpacked,")
     if size:
         context.tally.warn(f"the file is cut short or damaged: {size} bytes are no whole record")

@@ -57,7 +57,7 @@ def read(file: IO[bytes], context: Context) -> Iterator[Upload]:
         file, buffer_size=2**16, pre_buffer=False, thrift_container_size_limit=100_000
     )
     schema, about = source.schema_arrow, source.metadata
-    require_few(about.num_columns - 1)
+    require_few(about.num_columns - 1, context.structure)
     for group in map(about.row_group, range(about.num_row_groups)):
         chunks = map(group.column, range(about.num_columns))
         if any(chunk.total_uncompressed_size > _MAX_CHUNK for chunk in chunks):

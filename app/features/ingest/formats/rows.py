@@ -67,7 +67,7 @@ class Rows:
         first = given[: sum(self._counts[:1])]
         is_regular = len(first) * count == len(given) and first * count == given
         index = {name: k for k, name in enumerate(dict.fromkeys(first if is_regular else given))}
-        require_few(len(index))
+        require_few(len(index), self._context.structure)
         if is_regular:
             codes = np.arange(len(given)) % max(len(first), 1)
         else:
@@ -81,7 +81,7 @@ class Rows:
             name, own = names[code % len(names)], every[code // len(names)]
             label = label_of(name, own, structure) if own else Label(name)
             places.append(labels.setdefault(label, len(labels)))
-            require_few(len(labels))
+            require_few(len(labels), self._context.structure)
         return list(labels), np.array(places, np.intp)[codes]
 
     def upload(self, stamps: Array, faults: Faults) -> Upload:

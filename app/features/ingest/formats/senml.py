@@ -61,7 +61,7 @@ def _upload(first: int, records: list[Any], base: dict[str, Any], context: Conte
             if key not in known:
                 labels.append(_label(*key))
                 known[key] = len(known)
-                require_few(len(known))
+                require_few(len(known), context.structure)
         except KeyError, TypeError, ValueError, OverflowError:
             reason = "a record needs a name, a numeric value v, and a time in seconds"
             tally.reject(place, str(record.get("n", "")), reason)

@@ -112,7 +112,7 @@ class Table:
             return own, np.tile(np.arange(len(own)), (len(rows), 1))
         keys, kinds = itemgetter(*tags, *tags), dict[tuple[str, ...], int]()
         whose = [kinds.setdefault(keys(row), len(kinds)) for _, row in rows]
-        require_few(len(kinds) * len(own))
+        require_few(len(kinds) * len(own), self._context.structure)
         labels = []
         for cells in kinds:
             pairs = zip(tags.values(), map(str.strip, cells), strict=False)

@@ -158,7 +158,7 @@ def read(path: Path, context: Context, open_files: ExitStack) -> Iterator[Trace]
     changes, stamps = _segments(path, context), cache(_stamps)
     file = open_files.enter_context(TdmsFile.open(path))
     is_cut = file.file_status.incomplete_final_segment
-    require_few(sum(map(len, file.groups())))
+    require_few(sum(map(len, file.groups())), context.structure)
     for group in file.groups():
         channels = [each for each in group.channels() if len(each)]
         for channel in filterfalse(_is_clock, channels):

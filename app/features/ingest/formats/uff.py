@@ -71,7 +71,7 @@ def _signals(path: Path, context: Context) -> Iterator[tuple[int, dict[str, Any]
 
     file, system = pyuff.UFF(str(path)), None
     kinds = file.get_dataset_types().tolist()
-    require_few(len(kinds))
+    require_few(len(kinds), context.structure)
     if not kinds or 0 in kinds:
         raise Invalid("a line of -1 around its datasets is missing")
     with path.open("rb") as raw:

@@ -4,7 +4,7 @@ import { get, post } from "../api.js";
 import { chart, gapIn } from "../chart.js";
 import { DISTINCT } from "../colours.js";
 import { bar, card, chip, download, empty, field, form, h, loaded, select, table } from "../dom.js";
-import { iso, number, percent, place } from "../format.js";
+import { iso, moment, number, percent, place } from "../format.js";
 import { isDeck } from "../geometry.js";
 import { plan, symbols } from "../plan.js";
 import { watchedJobs } from "./jobs.js";
@@ -57,22 +57,46 @@ function planning(bridge) {
 
 const DAYS = { 1: "A day", 7: "A week", 30: "A month", 365: "A year" };
 
-/** Any sensor's readings, up to the structure's last. */
+/** A fibre's strain along its runs, in a scan of this interval. */
+async function scan(path, { id, unit, fibre }, start) {
+  const { readings: [{ time, values }] } = await get(`${path}/readings`, { sensors: id, start, limit: 1 });
+  const series = fibre.runs.map(({ points: [first, last] }, k) => ({
+    label: `points ${first} to ${last}`,
+    colour: DISTINCT[k % DISTINCT.length],
+    gap: 1.5,
+    points: Array.from({ length: last - first + 1 }, (_, n) => [first + n, values[`${id}#${first + n}`]])
+      .filter(([, value]) => value !== undefined),
+  }));
+  return chart({ series, x: { label: "point" }, y: { label: `${id} at ${moment(time)} (${unit})` } });
+}
+
+/** Any sensor's readings, up to the structure's last. Of a fibre, its highest and a late scan. */
 function readings({ path, structure, overview }) {
-  const units = new Map(structure.sensors.map(({ id, unit }) => [id, unit]));
-  const sensor = select("Sensor", Object.fromEntries([...units.keys()].map((id) => [id, id])), () => shown.refresh());
+  const declared = new Map(structure.sensors.map((each) => [each.id, each]));
+  const sensor = select("Sensor", Object.fromEntries([...declared.keys()].map((id) => [id, id])), () => shown.refresh());
   const days = select("Period", DAYS, () => shown.refresh());
   const shown = loaded(async () => {
     const last = Date.parse(overview.last_reading) + 1, range = [last - days.value * 86400e3, last];
-    const [start, end] = range.map(iso), label = `${sensor.value} (${units.get(sensor.value)})`;
-    const rows = await get(`${path}/series`, { sensors: sensor.value, start, end, points: 600 });
+    const chosen = declared.get(sensor.value), name = chosen.fibre ? `${chosen.id}#max` : chosen.id;
+    const [start, end] = range.map(iso), label = `${name} (${chosen.unit})`;
+    const rows = await get(`${path}/series`, { sensors: name, start, end, points: 600 });
     if (!rows.length) return empty("It has no reading in this period.");
     const column = (...names) => rows.map((row) => [Date.parse(row.time), ...names.map((name) => row[name])]);
     const look = { colour: DISTINCT[0], gap: gapIn(rows, range[1] - range[0]) };
     const series = [{ ...look, kind: "band", label: "lowest to highest", points: column("min", "max") }, { ...look, label: "mean", points: column("mean") }];
-    return chart({ series, x: { time: true, range }, y: { label, precise: true } });
+    const history = chart({ series, x: { time: true, range }, y: { label, precise: true } });
+    return [history, chosen.fibre && (await scan(path, chosen, rows.at(-1).time))];
   });
   return card("Readings", h(".row", field("Sensor", sensor), field("Period", days)), shown);
+}
+
+/** That of the first segment that is not sound, with their number. */
+function ofFibre({ id }, conditions) {
+  const segments = Object.entries(conditions).filter(([name]) => name.startsWith(`${id}#`));
+  const unsound = segments.filter(([, { status }]) => status !== "sound");
+  if (!unsound.length) return segments[0]?.[1];
+  const [[name, { status, detail }]] = unsound;
+  return { status, detail: `${unsound.length} of ${segments.length} segments; ${name}: ${detail}` };
 }
 
 export async function sensors(bridge) {
@@ -82,11 +106,12 @@ export async function sensors(bridge) {
     const { sensors: gauges, thermometers, current, warnings = [] } = canJudge ? await get(`${path}/condition`) : {};
     const conditions = { ...gauges, ...thermometers };
     const rows = (structure.sensors ?? []).map((sensor) => {
-      const { status, detail } = conditions[sensor.id] ?? {};
+      const { status, detail } = (sensor.fibre ? ofFibre(sensor, conditions) : conditions[sensor.id]) ?? {};
       const noise = sensor.noise === undefined ? sensor.unit : `${number(sensor.noise)} ${sensor.unit}`;
       const sound = current && !detail ? chip(status) : h("span.chip", current ? "sound so far" : "was sound");
       const state = status && (status === "sound" ? sound : h("span.chip.warning", status));
-      return [sensor.id, sensor.quantity, sensor.formula ? "computed" : sensor.x != null && place(sensor), noise, state, detail];
+      const where = sensor.fibre ? `fibre of ${sensor.fibre.points} points` : sensor.x != null && place(sensor);
+      return [sensor.id, sensor.quantity, sensor.formula ? "computed" : where, noise, state, detail];
     });
     return [
       warnings.map((warning) => h("p.alarm", warning[0].toUpperCase(), warning.slice(1), ".")),
