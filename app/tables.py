@@ -19,6 +19,8 @@ from sqlalchemy import (
     Text,
 )
 
+from app.numbered import Labels
+
 type Record = Row[*tuple[Any, ...]]
 
 metadata = MetaData()
@@ -68,7 +70,7 @@ blocks = Table(
     Column("first", BigInteger, primary_key=True),
     Column("last", BigInteger, nullable=False),
     Column("size", Integer, nullable=False),
-    Column("sensors", JSON, nullable=False),
+    Column("sensors", Labels, nullable=False),
     Column("rollup", LargeBinary),
     Column("data", LargeBinary, nullable=False),
 )
@@ -79,7 +81,7 @@ retired = Table(
     _structure(),
     Column("last", BigInteger, primary_key=True),
     Column("first", BigInteger, nullable=False),
-    Column("sensors", JSON, nullable=False),
+    Column("sensors", Labels, nullable=False),
     Column("rollup", LargeBinary, nullable=False),
 )
 

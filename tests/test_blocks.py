@@ -10,7 +10,7 @@ from app import tables
 from app.database import Database
 from app.settings import Settings
 from app.storage import structures
-from app.storage.readings import blocks, queries
+from app.storage.readings import blocks, fibres, queries
 from app.storage.readings.values import Values
 from app.storage.structures import Site
 from models.structure import Structure
@@ -74,6 +74,37 @@ def test_random_writes_deletes_and_searches(connection, monkeypatch):
     entries = zip(read.times, (read.names[s] for s in read.sensors), read.numbers, strict=True)
     assert sorted(entries) == sorted((*key, number) for key, number in expected.items())
     assert (np.diff(read.times) >= 0).all()
+
+
+def test_a_rare_sensor_is_not_sought_through_the_same_blocks_again(connection, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_SIZE", 2)
+    rng, times, rare = np.random.default_rng(0), np.arange(600), np.array([90, 91, 470])
+    site = Site(connection, "s", Structure())
+    blocks.add(site, values(times, np.isin(times, rare), times))
+    looks, may_hold = [], fibres.may_hold
+    monkeypatch.setattr(fibres, "may_hold", lambda *given: looks.append(1) or may_hold(*given))
+    for time in [*range(0, 600, 3), *rng.integers(0, 600, 50).tolist()]:
+        found = queries.nearest(site, time, {"b": 150, "c": 400})
+        gap = abs(rare - time).min()
+        assert [abs(at - time) for at, _ in found.values()] == [gap][: int(gap <= 150)]
+        assert time != 597 or len(looks) < 3000
+    blocks.add(site, values([301], [2], [1]))
+    assert queries.nearest(site, 100, {"c": 400}) == {"c": (301, 1)}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_numbered_labels_come_back_as_they_were(connection, seed):
+    rng = np.random.default_rng(seed)
+    kinds = "F#{}", "F#{}\x1dm/m", "G#{}", "F#0{}", "F#{}-9", "#{}#1", "T{}"
+    runs = ((kinds[rng.integers(7)], rng.integers(0, 12_000)) for _ in range(30))
+    names = [kind.format(k) for kind, first in runs for k in range(first, first + 40) if k % 17]
+    names = [*dict.fromkeys(names)]
+    given = Values(
+        names, np.zeros(len(names), int), np.arange(len(names), dtype="u2"), np.ones(len(names))
+    )
+    blocks.add(Site(connection, "s", Structure()), given)
+    assert blocks.contents(connection, "s", 0, 0)[0].names == names
+    assert queries.labels(connection, "s", 0, 0) == set(names)
 
 
 def test_single_rows_end_up_in_few_blocks(connection):

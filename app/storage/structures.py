@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from pydantic import ValidationError
@@ -14,6 +14,7 @@ from app.problems import Invalid, NotFound
 from app.storage import arrivals, renaming
 from app.tables import diagnoses, structures
 from models.structure import Structure
+from models.times import Period
 
 KEPT = "sensor_history", "virtual_sensors", "checks", "limits"
 """A description that leaves these out keeps the stored ones."""
@@ -34,6 +35,9 @@ class Site:
     connection: Connection
     id: str
     structure: Structure
+    lacking: dict[tuple[frozenset[str], bool], Period] = field(default_factory=dict)
+    """By the sensors sought, and whether forward in time: where the last blocks without them begin.
+    So a dead thermometer is not sought through the same hour again for each part of a sample."""
 
 
 @lru_cache(4096)

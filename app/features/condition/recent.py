@@ -39,11 +39,11 @@ _FURTHEST = (
 def _wanted(site: Site, names: list[str], time: int) -> Iterator[list[int]]:
     """Give the blocks with the last values of each minute, backwards and an hour at a time."""
     firsts: list[int] = []
-    minute, values, known = 0, 0, fibres.with_points(site.structure, set(names))
+    minute, values, known = 0, 0, set(names)
     headers = queries.headers(site.connection, site.id, time, later=False)
     for _, block in zip(range(MOST_HEADERS), headers, strict=False):
         is_spare = block.first // MINUTE == minute and values >= VALUES
-        if is_spare or known.isdisjoint(map(site.structure.id_of, block.sensors)):
+        if is_spare or not fibres.may_hold(site.structure, block.sensors, known):
             continue
         firsts.append(block.first)
         values *= block.first // MINUTE == minute

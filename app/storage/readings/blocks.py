@@ -104,6 +104,7 @@ def add(site: Site, values: Values) -> Outcome:
     outcome = Outcome()
     if not len(values):
         return outcome
+    site.lacking.clear()
     first, last = int(values.times.min()), int(values.times.max())
     near = list(site.connection.execute(_BEFORE, {"id": site.id, "start": first}))[::-1]
     if last > first:

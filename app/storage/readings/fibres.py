@@ -1,9 +1,10 @@
 """A fibre's segments and extremes. They are worked out from its points when those are read."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Set
 
 import numpy as np
 
+from app.numbered import Item, labels_of, unpacked
 from app.storage.readings import rollups
 from app.storage.readings.values import Values
 from models.description.segments import QUORUM, FibreSensors
@@ -33,7 +34,15 @@ def summarised(structure: Structure, values: Values) -> Values:
     return Values.join([values, *made]).in_order() if made else values
 
 
-def with_points(structure: Structure, ids: Collection[str]) -> set[str]:
-    """Add the points that any of these sensors is worked out from."""
-    used = (f for f in structure.fibres.values() if any(each.id in ids for each in f.summaries))
-    return set(ids).union(*(fibre.segment_of for fibre in used))
+def may_hold(structure: Structure, items: list[Item], ids: Set[str]) -> bool:
+    """Tell from a block's packed labels whether it may have readings of any of these sensors."""
+    if not structure.fibres:
+        return not ids.isdisjoint(map(structure.id_of, unpacked(items)))
+    for item in items:
+        whole = structure.id_of(next(labels_of(item))).rpartition("#")[0]
+        if whole in structure.fibres:
+            if any(name.startswith(f"{whole}#") for name in ids):
+                return True
+        elif not ids.isdisjoint(map(structure.id_of, labels_of(item))):
+            return True
+    return False

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, repeat
 
 import numpy as np
-from sqlalchemy import Connection, Text, bindparam, cast, select
+from sqlalchemy import JSON, Connection, Text, bindparam, cast, select, type_coerce
 
+from app.numbered import unpacked
 from app.problems import Conflict
 from app.storage.readings import fibres
 from app.storage.readings.blocks import OF_STRUCTURE, TOUCHED, contents
@@ -15,15 +16,14 @@ from app.storage.structures import Site
 from app.tables import Record, blocks
 from models.description.labels import Label
 from models.description.units import is_raw
-from models.times import EARLIEST, FUTURE, LATEST, SECOND, now, to_text
+from models.times import EARLIEST, FUTURE, LATEST, SECOND, Period, now, to_text
 
-_NAMES_AT_ONCE = 200_000  # About 12 MB.
-_HEADERS = select(blocks.c.first, blocks.c.last, blocks.c.size, blocks.c.sensors)
+_PACKED = type_coerce(blocks.c.sensors, JSON).label("sensors")
+_HEADERS = select(blocks.c.first, blocks.c.last, blocks.c.size, _PACKED)
 _HEADERS = _HEADERS.where(OF_STRUCTURE).limit(bindparam("limit"))
 _EARLIER = _HEADERS.where(blocks.c.first <= bindparam("time")).order_by(blocks.c.first.desc())
 _LATER = _HEADERS.where(blocks.c.first > bindparam("time")).order_by(blocks.c.first)
 _LABELS = select(cast(blocks.c.sensors, Text)).where(TOUCHED).distinct()
-_LABELS = _LABELS.execution_options(yield_per=200)
 _DATA = (
     select(blocks.c.last, blocks.c.sensors, blocks.c.data)
     .where(TOUCHED)
@@ -53,7 +53,7 @@ def period(site: Site, start: int, end: int) -> Iterator[Values]:
 def labels(connection: Connection, structure_id: str, start: int, end: int) -> set[str]:
     """Give the labels, as they are stored, of the blocks that a period touches."""
     lists = connection.scalars(_LABELS, {"id": structure_id, "start": start, "end": end})
-    return {name for each in lists for name in json.loads(each)}
+    return {name for each in lists for name in unpacked(json.loads(each))}
 
 
 def with_units[T](site: Site, values: Mapping[str, T], start: int, end: int) -> dict[str, T]:
@@ -82,7 +82,7 @@ def page(values: Iterable[Values], rows: int, size: int) -> tuple[Values, int | 
 
 
 def headers(connection: Connection, structure_id: str, time: int, later: bool) -> Iterator[Record]:
-    """Give blocks outward from a time, without their data."""
+    """Give blocks outward from a time, without their data, and with their labels packed."""
     limit = 4
     while True:
         parameters = {"id": structure_id, "time": time, "limit": limit}
@@ -90,8 +90,13 @@ def headers(connection: Connection, structure_id: str, time: int, later: bool) -
         yield from rows
         if len(rows) < limit:
             return
-        most = min(1024, _NAMES_AT_ONCE // max(len(row.sensors) for row in rows))
-        time, limit = rows[-1].first - (not later), min(4 * limit, most)
+        time, limit = rows[-1].first - (not later), min(4 * limit, 1024)
+
+
+def _joined(first: int, passed: Period | None, known: Period | None) -> Period:
+    """Join a block that lacks some sensors to those just `passed`, and to any `known` beyond it."""
+    ends = [first, *(passed or ()), *(known if known and known[0] <= first <= known[1] else ())]
+    return min(ends), max(ends)
 
 
 def nearest(
@@ -107,16 +112,21 @@ def nearest(
 
     With `any_one`, the search stops as soon as the nearest of them all is certain.
     """
-    found, reach = {}, dict(reach)
+    found, reach, known = {}, dict(reach), site.lacking.copy()
     for later in (False, True) if reach else ():
-        for block in headers(site.connection, site.id, time, later):
+        outward, passed = headers(site.connection, site.id, time, later), None
+        while block := next(outward, None):
             distance = max(block.first - time, time - block.last, 0)
             wanted = {name for name, limit in reach.items() if limit >= distance}
             if not wanted or block.first > until or block.last < since:
                 break
-            wanted = fibres.with_points(site.structure, wanted)
-            if wanted.isdisjoint(map(site.structure.id_of, block.sensors)):
+            if not fibres.may_hold(site.structure, block.sensors, wanted):
+                search = frozenset(wanted), later
+                site.lacking[search] = passed = _joined(block.first, passed, known.get(search))
+                if (beyond := passed[later]) != block.first:
+                    outward = headers(site.connection, site.id, beyond - (not later), later)
                 continue
+            passed = None
             [values] = contents(site.connection, site.id, block.first, block.first)
             is_within = (since <= values.times) & (values.times <= until)
             values = fibres.summarised(site.structure, values[is_within].resolved(site.structure))
