@@ -15,7 +15,7 @@ from models.description.base import (
     Rectangle,
     one_point,
 )
-from models.description.quantities import Quantity, is_at_a_point, is_force
+from models.description.quantities import Quantity, is_force, place_of
 from models.errors import ModelError
 
 Depth = Annotated[float, Field(ge=-100, le=100)]
@@ -103,8 +103,8 @@ class Check(Description):
     def _consistent(self) -> Self:
         if self.quantity == "total_load":
             raise ValueError("a check is on an effect of the load, not on total_load")
-        is_on_girder = self.quantity.startswith("girder")
-        if is_on_girder != (self.girder is not None) and not is_at_a_point(self.quantity):
+        place = place_of(self.quantity)
+        if place != "point" and (place == "girder") != (self.girder is not None):
             raise ValueError("give girder for girder_moment and girder_shear, and no other force")
         if isinstance(self.capacity, tuple) and not self.capacity[0] < 0 < self.capacity[1]:
             raise ValueError("a pair of capacities is a negative one and then a positive one")

@@ -1,6 +1,6 @@
-"""The quantities that can be asked for, and their units."""
+"""The quantities that can be asked for, their units, and where they exist."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 Quantity = Literal[
     "deflection",
@@ -40,28 +40,43 @@ Quantity = Literal[
 MOMENTS: tuple[Quantity, ...] = ("moment_x", "moment_y", "moment_xy")
 CUT_FORCES: tuple[Quantity, ...] = ("section_shear", "reaction", "total_load", "bearing_reaction")
 """Forces through a line or a support, which come from equilibrium and not from strains."""
-_GEOMETRY = {"deflection": "m", "bearing_movement": "m", "strain": "m/m", "tilt": "rad"}
-_FORCES = {"shear": "N/m", "girder_shear": "N", "girder": "N·m", "section": "N·m", "stress": "Pa"}
+
+type Place = Literal["point", "slab", "girder", "section", "support line", "bearing", "whole"]
+"""What a quantity belongs to. Only one at a point differs through the depth."""
+
+# By the start of the name. Each quantity matches exactly one row.
+_FAMILIES: dict[str, tuple[str, Place]] = {
+    "deflection": ("m", "point"),
+    "tilt": ("rad", "point"),
+    "strain": ("m/m", "point"),
+    "stress": ("Pa", "point"),
+    "moment": ("N·m/m", "slab"),
+    "wood_armer": ("N·m/m", "slab"),
+    "shear": ("N/m", "slab"),
+    "girder_moment": ("N·m", "girder"),
+    "girder_shear": ("N", "girder"),
+    "section_moment": ("N·m", "section"),
+    "section_torque": ("N·m", "section"),
+    "section_shear": ("N", "section"),
+    "reaction": ("N", "support line"),
+    "bearing_reaction": ("N", "bearing"),
+    "bearing_movement": ("m", "bearing"),
+    "total_load": ("N", "whole"),
+}
+_ROWS = {q: row for q in get_args(Quantity) for k, row in _FAMILIES.items() if q.startswith(k)}
 
 
 def unit_of(quantity: Quantity) -> str:
-    if quantity in CUT_FORCES:
-        return "N"
-    return next((v for k, v in (_GEOMETRY | _FORCES).items() if quantity.startswith(k)), "N·m/m")
+    return _ROWS[quantity][0]
+
+
+def place_of(quantity: Quantity) -> Place:
+    return _ROWS[quantity][1]
 
 
 def is_force(quantity: Quantity) -> bool:
     """Moments and forces scale with the modulus; the other quantities are pure geometry."""
-    return not quantity.startswith(tuple(_GEOMETRY))
-
-
-def is_at_a_point(quantity: Quantity) -> bool:
-    """It differs through the depth."""
-    return quantity.startswith(("deflection", "tilt", "strain", "stress"))
-
-
-def is_at_a_support(quantity: Quantity) -> bool:
-    return quantity.startswith(("reaction", "bearing"))
+    return unit_of(quantity) not in ("m", "m/m", "rad")
 
 
 def needs_a_solid(quantity: Quantity) -> bool:

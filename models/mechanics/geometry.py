@@ -14,7 +14,7 @@ from models.description.base import EDGE_TOLERANCE, Description, Material, Recta
 from models.description.checks import Check
 from models.description.damage import Zone
 from models.description.loads import Load
-from models.description.quantities import Quantity, is_at_a_support, needs_a_solid
+from models.description.quantities import Quantity, needs_a_solid, place_of
 from models.description.sensors import Sensor
 from models.errors import ModelError
 
@@ -137,11 +137,11 @@ class Superstructure(Geometry):
 
     def is_on_members(self, quantity: Quantity) -> bool:
         """A regular grid would miss where it exists, or matters."""
-        return quantity.startswith(("girder", "bearing"))
+        return place_of(quantity) in ("girder", "bearing")
 
     def checked(self, check: Check) -> Array:
         """The points among which a check finds its worst."""
-        if not is_at_a_support(check.quantity):
+        if place_of(check.quantity) not in ("support line", "bearing"):
             points = self.within(check.region, check.girder)
         else:
             points = self.survey(check.quantity)

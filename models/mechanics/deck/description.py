@@ -11,7 +11,7 @@ from models.arrays import Array, Tensor
 from models.description.base import Material, Name, Rectangle
 from models.description.damage import Zone
 from models.description.loads import Load
-from models.description.quantities import Quantity
+from models.description.quantities import Quantity, place_of
 from models.description.sensors import Sensor
 from models.mechanics.deck import mistakes, places
 from models.mechanics.deck.bearings import Seat, seats_of
@@ -153,7 +153,7 @@ class Deck(Superstructure):
     @property
     def quantities(self) -> tuple[Quantity, ...]:
         absent = () if self.girders else ("girder", "bearing")[: 1 + (self.bearings is None)]
-        return tuple(q for q in get_args(Quantity) if not q.startswith(absent))
+        return tuple(q for q in get_args(Quantity) if place_of(q) not in absent)
 
     def require_on(self, points: Array) -> None:
         places.require_quantity(self, "deflection", points)

@@ -9,8 +9,8 @@ import numpy as np
 from models.arrays import Array
 from models.description.base import EDGE_TOLERANCE, Rectangle
 from models.description.damage import Zone
-from models.description.quantities import Quantity, is_at_a_point
 from models.description.segments import Segment
+from models.description.quantities import Quantity, place_of
 from models.description.sensors import Sensor
 from models.errors import ModelError
 from models.mechanics.deck.locating import INSIDE, REACH, locate, on_plan, underside
@@ -80,22 +80,27 @@ def seats_at(deck: Deck, quantity: Quantity, points: Array) -> Array:
     return chosen.astype(float)
 
 
-def require_quantity(
-    deck: Deck, quantity: Quantity, points: Array, depth: float | None = None
-) -> None:
+def require_kind(deck: Deck, quantity: Quantity, depth: float | None = None) -> None:
     if depth is not None:
         raise ModelError("a deck has no depth below a neutral plane: give z, from the road surface")
     if quantity not in deck.quantities:
-        lacks = "girders" if quantity.startswith("girder") else "single bearings"
+        lacks = "girders" if place_of(quantity) == "girder" else "single bearings"
         raise ModelError(f"the structure has no {lacks}, so it has no {quantity}")
-    if is_at_a_point(quantity):
-        locate(deck, points)
-    elif quantity.startswith("girder"):
-        girders_at(deck, points)
-    elif quantity.startswith(("bearing", "reaction")):
-        seats_at(deck, quantity, points)
-    else:
-        deck.to_uy(points)
+
+
+def require_quantity(
+    deck: Deck, quantity: Quantity, points: Array, depth: float | None = None
+) -> None:
+    require_kind(deck, quantity, depth)
+    match place_of(quantity):
+        case "point":
+            locate(deck, points)
+        case "girder":
+            girders_at(deck, points)
+        case "support line" | "bearing":
+            seats_at(deck, quantity, points)
+        case _:
+            deck.to_uy(points)
 
 
 def require_sensor(deck: Deck, sensor: Sensor) -> None:
@@ -121,7 +126,7 @@ def require_sensor(deck: Deck, sensor: Sensor) -> None:
 
 def survey(deck: Deck, quantity: Quantity) -> Array:
     """Strains and stresses are on the girders' undersides, where they are largest."""
-    require_quantity(deck, quantity, np.empty((0, 2)))
+    require_kind(deck, quantity)
     u, middle = deck.stations, np.array([deck.width / 2])
     if quantity == "reaction":
         return deck.to_xy(deck.u_lines[deck.support_lines], middle)

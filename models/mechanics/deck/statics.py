@@ -18,7 +18,7 @@ from scipy import sparse
 from models.arrays import Array, Namespace
 from models.cache import digest
 from models.description.loads import Load
-from models.description.quantities import CUT_FORCES, Quantity, is_force
+from models.description.quantities import CUT_FORCES, Quantity, is_force, place_of
 from models.description.sensors import Sensor
 from models.mechanics.deck import bearings, places
 from models.mechanics.deck.description import Deck
@@ -229,7 +229,7 @@ class SolidDeck(LinearStructure):
         if kind not in self._resultants:
             self._resultants[kind] = self._local(resultants(self.mesh, kind))
         count = max(len(deck.girders), 1)
-        is_own = quantity.startswith("girder")
+        is_own = place_of(quantity) == "girder"
         girders = places.girders_at(deck, points)[:, None, None] if is_own else np.arange(count)
         stations, weights = self.mesh.along.between_gauss_points(on_plan(deck, points)[0])
         columns = count * stations[..., None] + girders
@@ -241,10 +241,10 @@ class SolidDeck(LinearStructure):
     def observe(
         self, quantity: Quantity, points: Array, states: Array, depth: float | None = None
     ) -> Array:
-        places.require_quantity(self.drawn, quantity, points[:0], depth)
-        if quantity in CUT_FORCES or quantity.startswith("bearing"):
+        places.require_kind(self.drawn, quantity, depth)
+        if quantity in CUT_FORCES or place_of(quantity) == "bearing":
             return _applied(self._at_bearings(quantity, points), states)
-        if quantity.startswith(("girder", "section")):
+        if place_of(quantity) in ("girder", "section"):
             values = self._in_sections(quantity, points, states)
         else:
             values = _applied(self._local(probes(self.mesh, quantity, points)), states)

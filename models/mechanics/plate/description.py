@@ -10,7 +10,7 @@ from pydantic import Discriminator, Field, Tag, model_validator
 from models.arrays import Array
 from models.description.base import Description, Material, Rectangle
 from models.description.loads import Load
-from models.description.quantities import CUT_FORCES, Quantity, needs_a_solid
+from models.description.quantities import CUT_FORCES, Quantity, needs_a_solid, place_of
 from models.description.sensors import Sensor
 from models.errors import ModelError
 from models.mechanics.geometry import Sites, Superstructure
@@ -159,7 +159,7 @@ class Plate(Superstructure):
     @property
     def quantities(self) -> tuple[Quantity, ...]:
         flat = (q for q in get_args(Quantity) if not needs_a_solid(q))
-        return tuple(q for q in flat if self.girders or not q.startswith("girder"))
+        return tuple(q for q in flat if self.girders or place_of(q) != "girder")
 
     def require_quantity(self, quantity: Quantity, points: Array, depth: float | None) -> None:
         self.require_kind(quantity)
