@@ -16,11 +16,11 @@ from models.errors import ModelError
 from models.mechanics.deck.locating import INSIDE, REACH, locate, on_plan, underside
 from models.mechanics.deck.section import section_at
 from models.mechanics.geometry import CrossSection, Outline, Sites
+from models.mechanics.places import ACROSS, between, rows_in, site_stations, survey_grid
 
 if TYPE_CHECKING:
     from models.mechanics.deck.description import Deck
 
-ACROSS = 15  # Lines in a survey. By judgement: missed peaks against time.
 # m. A bearing is named by a point this near to it: users work its `x` out from the skew.
 NEAR = 0.05
 
@@ -127,18 +127,13 @@ def require_sensor(deck: Deck, sensor: Sensor) -> None:
 def survey(deck: Deck, quantity: Quantity) -> Array:
     """Strains and stresses are on the girders' undersides, where they are largest."""
     require_kind(deck, quantity)
-    u, middle = deck.stations, np.array([deck.width / 2])
-    if quantity == "reaction":
-        return deck.to_xy(deck.u_lines[deck.support_lines], middle)
-    if quantity == "total_load":
-        return deck.to_xy(np.array([deck.length / 2]), middle)
-    if quantity.startswith("bearing"):
+    if place_of(quantity) == "bearing":
         return np.unique(deck.plates[:, :2], axis=0)
-    if quantity.startswith("girder"):
-        return deck.to_xy(u, np.array([girder.y for girder in deck.parts.girders]))
+    if place_of(quantity) == "girder":
+        return deck.to_xy(deck.stations, np.array([girder.y for girder in deck.parts.girders]))
     if deck.is_on_members(quantity):
-        return _points(deck, u, _feet(deck, u + INSIDE))
-    return deck.to_xy(u, middle if quantity.startswith("section") else lines(deck))
+        return _points(deck, deck.stations, _feet(deck, deck.stations + INSIDE))
+    return survey_grid(deck, quantity, lines(deck))
 
 
 def _girder(deck: Deck, named: float | str) -> int:
@@ -152,28 +147,15 @@ def _girder(deck: Deck, named: float | str) -> int:
 
 def within(deck: Deck, region: Rectangle, girder: float | str | None) -> Array:
     """On a girder, along the middle of its underside."""
-    step, edges = min(deck.spans) / 30, lines(deck)[[0, -1]]
-    faces = np.concatenate([deck.u_lines, deck.u_lines[1:] - 2 * EDGE_TOLERANCE])
-    if girder is None:
-        low, high = np.clip(region.y, *edges)
-        across = np.linspace(low, high, math.ceil((high - low) / deck.width * ACROSS) + 1)
-        feet = _feet(deck, deck.u_lines[:1]).ravel()
-        across = np.union1d(across, feet[(low <= feet) & (feet <= high)])
-        across = across[: len(across) * (region.y[0] < deck.width and region.y[1] > 0)]
-    else:
-        across = np.array([deck.parts.girders[index := _girder(deck, girder)].y])
-    rows = [np.empty((0, 2))]
-    for y in across:
-        start, end = deck.u_of(np.column_stack([region.x, [y, y]]))
-        if start <= deck.length and end >= 0:
-            start, end = max(start, 0), min(end, deck.length)
-            u = np.linspace(start, end, min(math.ceil((end - start) / step), 200) + 1)
-            u = np.union1d(u, faces[(start <= faces) & (faces <= end)])
-            own = np.full((len(u), 1), y) if girder is None else _feet(deck, u)[:, [index]]
-            rows.append(_points(deck, u, own))
-    if len(rows) == 1:
-        raise ModelError("the region does not overlap the structure")
-    return np.vstack(rows)
+    if girder is not None:
+        index = _girder(deck, girder)
+        u, _ = rows_in(deck, region, np.array([deck.parts.girders[index].y]))
+        return _points(deck, u, _feet(deck, u)[:, [index]])
+    (low, high), feet = np.clip(region.y, *lines(deck)[[0, -1]]), _feet(deck, deck.u_lines[:1])
+    across = between(low, high, (high - low) / deck.width * ACROSS, feet)
+    overlaps = region.y[0] < deck.width and region.y[1] > 0
+    u, y = rows_in(deck, region, across if overlaps else across[:0])
+    return _points(deck, u, y[:, None])
 
 
 def narrowed(deck: Deck, zone: Zone) -> Zone:
@@ -222,23 +204,19 @@ def cross_section(deck: Deck, u: float, sensors: Sequence[Sensor]) -> CrossSecti
 def sensor_sites(deck: Deck, tracks: Array) -> list[Sites]:
     """On the underside, which is where a gauge without `z` is."""
 
-    def along(count: int) -> Array:
-        clear = np.minimum(deck.height, np.array(deck.spans) / 10)
-        return np.linspace(deck.u_lines[:-1] + clear, deck.u_lines[1:] - clear, count).T.ravel()
-
     def on(u: Array, y: Array) -> Array:
         return _points(deck, u, _feet(deck, u)) if deck.girders else deck.to_xy(u, y)
 
-    u, few = along(min(max(2 * (30 // len(deck.spans)) + 1, 13), 25)), lines(deck, 5)
+    u, few = site_stations(deck), lines(deck, 5)
     y = np.union1d(few, tracks.clip(few[0], few[-1])) if len(tracks) else lines(deck, 13)
     girders = np.array([girder.y for girder in deck.parts.girders])
-    between = (girders[1:] + girders[:-1]) / 2 if len(girders) > 1 else y
+    bays = (girders[1:] + girders[:-1]) / 2 if len(girders) > 1 else y
     return [
         Sites("strain", on(u, y), {"direction": "x"}),
-        Sites("strain", deck.to_xy(u[::2], between), {"direction": "y"}),
+        Sites("strain", deck.to_xy(u[::2], bays), {"direction": "y"}),
         Sites("deflection", on(u[::2], y), {}),
         *(Sites("tilt", on(u[::2], few), {"direction": each}) for each in "xy"),
-        Sites("acceleration", on(along(13), few), {}),
+        Sites("acceleration", on(site_stations(deck, 13), few), {}),
     ]
 
 
