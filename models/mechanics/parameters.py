@@ -17,6 +17,7 @@ from models.mechanics.geometry import Superstructure
 WAVES = 4  # By judgement: more find finer changes, and each costs a solve.
 STIFFNESS = 0.09  # Of the whole structure, by judgement. Real decks are often stiffer still.
 LOCAL_STIFFNESS = 0.04  # Of each wave along each span, by judgement.
+SPRINGS = 0.3  # Of a declared spring's stiffness, by judgement.
 SETTLEMENT = 0.012  # Of a rigid support under load, over the largest deflection, by judgement.
 
 

@@ -147,3 +147,12 @@ class Discretisation(NamedTuple):
     coarse: LinearStructure
     """It carries the uncertainty. Its distance from `fine` is the model's own error."""
     report: dict[str, Any]
+
+
+def excesses(errors: dict[str, float], tolerances: dict[str, float], subject: str) -> str:
+    """The errors that are too large, in words. `subject` has a `{}` for an error's name."""
+    return "; ".join(
+        f"{subject.format(name.replace('_', ' '))} is {error:.2g}, above {tolerances[name]:g}"
+        for name, error in errors.items()
+        if not error <= tolerances[name]
+    )

@@ -14,7 +14,7 @@ from models.arrays import Array
 from models.mechanics.deck.locating import INSIDE, Spots, nearest, underside
 from models.mechanics.deck.members import Bearing
 from models.mechanics.deck.section import section_at
-from models.mechanics.parameters import SpringParameters
+from models.mechanics.parameters import SPRINGS, SpringParameters
 
 if TYPE_CHECKING:
     from models.mechanics.deck.description import Deck
@@ -27,7 +27,6 @@ SMALLEST = 0.3  # Of a bearing that is not described, m. By judgement.
 # Standard deviations, by judgement: wider ones cover more structures, and widen every band.
 COMMON_FRICTION = 0.15  # Longitudinal restraint that all lines share, over the span's EA/L.
 FRICTION = 0.03  # The same for each line alone.
-SPRINGS = 0.3  # Of a declared spring's stiffness.
 
 
 class Seat(NamedTuple):

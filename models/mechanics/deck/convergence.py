@@ -14,7 +14,7 @@ from models.errors import NotConvergedError
 from models.mechanics.deck.description import Deck
 from models.mechanics.deck.statics import SolidDeck
 from models.mechanics.dynamics import Instruments
-from models.mechanics.statics import Discretisation
+from models.mechanics.statics import Discretisation, excesses
 from models.progress import Progress
 
 GROWTH = 1.4  # By judgement: each refinement is then about twice the size.
@@ -78,12 +78,7 @@ def converged(deck: Deck, progress: Progress) -> Discretisation:
         progress(0.7 - 0.65 * 0.7**level, f"checking a mesh of {fine.nodes:,} nodes")
         coarse = SolidDeck.of(deck, GROWTH**level, 2)
         errors = _errors(coarse, fine)
-        reason = "; ".join(
-            f"the error in the {name} is {error:.2g}, above {TOLERANCES[name]:g}"
-            for name, error in errors.items()
-            if not error <= TOLERANCES[name]
-        )
-        if not reason:
+        if not (reason := excesses(errors, TOLERANCES, "the error in the {}")):
             progress(0.75, "finding the lowest modes")
             report = {
                 "unknowns": fine.mesh.size,

@@ -13,7 +13,7 @@ from models.errors import NotConvergedError
 from models.mechanics.plate.description import Plate
 from models.mechanics.plate.hidden import train_hidden_layer, wheel_size
 from models.mechanics.plate.statics import RitzPlate
-from models.mechanics.statics import GRADIENT, Discretisation
+from models.mechanics.statics import GRADIENT, Discretisation, excesses
 from models.progress import Progress, within
 
 # By judgement: a finer start spares refinements, and a larger growth gives a surer reference.
@@ -87,11 +87,7 @@ def converged(plate: Plate, progress: Progress) -> Discretisation:
         step = within(progress, 0.7 - 0.65 * 0.7**level, 0.7 - 0.65 * 0.7 ** (level + 1))
         step(0, f"checking {network.neurons} neurons")
         errors = errors_of(network, reference)
-        reason = "; ".join(
-            f"the {name.replace('_', ' ')} error is {error:.2g}, above {TOLERANCES[name]:g}"
-            for name, error in errors.items()
-            if error > TOLERANCES[name]
-        )
+        reason = excesses(errors, TOLERANCES, "the {} error")
         if is_trained := 1 < shortfall(errors) <= WORTH_TRAINING:
             network = train_hidden_layer(network, rng, step)
             errors = errors_of(network, reference)

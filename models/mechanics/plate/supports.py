@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from models.arrays import Array
-from models.mechanics.parameters import SpringParameters
+from models.mechanics.parameters import SPRINGS, SpringParameters
 
 if TYPE_CHECKING:
     from models.mechanics.plate.description import Plate
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 # Standard deviations, by judgement: wider ones cover more structures, and widen every band.
 COMMON_FIXITY = 0.4  # Rotational restraint that the outer supports share, over the span's 3D/L.
 FIXITY = 0.08  # The same for each support alone.
-SPRINGS = 0.3  # Of a declared vertical spring's stiffness.
 
 
 def spring_changes(plate: Plate) -> Iterator[tuple[Array, Array]]:
