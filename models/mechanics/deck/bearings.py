@@ -5,7 +5,6 @@ freely. A plate that an edge or a joint cuts short is weighted so that it still 
 """
 
 import math
-from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -56,16 +55,11 @@ def bearings_of(deck: Deck) -> list[tuple[Bearing, float]]:
     return found
 
 
-def lengths(deck: Deck) -> list[tuple[float, float]]:
-    """The extents between joints."""
-    return [*pairwise([deck.extent[0], *deck.parts.joints.tolist(), deck.extent[1]])]
-
-
 def seats_of(deck: Deck) -> list[Seat]:
     return [
         Seat(bearing, (start, end), width)
         for bearing, width in bearings_of(deck)
-        for start, end in lengths(deck)
+        for start, end in deck.parts.lengths
         if start <= deck.u_lines[bearing.line] <= end
     ]
 
@@ -117,7 +111,7 @@ def _rigid_motions(deck: Deck) -> Array:
     cos, sin, none = np.cos(turn), np.sin(turn), np.zeros(len(turn))
     motions = [[cos, sin, east * sin - north * cos], [-sin, cos, east * cos + north * sin]]
     own = np.transpose([*motions, [none] * 3], (2, 0, 1))
-    parts = (own * [[[seat.extent == each]] for seat in deck.seats] for each in lengths(deck))
+    parts = (own * [[[seat.extent == each]] for seat in deck.seats] for each in deck.parts.lengths)
     return np.dstack([*parts]).reshape(3 * len(turn), -1)
 
 

@@ -96,12 +96,8 @@ class Deck(Superstructure):
         """The least overall depth."""
         return float(self.section.depth.min())
 
-    @property
-    def thermal_levels(self) -> Array:
-        return self._levels
-
     @cached_property
-    def _levels(self) -> Array:
+    def thermal_levels(self) -> Array:
         soffit = float(np.min(self.parts.soffit(self.stations, self.width / 2)))
         levels = np.unique([soffit, *(z for z in LEVELS if abs(z - soffit) > 0.02)])
         return np.asarray(levels[levels < self.height - 0.02])

@@ -16,7 +16,6 @@ import numpy as np
 from scipy import sparse
 
 from models.arrays import Array
-from models.mechanics.deck.bearings import lengths
 from models.mechanics.deck.description import Deck
 from models.mechanics.deck.division import Division
 from models.mechanics.deck.locating import Spots, nearest
@@ -145,9 +144,9 @@ class Mesh:
 
     def _slides(self, block: Block, u: Array) -> Array:
         """A girder that is not composite is held at one station alone, which takes no force."""
-        girders, stations = self.deck.parts.girders, self.along.nodes
-        middles = [stations[abs(stations - sum(ends) / 2).argmin()] for ends in lengths(self.deck)]
-        is_loose = not all(girders[k].composite for k in block.part.girders)
+        parts, stations = self.deck.parts, self.along.nodes
+        middles = [stations[abs(stations - sum(ends) / 2).argmin()] for ends in parts.lengths]
+        is_loose = not all(parts.girders[k].composite for k in block.part.girders)
         return np.asarray(is_loose & ~(np.isin(u, middles) & (block.part.role != "wall")))
 
     def values(self, spots: Spots) -> Sparse:

@@ -7,7 +7,6 @@ import numpy as np
 
 from models.arrays import Array
 from models.description.base import EDGE_TOLERANCE
-from models.mechanics.deck.bearings import lengths
 from models.mechanics.deck.locating import INSIDE, underside
 from models.mechanics.deck.parts import Part
 from models.mechanics.deck.section import section_at
@@ -141,7 +140,7 @@ def _require_no_overlap(deck: Deck) -> None:
 
 def _require_standing(deck: Deck) -> None:
     """The centre of each length's mass must lie within its bearings, on the true plan."""
-    for start, end in lengths(deck):
+    for start, end in deck.parts.lengths:
         bearings = deck.plates[[seat.extent == (start, end) for seat in deck.seats]]
         u = np.linspace(start + INSIDE, end - INSIDE, 101)
         section = section_at(deck, u)

@@ -52,6 +52,11 @@ class Part:
                 break
         return np.asarray(y), z
 
+    def reach(self, u: Array) -> tuple[Array, Array]:
+        """Its least and greatest `y` at each `u`."""
+        corners = self.place(u, np.array([[0], [0], [1], [1]]), np.array([[0], [1], [0], [1]]))[0]
+        return corners.min(axis=0), corners.max(axis=0)
+
     def position(self, u: Array, y: Array, z: Array) -> tuple[Array, Array, Array]:
         """`s` and `t` of the nearest place in it, and about how far away that is."""
         (left, right), (top, bottom) = self.sides(u, z), self.faces(u, y)
@@ -76,6 +81,8 @@ class Parts:
 
     def __init__(self, deck: Deck) -> None:
         self._deck, self.joints = deck, deck.u_lines[sorted(set(deck.joints))]
+        self.lengths = [*pairwise([deck.extent[0], *self.joints.tolist(), deck.extent[1]])]
+        """The extents between joints."""
         self.dimensions: list[Dimension] = []
         self.soffit = self._dimension(deck.slab.thickness)
         self.girders = [self._drawn(each) for each in sorted(deck.girders, key=lambda g: g.y)]
@@ -197,8 +204,7 @@ class Parts:
 
     def _crossings(self, u: float, length: float) -> Iterator[tuple[float, float]]:
         """Extents of this length about `u`, moved inside the deck. A joint has one on each side."""
-        start, end = self._deck.extent
-        for low, high in pairwise([start, *self.joints.tolist(), end]):
+        for low, high in self.lengths:
             if low - 1e-3 <= u <= high + 1e-3:
                 first = min(max(u - length / 2, low), high - length)
                 yield first, first + length

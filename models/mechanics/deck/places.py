@@ -44,9 +44,8 @@ def girders_at(deck: Deck, points: Array) -> Array:
     (u, y), parts = on_plan(deck, points), deck.parts
     found = np.full(len(u), -1)
     for part in (each for each in parts.every if len(each.girders) == 1):
-        corners = part.place(u, np.array([0, 1])[:, None, None], np.array([[0], [1]]))[0]
-        is_on = (corners.min(axis=(0, 1)) - REACH <= y) & (y <= corners.max(axis=(0, 1)) + REACH)
-        found[is_on] = part.girders[0]
+        left, right = part.reach(u)
+        found[(left - REACH <= y) & (y <= right + REACH)] = part.girders[0]
     for x, across in points[found < 0, :2][:1]:
         raise ModelError(f"point ({x:g}, {across:g}) is not on a girder, as a girder's forces need")
     return found
@@ -161,9 +160,8 @@ def within(deck: Deck, region: Rectangle, girder: float | str | None) -> Array:
 def narrowed(deck: Deck, zone: Zone) -> Zone:
     if zone.girder is None:
         return zone
-    index, corners = _girder(deck, zone.girder), np.array([0, 1])
-    own = [part for part in deck.parts.every if part.girders == (index,)]
-    y = [part.place(deck.stations, corners[:, None, None], corners[:, None])[0] for part in own]
+    index = _girder(deck, zone.girder)
+    y = [part.reach(deck.stations) for part in deck.parts.every if part.girders == (index,)]
     return zone.model_copy(update={"y": (float(np.min(y)), float(np.max(y)))})
 
 

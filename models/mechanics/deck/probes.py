@@ -98,7 +98,7 @@ def _gauge_direction(gauge: Sensor, part: Part, spots: Spots, sample: Sample) ->
     return np.asarray(math.cos(angle) * first + math.sin(angle) * second)
 
 
-def _dyad(first: Array, second: Array) -> Array:
+def dyad(first: Array, second: Array) -> Array:
     return np.asarray(first[..., :, None] * second[..., None, :])
 
 
@@ -107,7 +107,7 @@ def _strain(
 ) -> Probes:
     def weights(part: Part, spots: Spots, sample: Sample) -> tuple[Array, Array]:
         along = direction(part, spots, sample)
-        return _dyad(along, along), -np.where(compensated, 1, np.eye(1, mesh.deck.warm_shapes + 1))
+        return dyad(along, along), -np.where(compensated, 1, np.eye(1, mesh.deck.warm_shapes + 1))
 
     return _probed(mesh, spots, weights)
 
@@ -121,9 +121,9 @@ def _stress(mesh: Mesh, spots: Spots, axes: str) -> Probes:
     """Less what a stress through the plate adds by Poisson's ratio: the elements exaggerate it."""
 
     def weights(part: Part, spots: Spots, sample: Sample) -> tuple[Array, Array]:
-        wanted = _dyad(*(_direction(axis, part, spots, sample) for axis in (axes[0], axes[-1])))
+        wanted = dyad(*(_direction(axis, part, spots, sample) for axis in (axes[0], axes[-1])))
         normal, nu = _normal(part, spots, sample), mesh.deck.materials[part.material].poisson_ratio
-        through = _dyad(normal, normal)
+        through = dyad(normal, normal)
         in_plane = (wanted * (np.eye(3) - through)).sum(axis=(1, 2), keepdims=True)
         return _by_hooke(mesh, part, wanted - nu / (1 - nu) * in_plane * through)
 
@@ -132,7 +132,7 @@ def _stress(mesh: Mesh, spots: Spots, axes: str) -> Probes:
 
 def _in_slab(mesh: Mesh, points: Array, kind: str, axes: str) -> Probes:
     deck, (u, y) = mesh.deck, on_plan(mesh.deck, points)
-    wanted = _dyad(AXES[axes[0]], AXES["z" if kind == "shear" else axes[-1]])[None]
+    wanted = dyad(AXES[axes[0]], AXES["z" if kind == "shear" else axes[-1]])[None]
     of_strain, of_heat = _by_hooke(mesh, mesh.blocks[0].part, wanted)
     thickness = deck.parts.soffit(u, y)[:, None]
 
@@ -160,7 +160,7 @@ def probes(mesh: Mesh, quantity: Quantity, points: Array) -> Probes:
     if kind == "stress":
         return _stress(mesh, spots, axes)
     if kind == "tilt":
-        slope = _dyad(AXES["z"], AXES[axes])[None]
+        slope = dyad(AXES["z"], AXES[axes])[None]
         return _probed(mesh, spots, lambda *_: (slope, np.zeros(1)))
     return Probes(
         mesh.movement(spots, AXES["z"]), np.zeros((len(spots), mesh.deck.warm_shapes + 1))

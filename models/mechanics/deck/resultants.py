@@ -16,7 +16,7 @@ from scipy import sparse
 from models.arrays import Array
 from models.mechanics.deck.elasticity import EXPANDED, Bricks, hooke, temperatures
 from models.mechanics.deck.mesh import GRADIENT, Mesh, rows_of
-from models.mechanics.deck.probes import AXES, Probes
+from models.mechanics.deck.probes import AXES, Probes, dyad
 from models.mechanics.deck.section import section_at
 
 type Resultant = Literal["moment", "shear", "torque"]
@@ -41,8 +41,7 @@ def _weights(mesh: Mesh, bricks: Bricks, kind: Resultant, axis: Array) -> Array:
         along = (sample.places[..., 1:2] - mesh.deck.width / 2) * AXES["z"] - lever * AXES["y"]
     else:
         along = lever * across if kind == "moment" else AXES["z"]
-    of_stress = across[..., :, None] * along[..., None, :]
-    of_strain = np.tensordot(of_stress, hooke(bricks.material))
+    of_strain = np.tensordot(dyad(across, along), hooke(bricks.material))
     return np.asarray(np.tensordot(of_strain, GRADIENT)).reshape(*axis.shape, -1)
 
 

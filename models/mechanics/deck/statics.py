@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import pairwise
-from typing import NamedTuple, Self, cast
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 from scipy import sparse
@@ -331,20 +331,22 @@ class SolidDeck(LinearStructure):
         ground = self._on_bearings(self._sinking(line) * [1, ROCKING])
         return self.solve(0 * ground, imposed=ground)
 
+    def _with(self, **changes: Any) -> Self:
+        """A copy that shares its mesh, which is slow to make and is never stored."""
+        changed = replace(self, **changes)
+        vars(changed)["mesh"] = self.mesh
+        return changed
+
     def as_built(self, parameters: Array, expansion: float) -> Self:
         sizes = stiffness_sizes(self.drawn)
         profile, supports = sizes * parameters[: len(sizes)], parameters[len(sizes) :]
-        built = replace(self, profile=profile, supports=supports, expansion=expansion)
-        vars(built)["mesh"] = self.mesh
-        return built
+        return self._with(profile=profile, supports=supports, expansion=expansion)
 
     def weighed(self) -> Self:
         """With its `self_weight`."""
         forces = np.zeros((self.size, 1))
         forces[self._at.displacements, 0] = self._solver.elasticity.weight()
-        weighed = replace(self, self_weight=self.solve(forces)[self._at.reactions][2::3, 0])
-        vars(weighed)["mesh"] = self.mesh
-        return weighed
+        return self._with(self_weight=self.solve(forces)[self._at.reactions][2::3, 0])
 
     def uplift(self, points: Array, lowest: Array) -> list[str]:
         weights = places.seats_at(self.drawn, "bearing_reaction", points) @ self.self_weight
