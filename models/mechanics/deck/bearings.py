@@ -5,6 +5,7 @@ freely. A plate that an edge or a joint cuts short is weighted so that it still 
 """
 
 import math
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -115,16 +116,17 @@ def _rigid_motions(deck: Deck) -> Array:
     return np.dstack([*parts]).reshape(3 * len(turn), -1)
 
 
-def added_forces(deck: Deck, springs: Array, change: Array, movements: Array) -> Array:
-    """[seat · direction, case] that a change of the springs would take at these movements.
+def added_forces(deck: Deck, springs: Array, changes: Array, movements: Array) -> Iterator[Array]:
+    """[seat · direction, case] that each change of the springs would take at these movements.
 
     A deck on soft bearings first slides to where the stiffer ones balance. To first order it would
     be pushed without bound instead.
     """
-    rigid, added = _rigid_motions(deck), change.reshape(-1, 1)
-    stiffness = rigid.T @ ((springs.reshape(-1, 1) + added) * rigid)
-    slide = rigid @ np.linalg.solve(stiffness, rigid.T @ (added * movements))
-    return np.asarray(added * (movements - slide))
+    rigid = _rigid_motions(deck)
+    for added in changes.reshape(len(changes), -1, 1):
+        stiffness = rigid.T @ ((springs.reshape(-1, 1) + added) * rigid)
+        slide = rigid @ np.linalg.solve(stiffness, rigid.T @ (added * movements))
+        yield added * (movements - slide)
 
 
 def spring_parameters(deck: Deck, springs: Array, changes: Array) -> SpringParameters:

@@ -76,9 +76,8 @@ class Block:
         positions = spots.u, spots.s, spots.t
         return [line.shapes(each) for line, each in zip(self.lines, positions, strict=True)]
 
-    def values(self, spots: Spots) -> tuple[Array, Array]:
-        """The nodes [point, node] that move each, and by how much."""
-        shapes = self.shapes(spots)
+    def values(self, shapes: list[Shapes]) -> tuple[Array, Array]:
+        """The nodes [point, node] that move each point, and by how much."""
         u, s, t = (each.nodes for each in shapes)
         rows = u[:, :, None] * self.shape[1] + s[:, None]
         nodes = self.first + rows[..., None] * self.shape[2] + t[:, None, None]
@@ -151,10 +150,8 @@ class Mesh:
 
     def values(self, spots: Spots) -> Sparse:
         """[spot, node]."""
-        rows = (
-            rows_of(*self.blocks[index].values(spots[own]), self.nodes)
-            for index, own in spots.by_part()
-        )
+        blocks = ((self.blocks[index], spots[own]) for index, own in spots.by_part())
+        rows = (rows_of(*block.values(block.shapes(own)), self.nodes) for block, own in blocks)
         return gathered(spots, rows, self.nodes)
 
     def places(self, spots: Spots) -> Array:
@@ -175,7 +172,7 @@ class Mesh:
         slender elements would lock: they could not bend without shearing too much."""
         block, deck = self.blocks[index], self.deck
         shapes = u, s, t = block.shapes(spots)
-        nodes, values = block.values(spots)
+        nodes, values = block.values(shapes)
         slopes = np.empty((len(spots), SLOPES, nodes.shape[1]))
         for component, by in product(range(3), range(3)):
             factors = [each.values for each in shapes]

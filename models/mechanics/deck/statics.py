@@ -307,10 +307,8 @@ class SolidDeck(LinearStructure):
         return states
 
     def spring_forces(self, states: Array) -> Iterator[Array]:
-        for change in self._changes:
-            added = bearings.added_forces(
-                self.drawn, self._springs, change, states[self._at.movements]
-            )
+        movements = states[self._at.movements]
+        for added in bearings.added_forces(self.drawn, self._springs, self._changes, movements):
             yield self._on_bearings(-added)
 
     def _sinking(self, line: int) -> Array:
