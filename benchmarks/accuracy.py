@@ -6,9 +6,9 @@ import numpy as np
 
 from benchmarks.harness import chosen, report, service, timed
 from models.description.loads import Load
-from models.mechanics.plate.elements import FiniteElements
 from models.structure import Structure
 from tests.conftest import Bridge
+from tests.elements import FiniteElements
 from tests.references import (
     CASES,
     FIELDS,

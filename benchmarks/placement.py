@@ -8,13 +8,13 @@ from models.inference.batch import Batch
 from models.inference.estimator import Estimator
 from models.inference.instants import Instants
 from models.inference.model import FieldModel, gauge_of
-from models.mechanics.plate.elements import FiniteElements
 from models.mechanics.plate.statics import RitzPlate
 from models.structure import Structure
 from models.traffic.vehicles import random_traffic
 from models.training.prior import with_prior
 from tests import histories
 from tests.conftest import Bridge
+from tests.elements import FiniteElements
 from tests.plates import simulate_readings
 from tests.references import case, grid, relative_error
 

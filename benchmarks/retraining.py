@@ -7,9 +7,9 @@ import numpy as np
 from benchmarks.accuracy import ask, traffic_figures
 from benchmarks.harness import chosen, peak_memory, report, service, timed
 from models.description.loads import Load
-from models.mechanics.plate.elements import FiniteElements
 from tests import histories
 from tests.conftest import Bridge
+from tests.elements import FiniteElements
 from tests.histories import RealBridge
 from tests.references import CASES, case, case_rows, relative_error
 

@@ -7,12 +7,11 @@ import numpy as np
 from models.description.loads import Load, Patch
 from models.inference.instants import Instants
 from models.mechanics.dynamics import Instruments
-from models.mechanics.plate.dynamics import dynamic_elements
-from models.mechanics.plate.elements import Solution
 from models.sparse import factorise
 from models.structure import Structure
 from models.times import SECOND, to_text
 from models.traffic.vehicles import random_traffic
+from tests.elements import FiniteElements, Solution
 from tests.references import CONCRETE, FIELDS, grid
 
 START, DAY = 1_767_225_600 * SECOND, 86_400 * SECOND
@@ -66,7 +65,7 @@ class RealBridge:
         drawn, self.gauges = self.structure.deck, self.structure.gauges
         bearings = {"rotational_stiffness": 0.8 * drawn.longitudinal_rigidity / drawn.spans[0]}
         self.plate = Structure(model=description["model"] | {"ends": bearings}).deck
-        self.elements = dynamic_elements(self.plate, 1.5)
+        self.elements = FiniteElements.for_modes(self.plate, 1.5)
         mesh = self.plate.dynamics(Instruments(self.gauges), 1.5)
         waves, phases = rng.normal(0, 0.25, (2, 30)), rng.uniform(0, 7, 30)
 

@@ -5,8 +5,8 @@ from importlib.resources import files
 
 import numpy as np
 
-from models.mechanics.plate.elements import FiniteElements
 from models.simulation.readings import InfluenceLines, as_read
+from tests.elements import FiniteElements
 
 SLAB_BRIDGE = files("app.demo") / "bridge.json"
 

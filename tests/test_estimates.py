@@ -20,13 +20,13 @@ from models.inference.model import SensorCalibration
 from models.inference.posterior import Posterior
 from models.inference.update import NOISE_FACTORS, NOISE_ODDS, GaussianUpdate
 from models.inference.validation import Validation
-from models.mechanics.plate.elements import FiniteElements
 from models.structure import Structure
 from models.traffic.vehicles import LORRIES, random_lorries, random_traffic
 from models.training.calibration import calibrate
 from models.training.field import as_drawn
 from models.updating.history import History
 from tests import histories
+from tests.elements import FiniteElements
 from tests.plates import SLAB_BRIDGE, influence_lines, simulate_readings
 from tests.references import CONCRETE, FIELDS, grid, relative_error, slab
 

@@ -10,9 +10,9 @@ from models.errors import NotConvergedError
 from models.mechanics.patches import gauss_rule
 from models.mechanics.plate import convergence
 from models.mechanics.plate.description import Plate
-from models.mechanics.plate.elements import FiniteElements
 from models.mechanics.plate.hidden import train_hidden_layer
 from models.mechanics.plate.statics import RitzPlate
+from tests.elements import FiniteElements
 from tests.references import CONCRETE, FIELDS, case, grid, navier, plate, relative_error
 
 SPRINGS = {"rotational_stiffness": 2e7, "vertical_stiffness": 3e7}

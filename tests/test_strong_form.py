@@ -6,13 +6,13 @@ import tensorflow as tf
 
 from benchmarks.papers import slab as paper
 from models.description.loads import Load
-from models.mechanics.plate.elements import FiniteElements
 from models.mechanics.plate.probes import equilibrium, probes
 from models.strong_form.description import Recipe
 from models.strong_form.losses import Readings, _edges, conditions
 from models.strong_form.network import DeepNetwork, Scales, measure
 from models.structure import Structure
 from tests.conftest import Bridge
+from tests.elements import FiniteElements
 from tests.references import grid, navier, plate, relative_error, slab
 
 PLATE = Structure(model=plate(sides="simple")).deck

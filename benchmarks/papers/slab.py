@@ -14,13 +14,13 @@ from benchmarks.papers import slab_report
 from benchmarks.papers.common import arguments, quiet
 from models.description.loads import Load
 from models.inference.estimator import Estimator
-from models.mechanics.plate.elements import FiniteElements
 from models.mechanics.plate.probes import probes
 from models.strong_form.description import Recipe
 from models.strong_form.losses import Readings
 from models.structure import Structure
 from models.training.field import as_drawn
 from models.training.strong_form import scales_of, train_deep
+from tests.elements import FiniteElements
 from tests.references import CASES, navier
 
 MODEL = {

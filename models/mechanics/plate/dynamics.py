@@ -7,19 +7,15 @@ from scipy.linalg import khatri_rao
 from models.arrays import Array
 from models.mechanics.dynamics import FullOrder, Heat, Instruments
 from models.mechanics.plate.description import Plate
-from models.mechanics.plate.elements import FiniteElements
+from models.mechanics.plate.elements import SplineElements
 from models.mechanics.plate.supports import spring_changes
 from models.mechanics.plate.terms import bending_terms
 from models.sparse import Sparse
 
 
-def dynamic_elements(plate: Plate, fineness: float = 1) -> FiniteElements:
-    return FiniteElements(plate, min(*plate.spans, 2 * plate.width) / 20 / fineness, grading=2)
-
-
 def plate_dynamics(plate: Plate, instruments: Instruments, fineness: float) -> FullOrder:
     channels, thermometers, stations, _ = instruments
-    elements = dynamic_elements(plate, fineness)
+    elements = SplineElements.for_modes(plate, fineness)
     u, du = elements.u.rule
     along = [sparse.csr_array(elements.u.at(u, order)) for order in range(3)]
 
