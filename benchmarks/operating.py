@@ -104,7 +104,7 @@ def latency(api, hook):
 
 
 def weights(api, hook):
-    """On bridges other than the demo's."""
+    """On bridges other than the example slab."""
     for girders in (False, True):
         description, rng = histories.bridge(girders=girders), np.random.default_rng(3)
         bridge, lines = Bridge(api, description), influence_lines(Structure(**description))
@@ -124,12 +124,13 @@ def weights(api, hook):
 
 def _five_bridges():
     """Two shapes of slab and one on girders; with no thermometers; and with few gauges."""
-    slab, girders, demo = histories.bridge(), histories.bridge(girders=True), streams.description()
-    gauges = [s for s in demo["sensors"] if s["quantity"] != "acceleration"]
+    slab, girders = histories.bridge(), histories.bridge(girders=True)
+    example = streams.description()
+    gauges = [s for s in example["sensors"] if s["quantity"] != "acceleration"]
     gauges = [s for s in gauges if s["quantity"] != "temperature" and s.get("direction") != "y"]
     three_spans = {
-        "model": demo["model"],
-        "load": demo["load"],
+        "model": example["model"],
+        "load": example["load"],
         "sensors": gauges + slab["sensors"][-2:],
     }
     return {

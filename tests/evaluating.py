@@ -111,7 +111,7 @@ def copy_model(database, source, target):
 
 @pytest.fixture
 def trained(bench, demo_model):
-    """Makes the demo's bridge, with a field model."""
+    """Makes the example slab bridge, with a field model."""
 
     def make(**changes):
         bridge = bench.bridge(streams.description(**changes))
