@@ -1,8 +1,10 @@
 """What is wrong with a deck's description is named."""
 
+import numpy as np
 import pytest
 from pydantic import ValidationError
 
+from models.mechanics.deck.locating import locate
 from models.structure import Structure
 from tests.decks import beam, deck, plate_girder, twin
 from tests.references import plate
@@ -93,6 +95,31 @@ def of(material="concrete", **fields):
             {"girders": PAIR, "cross_beams": of(u=[5, 5.2], thickness=0.3)},
             "u = 5 and .* u = 5.2 overlap",
         ),
+        (
+            {
+                "girders": [
+                    plate_girder("A", 2, inclination=40, depth=3),
+                    plate_girder("B", 3.3, depth=3),
+                ]
+            },
+            "the web of girder A and the web of girder B cross",
+        ),
+        (
+            {"girders": [plate_girder("A", 0.4, inclination=-30, depth=2), plate_girder("B", 5)]},
+            "bottom flange of girder A lies outside the slab's width",
+        ),
+        (
+            {"girders": PAIR, "cross_beams": of(u=[10], thickness=25)},
+            "u = 10 is thicker than its length of deck",
+        ),
+        (
+            {
+                "girders": PAIR,
+                "slab": of(thickness={"y": [2, 3, 4], "value": [0.2, 1.5, 0.2]})[0],
+                "cross_beams": of(u=[10], thickness=0.3),
+            },
+            "cross beam at u = 10 has no height left",
+        ),
         ({"girders": PAIR, "cross_beams": of(u=[25], area=0.01)}, "u = 25 is beyond"),
         ({"cross_beams": of(u=[5], thickness=0.3)}, "needs two girders"),
         ({"edge_beams": of(y=[5.8, 6.3], height=0.2)}, "edge beam at y = 5.8 sticks out"),
@@ -151,3 +178,15 @@ def test_a_mistake_in_the_model_is_named(changes, message):
 def test_what_cannot_be_where_it_is_said_to_be_is_named(parts, message):
     with pytest.raises(ValidationError, match=message):
         Structure(**{"model": twin()} | parts)
+
+
+def test_a_narrow_slab_stands_on_its_support_lines():
+    assert Structure(model=deck(spans=[5], width=0.7)).deck.support_lines.all()
+
+
+@pytest.mark.parametrize("z", [1.2, 1.2005])
+def test_a_point_under_the_cross_beams_at_a_joint_is_on_the_one_beyond_it(z):
+    model = deck(spans=[10, 10], joints=[1], girders=PAIR, cross_beams=of(u=[10], thickness=0.3))
+    jointed = Structure(model=model).deck
+    [index] = locate(jointed, np.array([[10, 3, z]])).part
+    assert jointed.parts.every[index].extent == pytest.approx((10, 10.3))

@@ -49,7 +49,7 @@ def bearings_of(deck: Deck) -> list[tuple[Bearing, float]]:
             size = min(max(right - left, SMALLEST), 2 * SMALLEST)
             found.append((Bearing(line=line, y=(left + right) / 2, size=size), size))
         if not deck.girders:
-            width = deck.width / (count := math.ceil(deck.width / STRIP))
+            width = deck.width / (count := max(math.ceil(deck.width / STRIP), 2))
             size = float(np.min(deck.parts.soffit(u, deck.width / 2))) / 2
             places = width * (np.arange(count) + 0.5)
             found += [(Bearing(line=line, y=y, size=size), width) for y in places]

@@ -61,6 +61,8 @@ def nearest(parts: Sequence[Part | None], u: Array, y: Array, z: Array) -> tuple
     found, best = np.zeros(len(u), int), np.full((3, len(u)), np.inf)
     for index, part, rows in _present(parts, u):
         own = np.array(part.position(u[rows], y[rows], z[rows]))
+        # Of two cross beams that meet at a joint, the one on the point's own side counts.
+        own[2] += INSIDE * ((u[rows] < part.extent[0]) | (u[rows] > part.extent[1]))
         is_nearer = own[2] < best[2, rows] - 1e-9
         best[:, rows[is_nearer]], found[rows[is_nearer]] = own[:, is_nearer], index
     return Spots(found, u, best[0], best[1]), best[2]

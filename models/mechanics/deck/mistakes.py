@@ -130,10 +130,35 @@ def _require_no_overlap(deck: Deck) -> None:
             widths = [np.diff(part.sides(u, 0), axis=0) for part in (flange, web)]
             if (widths[0] < widths[1] - EDGE_TOLERANCE).any():
                 raise ValueError(f"{flange.name} is narrower than the web")
-    walls = sorted(
-        (p for p in parts.every if p.role == "wall" and p.girders[0] == 0), key=lambda p: p.extent
-    )
-    for first, second in pairwise(walls):
+
+
+def _require_in_place(deck: Deck) -> None:
+    """Sloping webs can pass through each other unseen by `_require_apart`, or lean out too far."""
+    for first, second in pairwise(deck.parts.webs):
+        u = _stations(deck, first)
+        z = np.minimum(*(web.place(u, 0.5, 1)[1] for web in (first, second)))
+        if np.any(first.sides(u, z)[0] > second.sides(u, z)[1]):
+            raise ValueError(f"{first.name} and {second.name} cross: check their inclinations")
+    for foot in deck.parts.feet:
+        y = foot.place(_stations(deck, foot), 0.5, 1)[0]
+        if not -EDGE_TOLERANCE <= y.min() <= y.max() <= deck.width + EDGE_TOLERANCE:
+            raise ValueError(f"the underside of {foot.name} lies outside the slab's width")
+
+
+def _require_room_for_walls(deck: Deck) -> None:
+    walls = sorted((p for p in deck.parts.every if p.role == "wall"), key=lambda p: p.extent)
+    kinks = np.concatenate(deck.parts.kinks("y"))
+    for wall in walls:
+        start, end = wall.extent
+        if not any(low - 1e-6 <= start and end <= high + 1e-6 for low, high in deck.parts.lengths):
+            raise ValueError(f"{wall.name} is thicker than its length of deck is long")
+        # The webs have height at its two sides, so it can lose its own only where a slab bends.
+        left, right = (deck.parts.girders[k].y for k in wall.girders)
+        if len(y := kinks[(left < kinks) & (kinks < right)]):
+            top, bottom = wall.faces((start + end) / 2, y)
+            if np.min(bottom - top) < EDGE_TOLERANCE:
+                raise ValueError(f"{wall.name} has no height left: check the slabs' thicknesses")
+    for first, second in pairwise(wall for wall in walls if wall.girders[0] == 0):
         if second.extent[0] < first.extent[1] - 1e-6:
             raise ValueError(f"{first.name} and {second.name} overlap")
 
@@ -174,5 +199,7 @@ def require_sound(deck: Deck) -> None:
                 f"the profiles bend at {count} values of {axis}; the limit is {MAX_KINKS}"
             )
     _require_no_overlap(deck)
+    _require_in_place(deck)
+    _require_room_for_walls(deck)
     _require_seated(deck)
     _require_standing(deck)
