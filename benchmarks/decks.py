@@ -7,7 +7,7 @@ from itertools import pairwise, product
 import numpy as np
 from scipy import sparse
 
-from benchmarks import speed
+from benchmarks import deck_solids, speed
 from benchmarks.bare import bare_service
 from benchmarks.harness import chosen, medians, peak_memory, report, service, timed
 from models.structure import Structure
@@ -44,6 +44,11 @@ def known_loads(name, bridge, points, loads, truth):
     report(f"{name}: reactions against the load, %", 100 * unbalanced.max(), 0.1)
 
 
+def frequencies(name, bridge, solid):
+    found = bridge.call("GET", "/models/1")["report"]["drawn_frequencies"]
+    report(f"{name}: frequencies, worst, %", 100 * abs(found / solid.frequencies() - 1).max(), 3)
+
+
 def statics(name, bridge, deck, loads):
     """A slab on columns has no girders, and only one bridge has joints."""
     u = deck.stations[1:-1:3] + 0.1
@@ -78,6 +83,7 @@ def unknown_lorries(name, bridge, points, questions, truth, best):
 def shared(api, name):
     folder, bridge = CASES / "decks" / name, Bridge(api, case(f"decks/{name}"))
     report(f"{name}: job, s", timed(bridge.train), 60)
+    frequencies(name, bridge, deck_solids.solid(case(f"decks/{name}")["model"]))
     known = json.loads((folder / "known-loads.json").read_text())
     points, cases = known["points"], known["cases"]
     truth = {q: [each["drawn"][q] for each in cases] for q in KNOWN}
@@ -172,8 +178,7 @@ def own(api, name):
     solid, (description, gauges) = example.solid, instrumented(example)
     bridge, deck = Bridge(api, description), Structure(**description).deck
     report(f"{name}: job, s", timed(bridge.train), 60)
-    found = bridge.call("GET", "/models/1")["report"]["drawn_frequencies"]
-    report(f"{name}: frequencies, worst, %", 100 * abs(found / solid.frequencies() - 1).max(), 3)
+    frequencies(name, bridge, solid)
 
     places, seats = on_soffits(example, np.linspace(0.08, 0.92, 9)), solid.bearings
     points = dict.fromkeys(KNOWN, solid.as_asked(places))
@@ -206,6 +211,17 @@ def own(api, name):
     rows = [{"readings": dict(zip(ids, row, strict=True))} for row in readings[:ASKED].tolist()]
     unknown_lorries(name, bridge, points, rows, asked, best_linear(readings, truth))
     with_a_fibre(api, name, example, forces, points, truth)
+
+
+def temperature(api):
+    """A composite simple span under three profiles."""
+    bridge = Bridge(api, {"model": decks.twin(), "sensors": decks.THERMOMETERS})
+    bridge.train()
+    for degrees in decks.PROFILES:
+        question = {"load": {}, "readings": decks.read(degrees)}
+        for quantity, (points, expected) in decks.warmed(degrees).items():
+            error = abs(ask(bridge, quantity, points, **question)[0] - expected).max()
+            report(f"{degrees} °C: {quantity}, %", 100 * error / abs(expected).max(), 3)
 
 
 def viaduct(spans):
@@ -253,9 +269,14 @@ def size():
 
 
 if __name__ == "__main__":
-    for study in chosen(*BEST, "curved_steel", "two_cell_box", "jointed_t_beams", "size"):
+    for study in chosen(
+        *BEST, "curved_steel", "two_cell_box", "jointed_t_beams", "temperature", "size"
+    ):
         if study == "size":
             size()
             continue
         with service() as running:
-            (shared if study in BEST else own)(running, study)
+            if study == "temperature":
+                temperature(running)
+            else:
+                (shared if study in BEST else own)(running, study)

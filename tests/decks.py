@@ -22,6 +22,12 @@ TWIN = [
     (1.37, 1.4, 0.9, STEEL),
 ]
 """The layers of two plate girders under 4 m of slab: top, bottom, width and material."""
+LEVELS = [0, 0.1, 0.25, 0.4, 1.4]
+THERMOMETERS = [
+    {"id": f"T{z}", "quantity": "temperature", "unit": "degC", "x": 15, "y": 1, "z": z}
+    for z in LEVELS
+]
+PROFILES = [[28, 18.5, 16, 15, 15], [-5] * 5, [20, 22, 26, 25, 21]]
 
 
 def bending(layers):
@@ -34,6 +40,35 @@ def bending(layers):
         for n in (1, 2, 3)
     )
     return first / axial, second - first**2 / axial
+
+
+def read(degrees):
+    return {f"T{z}": each for z, each in zip(LEVELS, degrees, strict=True)}
+
+
+def expansion(degrees):
+    """The strain at the neutral axis of `TWIN`, and its curvature: the section stays plane, and its
+    stresses have no resultant."""
+    (axis, rigidity), force, moment, axial = bending(TWIN), 0, 0, 0
+    for top, bottom, width, material in TWIN:
+        z = top + (bottom - top) * (np.arange(500) + 0.5) / 500
+        free = material.get("thermal_expansion", 1e-5) * (np.interp(z, LEVELS, degrees) - 15)
+        stiffness = material["youngs_modulus"] * width * (bottom - top)
+        force += stiffness * free.mean()
+        moment += stiffness * (free * (z - axis)).mean()
+        axial += stiffness
+    return force / axial, moment / rigidity
+
+
+def warmed(degrees):
+    """Points of `twin` and their values, by quantity."""
+    (strain, curvature), z = expansion(degrees), np.array([0.5, 1.4])
+    free = 1.2e-5 * (np.interp(z, LEVELS, degrees) - 15)
+    stresses = 205e9 * (strain + curvature * (z - bending(TWIN)[0]) - free)
+    return {
+        "deflection": ([[15, 1]], np.array([curvature * 30**2 / 8])),
+        "stress_x": ([[15, 1, each] for each in z], stresses),
+    }
 
 
 class Example(NamedTuple):
@@ -76,7 +111,7 @@ def _bearings(solid):
     ]
 
 
-def _around(centre, size):
+def around(centre, size):
     return centre - size / 2, centre + size / 2
 
 
@@ -99,12 +134,12 @@ def curved_steel(size=1.5):
     boxes = [Box(whole, (0, 9), (0, 0.25), CONCRETE)]
     for y in ys:
         boxes += [
-            Box(whole, _around(y, 0.35), (0.25, 0.27), STEEL),
-            Box(whole, _around(y, 0.014), (0.27, 1.37), STEEL),
-            Box(whole, _around(y, 0.45), (1.37, 1.4), STEEL),
-            Box((17.5, 26.5), _around(y, 0.45), (1.35, 1.37), STEEL),
+            Box(whole, around(y, 0.35), (0.25, 0.27), STEEL),
+            Box(whole, around(y, 0.014), (0.27, 1.37), STEEL),
+            Box(whole, around(y, 0.45), (1.37, 1.4), STEEL),
+            Box((17.5, 26.5), around(y, 0.45), (1.35, 1.37), STEEL),
         ]
-    boxes += [Box(_around(u, 0.016), (1.493, 7.507), (0.25, 1.4), STEEL) for u in (0, 22, 50)]
+    boxes += [Box(around(u, 0.016), (1.493, 7.507), (0.25, 1.4), STEEL) for u in (0, 22, 50)]
     bars = [
         ((u, y, top), (u, y + 3, bottom), 0.002 * STEEL["youngs_modulus"])
         for u in braced
@@ -137,12 +172,12 @@ def two_cell_box(size=1.5):
         cross_beams=[{"u": [0, 27, 58], "thickness": 1.0, "material": "concrete"}],
     )
     wide = 0.4 * np.hypot(1, slope)
-    webs = [_around(y, each) for y, each in zip(ys, (wide, 0.4, wide), strict=True)]
+    webs = [around(y, each) for y, each in zip(ys, (wide, 0.4, wide), strict=True)]
     inside = webs[0][0], webs[2][1]
     boxes = [Box(whole, (0, 13), (0, 0.25), CONCRETE), Box(whole, inside, (1.6, 1.8), CONCRETE)]
     boxes += [Box(whole, web, (0.25, 1.8), CONCRETE) for web in webs]
     boxes += [
-        Box(_around(u, 1 / np.cos(np.radians(skew))), inside, (0.25, 1.8), CONCRETE)
+        Box(around(u, 1 / np.cos(np.radians(skew))), inside, (0.25, 1.8), CONCRETE)
         for u, skew in ((0, 0), (27, 10), (58, 20))
     ]
 
@@ -175,9 +210,9 @@ def jointed_t_beams(size=1.5, spans=(16, 18, 16)):
     )
     boxes = [Box(whole, (0, 9), (0, 0.2), CONCRETE)]
     boxes += [Box(whole, each, (-0.25, 0), CONCRETE) for each in kerbs]
-    boxes += [Box(whole, _around(y, 0.4), (0.2, 1.2), CONCRETE) for y in ys]
+    boxes += [Box(whole, around(y, 0.4), (0.2, 1.2), CONCRETE) for y in ys]
     boxes += [
-        Box(_around(u, wall * (1 + (u in lines[1:-1]))), (0.85, 8.15), (0.2, 1.2), CONCRETE)
+        Box(around(u, wall * (1 + (u in lines[1:-1]))), (0.85, 8.15), (0.2, 1.2), CONCRETE)
         for u in lines
     ]
     seats = [(line, y, 1.2, 0.35, (2e6, 2e6, 1.5e9)) for line in range(len(lines)) for y in ys]

@@ -22,7 +22,6 @@ from tests.conftest import Bridge, require
 from tests.servers import eventually
 from tests.streams import FACTORS
 
-LEVELS = [0, 0.1, 0.25, 0.4, 1.4]
 STRAIN = {"quantity": "strain", "unit": "microstrain", "noise": 0.3}
 SLIDE = {"quantity": "deflection", "unit": "mm", "direction": "x", "across_bearing": True}
 DESCRIPTION = {
@@ -32,10 +31,7 @@ DESCRIPTION = {
         *({"id": f"E{x}-{y}", "x": x, "y": y} | STRAIN for x in (6, 12, 18, 24) for y in (1, 3)),
         {"id": "web", "x": 3, "y": 1, "z": 0.8, "angle": 45} | STRAIN,
         {"id": "slide", "x": 30, "y": 1} | SLIDE,
-        *(
-            {"id": f"T{z}", "quantity": "temperature", "unit": "degC", "x": 15, "y": 1, "z": z}
-            for z in LEVELS
-        ),
+        *decks.THERMOMETERS,
     ],
     "virtual_sensors": {
         "weld": {"quantity": "stress_x", "x": 15, "y": 1, "z": 1.37, "fatigue": {"strength": 80e6}}
@@ -74,7 +70,7 @@ def crossing(bridge):
         {
             "time": to_text(start + k * SECOND // 10),
             "values": {s.id: value for s, value in zip(gauges, row, strict=True)}
-            | {f"T{z}": 15 for z in LEVELS},
+            | decks.read([15] * 5),
         }
         for k, row in enumerate(table.tolist())
     ]
@@ -89,29 +85,15 @@ def ask(bridge, quantity, *points, **question):
     return answer["fields"][quantity] | {"warnings": answer["warnings"]}
 
 
-@pytest.mark.parametrize("degrees", [[28, 18.5, 16, 15, 15], [-5] * 5, [20, 22, 26, 25, 21]])
+@pytest.mark.parametrize("degrees", decks.PROFILES)
 def test_a_temperature_profile_bends_a_composite_span_as_the_closed_form_says(bridge, degrees):
-    """The section stays plane, and its stresses have no resultant."""
-    (axis, rigidity), force, moment, axial = decks.bending(decks.TWIN), 0, 0, 0
-    for top, bottom, width, material in decks.TWIN:
-        z = top + (bottom - top) * (np.arange(500) + 0.5) / 500
-        free = material.get("thermal_expansion", 1e-5) * (np.interp(z, LEVELS, degrees) - 15)
-        stiffness = material["youngs_modulus"] * width * (bottom - top)
-        force, moment = (
-            force + stiffness * free.mean(),
-            moment + stiffness * (free * (z - axis)).mean(),
-        )
-        axial += stiffness
-    curvature = moment / rigidity
-    question = {"load": {}, "readings": {f"T{z}": t for z, t in zip(LEVELS, degrees, strict=True)}}
-    sag = ask(bridge, "deflection", [15, 1], **question)
-    assert sag["value"] == pytest.approx([curvature * 30**2 / 8], rel=0.03)
-    free = 1.2e-5 * (np.interp([0.5, 1.4], LEVELS, degrees) - 15)
-    expected = 205e9 * (force / axial + curvature * (np.array([0.5, 1.4]) - axis) - free)
-    stresses = ask(bridge, "stress_x", [15, 1, 0.5], [15, 1], **question)["value"]
-    assert stresses == pytest.approx(expected, abs=0.03 * abs(expected).max())
+    question = {"load": {}, "readings": decks.read(degrees)}
+    for quantity, (points, expected) in decks.warmed(degrees).items():
+        found = ask(bridge, quantity, *points, **question)["value"]
+        assert found == pytest.approx(expected, abs=0.03 * abs(expected).max())
     ends = ask(bridge, "bearing_movement_x", [0, 1], [30, 1], **question)["value"]
-    parts = 30 * np.array([force / axial, curvature * (1.4 - axis)])
+    strain, curvature = decks.expansion(degrees)
+    parts = 30 * np.array([strain, curvature * (1.4 - decks.bending(decks.TWIN)[0])])
     assert ends[1] - ends[0] == pytest.approx(parts.sum(), abs=0.03 * abs(parts).max())
 
 
@@ -212,7 +194,7 @@ def test_the_page_draws_the_plan_the_section_and_the_bearings(bridge, crossing):
             re.compile(r"± .* kN·m$"), timeout=60_000
         )
         expect(page.locator(".section .part")).to_have_count(7)
-        expect(page.locator(".section .sensor")).to_have_count(len(LEVELS))
+        expect(page.locator(".section .sensor")).to_have_count(len(decks.LEVELS))
         page.get_by_label("Quantity").select_option("bearing_reaction")
         expect(page.locator(".plan .bearing")).to_have_count(4)
         expect(page.locator(".history h2")).to_have_text(re.compile(r"Bearing reaction.* x 3?0\.0"))

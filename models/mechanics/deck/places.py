@@ -9,8 +9,8 @@ import numpy as np
 from models.arrays import Array
 from models.description.base import EDGE_TOLERANCE, Rectangle
 from models.description.damage import Zone
-from models.description.segments import Segment
 from models.description.quantities import Quantity, place_of
+from models.description.segments import Segment
 from models.description.sensors import Sensor
 from models.errors import ModelError
 from models.mechanics.deck.locating import INSIDE, REACH, locate, on_plan, underside
