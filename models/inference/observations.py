@@ -20,7 +20,7 @@ from models.inference.temperature import (
     UNKNOWN_DIFFERENCE,
     UNKNOWN_MEAN,
     Temperature,
-    profile_of,
+    Thermometers,
 )
 from models.structure import Structure
 
@@ -103,6 +103,7 @@ class Gauges:
         if structure.deck.warm_shapes:
             self.warmth = model.coarse.read(self.sensors, model.warmth)
         self._learnt = [model.learnt.get(s.id, []) for s in self.sensors]
+        self._thermometers = Thermometers(structure)
         self._inputs = self.sensors + structure.thermometers
         self.inputs = [sensor.id for sensor in self._inputs]
         """The gauges, then the thermometers."""
@@ -166,9 +167,10 @@ class Gauges:
         for part, own in parts:
             in_si(readings[:, part], own.declared, self._possible, out=converted[:, part])
         values, degrees = converted[: len(self.sensors)], converted[len(self.sensors) :]
-        heat = Temperature.of(self._structure, degrees.T, self._gradient_error)
-        warmer = heat.mean - self._structure.deck.material.reference_temperature
-        if len(profile := profile_of(self._structure, degrees.T)):
+        measured = self._thermometers.measured(degrees.T)
+        heat = self._thermometers.temperature(measured, self._gradient_error)
+        warmer = heat.mean - self._thermometers.reference
+        if len(profile := self._thermometers.profile(measured)):
             values -= self.warmth @ profile
         regimes = heat.knowledge.astype(np.min_scalar_type(3 * len(parts)))
         for number, (part, own) in enumerate(parts):

@@ -9,7 +9,7 @@ from models.arrays import Array
 from models.description.sensors import Calibration
 from models.inference.conversion import in_si, over_time, possible
 from models.inference.instants import Instants
-from models.inference.temperature import mean_and_difference, profile_of
+from models.inference.temperature import Thermometers
 from models.structure import Structure
 
 
@@ -37,13 +37,14 @@ class Series:
         for k, sensor in enumerate(sensors):
             calibration, periods[k] = over_time(structure, sensor, instants.times)
             table[k] = in_si(instants.columns([sensor.id]), calibration, possible([sensor]))[0]
-        mean, difference = mean_and_difference(structure.thermometers, table[count:].T)
+        thermometers = Thermometers(structure)
+        measured = thermometers.measured(table[count:].T)
         warmer, difference = (
             each if np.isfinite(each).any() else np.zeros(len(each))
-            for each in (mean - structure.deck.material.reference_temperature, difference)
+            for each in (measured.mean - thermometers.reference, measured.difference)
         )
         if warmth is not None:
-            table[:count] -= warmth @ profile_of(structure, table[count:].T)
+            table[:count] -= warmth @ thermometers.profile(measured)
         calibrations = [structure.calibrations_of(sensor) for sensor in structure.gauges]
         values, periods = table[:count].T, periods[:count].T
         return cls(instants.times, values, periods, calibrations, warmer, difference)
