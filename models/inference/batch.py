@@ -82,7 +82,7 @@ class Batch:
             instants, observed = instants[kept], observed[kept]
         self.model, self.instants, self.times, heat = model, instants, instants.times, observed.heat
         self._pieces: list[_Piece] = []
-        softening = model.deck.material.softening(heat.mean)
+        softening = model.material.softening(heat.mean)
         weather = softening, heat.difference, heat.remaining_std, heat.mean_std
         self._weather = np.array([*weather, heat.is_gradient_unknown], np.float32)
         self._profile, self._uncertain = observed.profile.astype(np.float32), len(model.readings.T)

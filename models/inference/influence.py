@@ -24,7 +24,8 @@ type Effects = Callable[[Quantity, Array, float | None], tuple[Array, Array]]
 class Influence:
     quantity: Quantity
     shapes: Array
-    """[part, point, shape], for each of the quantity's linear parts."""
+    """[part, point, shape], for each of the quantity's linear parts. In single precision, as their
+    coefficients are."""
     remainder: Array
     """[part, part, point]: covariance of the shapes left out of the sum."""
 
@@ -70,7 +71,7 @@ class Influences:
             for piece in slices(len(points), PIECE):
                 pairs = [self._effects(part, points[piece], depth) for part in parts_of(quantity)]
                 inside, outside = map(np.stack, zip(*pairs, strict=True))
-                shapes.append(inside)
+                shapes.append(inside.astype(np.float32))
                 remainders.append(np.einsum("qps,rps->qrp", outside, outside))
             return Influence(quantity, np.hstack(shapes), np.dstack(remainders))
 

@@ -100,7 +100,8 @@ class KnownLoad(LoadModel):
     def __init__(self, model: FieldModel, gauges: Gauges, load: Load, heat: Temperature) -> None:
         self._model, self.gauges, self.heat, self.deck = model, gauges, heat, model.fine.deck
         self._load = load.model_copy(update={"temperature_difference": 0})
-        self._softening = softening = self.deck.material.softening(heat.mean)
+        self.material = self.deck.material
+        self._softening = softening = self.material.softening(heat.mean)
         coarse, self._both = model.coarse, np.array([[heat.difference], [1]])
         forces = np.column_stack([model.fine.forces(each) for each in (GRADIENT, self._load)])
         self._fine = model.fine.solve(forces, softening=softening)

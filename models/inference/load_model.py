@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from typing import NamedTuple, Protocol, Self
 
 from models.arrays import Array, Tensor
+from models.description.base import Material
 from models.inference.observations import Gauges, Observations
 from models.inference.update import ALL, Residuals
 from models.mechanics.geometry import Superstructure
@@ -62,6 +63,8 @@ class Coefficients(Protocol):
 
 class LoadModel(ABC):
     deck: Superstructure
+    material: Material
+    """The deck's, which a solid one works out each time that it is asked."""
     gauges: Gauges
     readings: Array
     """[gauge, shape], without the `warmth`."""

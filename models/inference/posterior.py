@@ -24,7 +24,7 @@ CHECKED = 256  # By judgement.
 
 
 def squared_norms(rows: Array, root: Array) -> Array:
-    spread = rows.astype(np.float32) @ root
+    spread = rows.astype(np.float32, copy=False) @ root
     return np.asarray(np.einsum("pc,pc->p", spread, spread))
 
 

@@ -31,6 +31,7 @@ class UnknownLoad(LoadModel):
 
     def __init__(self, model: FieldModel, structure: Structure) -> None:
         self.deck, self.gauges = model.fine.deck, Gauges(model, structure)
+        self.material = self.deck.material
         self.readings = model.split(model.coarse.read(self.gauges.sensors, model.shapes))[0]
         self._identity, seen = object(), model.load_odds
         self._odds = LOAD_ODDS / LOAD_ODDS.sum() + (0 if seen is None else seen)
@@ -46,7 +47,7 @@ class UnknownLoad(LoadModel):
         return batches(self, instants[~np.isin(instants.times, [*instants.known_loads])])
 
     def force_error(self, mean_std: Tensor) -> Tensor:
-        return np.hypot(self._stiffness_error, self.deck.material.thermal_softening * mean_std)
+        return np.hypot(self._stiffness_error, self.material.thermal_softening * mean_std)
 
     def _update(self, rows: list[int], noise: Array, thermal_std: float) -> GaussianUpdate:
         columns = self.readings[rows, 1:]
