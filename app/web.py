@@ -1,10 +1,12 @@
 """What the routes of every feature share."""
 
+from collections.abc import Callable, Coroutine
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 import orjson
 from fastapi import Depends, Path, Query, Request, Response
+from fastapi.routing import APIRoute
 from pydantic import BeforeValidator
 
 from app.access.keys import Key
@@ -41,6 +43,26 @@ Points = Annotated[int, Query(ge=1, le=MAX_POINTS, description="For each sensor,
 Content = Annotated[bytes, Depends(_content)]
 Db = Annotated[Database, Depends(_database)]
 StructureId = Annotated[str, Path(alias="id", pattern=ID_PATTERN)]
+
+
+class _FastRequest(Request):
+    async def json(self) -> Any:
+        try:
+            return orjson.loads(await self.body())
+        except orjson.JSONDecodeError:  # The usual parser reads `NaN`, and words the refusals.
+            return await super().json()
+
+
+class FastRoute(APIRoute):
+    """For bodies of many numbers, which it parses in a third of the time."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_fast(request: Request) -> Response:
+            return await handle(_FastRequest(request.scope, request.receive))
+
+        return handle_fast
 
 
 def fast_json(content: object) -> Response:

@@ -31,12 +31,12 @@ def movement_at(site: Site, version: Ready[Estimator], time: int) -> MovedField 
 
 def _steps(report: FieldReport, structure: Structure, used: list[str], time: int) -> list[str]:
     """Warn of a gauge that has changed, and that too few others could overrule."""
-    warnings, in_force = [], structure.calibrations(time)
+    warnings = []
     for change in report.get("changes", []):
         if change["sensor"] not in used:
             continue
         start = times.to_micros(datetime.fromisoformat(change["time"]))
-        explained = in_force[change["sensor"]].since
+        explained = structure.calibrations(time)[change["sensor"]].since
         if start <= time and (explained is None or explained < start - times.DAY):
             warnings.append(f"{change['message']}, at {change['time']}; it is used as it reads")
     return warnings

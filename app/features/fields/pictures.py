@@ -10,7 +10,6 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from models.arrays import Array
-from models.description.quantities import Quantity
 from models.mechanics.geometry import Superstructure
 from models.structure import Structure
 
@@ -60,8 +59,9 @@ def plan(
     axes.figure.colorbar(mesh, ax=axes, label=unit, aspect=12, pad=0.02)
 
 
-def draw(structure: Structure, answer: dict[str, Any], quantity: Quantity) -> bytes:
-    """Draw the value above its standard deviation, from an answer on a grid."""
+def draw(structure: Structure, answer: dict[str, Any], *, apart: bool) -> bytes:
+    """Draw the first field above its standard deviation, from an answer on a grid."""
+    quantity = next(iter(answer["fields"]))
     field, shape, deck = answer["fields"][quantity], answer["shape"], structure.deck
     points, (factor, unit) = np.array(answer["points"])[:, :2], SHOWN[field["unit"]]
     grid, (length, width) = points.T.reshape(2, *shape), np.ptp(deck.on_ground(points), axis=0)
@@ -73,7 +73,6 @@ def draw(structure: Structure, answer: dict[str, Any], quantity: Quantity) -> by
     figure.suptitle(title, parse_math=False)
     above, below = figure.subplots(2)
     largest = max(abs(value).max(), np.median(std), 1e-12)
-    apart = len(answer["points"][0]) == 2 and any(map(deck.is_on_members, answer["fields"]))
     plan(above, deck, grid, value, unit, largest, apart=apart)
     plan(below, deck, grid, std, unit, apart=apart)
     for axes, name in ((above, quantity), (below, "standard deviation")):

@@ -1,5 +1,5 @@
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from fastapi import APIRouter, Depends, Query, Response
@@ -16,14 +16,14 @@ from app.spreadsheets import csv_header, csv_rows
 from app.storage import structures, versions
 from app.storage.ready import estimator_of
 from app.storage.structures import Site
-from app.web import Db, ModelNumber, StructureId, comma_separated, fast_json
+from app.web import Db, FastRoute, ModelNumber, StructureId, comma_separated, fast_json
 from models.description.base import Level, as_array
 from models.description.checks import Depth
 from models.description.loads import Load
 from models.description.quantities import Quantity, unit_of
 from models.times import Time, now, to_text
 
-router = APIRouter(prefix="/structures/{id}", tags=["fields"])
+router = APIRouter(prefix="/structures/{id}", tags=["fields"], route_class=FastRoute)
 
 
 def _answer(database: Database, structure_id: str, question: Question) -> dict[str, Any]:
@@ -47,12 +47,14 @@ def _answer(database: Database, structure_id: str, question: Question) -> dict[s
             recurring = lasting(site, version.model, instant.time)
         for sensor in estimate.suspects:
             unused[sensor] += f"; {recurring.get(sensor, 'a spike so far')}"
+    # They have no more digits than this, and the rest would double the answer's length.
+    fields = {quantity: np.array(pair, np.float32) for quantity, pair in estimate.fields.items()}
     return {
         "time": None if instant.time is None else to_text(instant.time),
         "model": version.number,
         "fields": {
             quantity: {"unit": unit_of(quantity), "value": value, "std": std}
-            for quantity, (value, std) in estimate.fields.items()
+            for quantity, (value, std) in fields.items()
         },
         "load": instant.load_source,
         "used": estimate.used,
@@ -71,6 +73,12 @@ def field_at_points(database: Db, structure_id: StructureId, question: Question)
     return fast_json(_answer(database, structure_id, question))
 
 
+class _Grid(NamedTuple):
+    answer: dict[str, Any]
+    is_on_members: bool
+    """Its points follow girders or bearings, with nothing between them."""
+
+
 def _on_grid(
     database: Db,
     structure_id: StructureId,
@@ -86,13 +94,14 @@ def _on_grid(
     depth: Depth | None = None,
     z: Level | None = None,
     model: ModelNumber = None,
-) -> dict[str, Any]:
+) -> _Grid:
     if nx * ny > MAX_POINTS:
         raise TooLarge(f"nx × ny is {nx * ny}; the limit is {MAX_POINTS}")
     with structures.reading(database, structure_id) as site:
         deck = estimator_of(site, model).model.deck
     plan = deck.to_xy(np.linspace(0, deck.length, nx), np.linspace(0, deck.width, ny))
-    for quantity in [each for each in quantities if deck.is_on_members(each) and z is None][:1]:
+    on_members = [each for each in quantities if deck.is_on_members(each) and z is None]
+    for quantity in on_members[:1]:
         plan = deck.survey(quantity)
         nx = len(plan) if quantity.startswith("bearing") else len(deck.stations)
         ny = len(plan) // nx
@@ -102,40 +111,41 @@ def _on_grid(
         points=points, quantities=quantities, time=time, load=load, depth=depth, model=model
     )
     grid = {"shape": (nx, ny), "points": points}
-    return _answer(database, structure_id, question) | grid
+    return _Grid(_answer(database, structure_id, question) | grid, bool(on_members))
 
 
-OnGrid = Annotated[dict[str, Any], Depends(_on_grid)]
+OnGrid = Annotated[_Grid, Depends(_on_grid)]
 
 
 @router.get("/field", response_model=GridAnswer)
 @Access("viewer")
-def field_on_grid(answer: OnGrid) -> Response:
+def field_on_grid(grid: OnGrid) -> Response:
     """The same on a regular grid that follows the skew, from edge to edge.
 
     For a quantity of girders or bearings, the points are those of `/survey` instead.
     """
-    return fast_json(answer)
+    return fast_json(grid.answer)
 
 
 @router.get("/field.csv", response_class=Response)
 @Access("viewer")
-def field_as_csv(answer: OnGrid) -> Response:
+def field_as_csv(grid: OnGrid) -> Response:
     """A row for each point of the grid, in SI."""
-    columns = [*np.transpose(answer["points"])]
-    names = [*"xyz"[: len(columns)]]
-    for quantity, field in answer["fields"].items():
+    places, columns = np.transpose(grid.answer["points"]), []
+    names = [*"xyz"[: len(places)]]
+    for quantity, field in grid.answer["fields"].items():
         names += [quantity, f"{quantity}_std"]
         columns += [field["value"], field["std"]]
-    rows = b"\n".join(csv_rows(np.array(columns)))
+    halves = zip(csv_rows(places), csv_rows(np.array(columns)), strict=True)  # Of two precisions.
+    rows = b"\n".join(map(b",".join, halves))
     return Response(csv_header(names) + rows + b"\n", media_type="text/csv")
 
 
 @router.get("/field.png", response_class=Response)
 @Access("viewer")
-def field_as_picture(database: Db, structure_id: StructureId, answer: OnGrid) -> Response:
+def field_as_picture(database: Db, structure_id: StructureId, grid: OnGrid) -> Response:
     """The first of the quantities, and its standard deviation."""
     from app.features.fields.pictures import draw
 
-    picture = draw(structures.read(database, structure_id), answer, next(iter(answer["fields"])))
+    picture = draw(structures.read(database, structure_id), grid.answer, apart=grid.is_on_members)
     return Response(picture, media_type="image/png")
