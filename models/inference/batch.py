@@ -196,7 +196,7 @@ class Batch:
             variance *= softening**2
         shared = self.model.force_error(mean_std) if for_forces else SHARED_GAIN
         variance += (shared * unclipped(influence.quantity, parts)) ** 2
-        return combine(influence.quantity, parts).astype(float), np.sqrt(variance)
+        return combine(influence.quantity, parts.astype(float)), np.sqrt(variance)
 
     def gradient(self, instant: int) -> tuple[float, float]:
         """As the thermometers and the gauges imply it, with its std."""
