@@ -13,6 +13,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from pydantic import Field, model_validator
 
+from models.cache import digest
 from models.description import units
 from models.description.base import Description, Name
 from models.description.checks import Check, VirtualSensor
@@ -385,6 +386,11 @@ class Structure(Description):
             "damage": parts("model", "load", "damage") + json.dumps(places),
         }
         return {task: hashlib.sha256(text.encode()).hexdigest() for task, text in described.items()}
+
+    @cached_property
+    def sensors_stamp(self) -> str:
+        """Changes whenever stored readings would mean something else."""
+        return digest(self.model_dump_json(include={"sensors", "sensor_history", "freshness"}))
 
     def fingerprint(self, task: str) -> str:
         """Changes whenever a model trained for this task would no longer describe the structure."""

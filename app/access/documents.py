@@ -8,6 +8,7 @@ import asyncio
 import json
 from contextlib import suppress
 from itertools import chain
+from typing import Any
 
 from fastapi.concurrency import run_in_threadpool
 from starlette.requests import Request
@@ -34,11 +35,14 @@ def _members(pairs: list[tuple[str, object]]) -> dict[str, object]:
 
 
 def _is_shallow(document: object) -> bool:
-    level = [document]
+    level: list[Any] = [document]
     for _ in range(MAX_DEPTH + 1):
-        if not (nested := [each for each in level if isinstance(each, (list, dict))]):
+        kinds = {*map(type, level)}
+        if kinds.isdisjoint((list, dict)):
             return True
-        level = [*chain.from_iterable(e.values() if isinstance(e, dict) else e for e in nested)]
+        if kinds != {list}:  # A level of lists alone, such as points, needs no loop in Python.
+            level = [e.values() if type(e) is dict else e for e in level if type(e) in (list, dict)]
+        level = [*chain.from_iterable(level)]
     return False
 
 

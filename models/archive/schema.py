@@ -51,7 +51,7 @@ _RECORDS = [
     Record(
         "coverage",
         Coverage,
-        "first last longest_step instants fast_steps covered unknown_gradients misfits",
+        "first last longest_step instants fast_steps covered unknown_gradients misfits warm",
     ),
     Record("instants", Instants, "sensors times readings known_loads"),
 ]

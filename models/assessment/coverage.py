@@ -43,14 +43,16 @@ class Coverage:
     unknown_gradients: int
     misfits: int
     """Instants whose readings fit no load."""
+    warm: int = 0
+    """Instants whose strains may be free expansion."""
 
     @classmethod
     def of(cls, batch: Batch) -> Self:
         times, longest = batch.times, longest_step(batch.model.deck)
         steps = np.diff(times)
         fast = steps[steps <= longest]
-        doubts = int(batch.is_gradient_unknown.sum()), int(batch.fits_no_load.sum())
-        counts = len(times), len(fast), int(fast.sum()), *doubts
+        doubts = batch.is_gradient_unknown, batch.fits_no_load, batch.mistaken > 0
+        counts = len(times), len(fast), int(fast.sum()), *(int(each.sum()) for each in doubts)
         return cls(int(times[0]), int(times[-1]), longest, *counts)
 
     @classmethod
@@ -68,6 +70,7 @@ class Coverage:
             earlier.covered + later.covered + is_fast * step,
             earlier.unknown_gradients + later.unknown_gradients,
             earlier.misfits + later.misfits,
+            earlier.warm + later.warm,
         )
 
 

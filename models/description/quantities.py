@@ -79,6 +79,11 @@ def is_force(quantity: Quantity) -> bool:
     return unit_of(quantity) not in ("m", "m/m", "rad")
 
 
+def is_local_force(quantity: Quantity) -> bool:
+    """A stress, or a force of the slab alone: a profile of temperature causes it in a free span."""
+    return is_force(quantity) and place_of(quantity) in ("point", "slab")
+
+
 def needs_a_solid(quantity: Quantity) -> bool:
     """A plate does not have it."""
     return quantity.startswith(

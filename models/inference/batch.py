@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from models.arrays import Array, slices
-from models.description.quantities import is_force
+from models.description.quantities import is_force, is_local_force
 from models.inference.influence import Influence
 from models.inference.instants import Instants
 from models.inference.load_model import SHARED_GAIN, Coefficients, GradientError, LoadModel
@@ -86,6 +86,7 @@ class Batch:
         weather = softening, heat.difference, heat.remaining_std, heat.mean_std
         self._weather = np.array([*weather, heat.is_gradient_unknown], np.float32)
         self._profile, self._uncertain = observed.profile.astype(np.float32), len(model.readings.T)
+        self._unmeasured, self.mistaken = observed.unmeasured, observed.mistaken
         self._means: dict[bool, Array] = {}
         self.gauges_used = np.zeros(len(instants), int)
         self.rejected = np.zeros(observed.values.shape, bool)
@@ -122,6 +123,12 @@ class Batch:
     @property
     def is_gradient_unknown(self) -> Array:
         return np.asarray(self._weather[4] > 0)
+
+    @cached_property
+    def _as_gradient(self) -> Array:
+        """[thermal level]: the gradient that each looks like to the gauges."""
+        gradient, curved = self.model.readings[:, :1], self.model.gauges.warmth[:, 1:]
+        return np.ravel(np.linalg.pinv(gradient) @ curved)
 
     def _gathered(self, of: Callable[[Coefficients], Array], *shape: int) -> Array:
         """[…, instant]. A later piece overrules an earlier one."""
@@ -192,9 +199,15 @@ class Batch:
             used = len(self._profile) if self._profile[1:].any() else 1
             errors = PROFILE_ERROR * self._profile[:used, at]
             variance += np.einsum("...k,k...->...", warm[:, :used], errors) ** 2
+            if is_local_force(influence.quantity) and self._unmeasured.any():
+                curved = self._unmeasured[:, at]
+                # The gauges take a part of it for a gradient, if that is left to them.
+                seen = rows[:, 0] * is_unknown * (self._as_gradient @ curved)
+                variance += (np.einsum("...k,k...->...", warm[:, 1:], curved) - seen) ** 2
         if for_forces:
             variance *= softening**2
         shared = self.model.force_error(mean_std) if for_forces else SHARED_GAIN
+        shared = np.hypot(shared, self.mistaken[at] / 2**0.5)  # As likely as not.
         variance += (shared * unclipped(influence.quantity, parts)) ** 2
         return combine(influence.quantity, parts.astype(float)), np.sqrt(variance)
 

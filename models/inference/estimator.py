@@ -16,7 +16,7 @@ from models.inference.influence import PIECE, Influence, Influences
 from models.inference.instants import Instants
 from models.inference.known_load import KnownLoad
 from models.inference.model import FieldModel
-from models.inference.observations import Observations
+from models.inference.observations import MAY_EXPAND, Observations
 from models.inference.temperature import Temperature
 from models.inference.unknown_load import UnknownLoad
 from models.inference.update import ALL
@@ -83,6 +83,8 @@ class Estimator(UnknownLoad):
                 "temperature: a thermometer did not report, or the sensor changed since the "
                 "training"
             )
+        if observed.mistaken[0]:
+            warnings.append(f"std is widened because {MAY_EXPAND}")
         return warnings + self._caveats
 
     def _suspects(self, batch: Batch) -> dict[str, str]:
@@ -116,7 +118,7 @@ class Estimator(UnknownLoad):
             )
         if load and load.temperature_difference is not None:
             observed = observed.stated(load.temperature_difference)
-        elif time is None and not usable.any() and observed.heat.is_gradient_unknown[0]:
+        elif time is None and not usable.any() and observed.heat.is_blind[0]:
             observed = observed.stated(0)  # What this load would do, whatever the weather does.
         heat = observed.heat[0]
         model = self._known(load, heat) if load else self

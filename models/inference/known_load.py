@@ -92,6 +92,14 @@ class _Mixture:
         return np.zeros(1, int), self.residuals.log_fault_odds[None]
 
 
+def _secants(forces: Array, changes: Array, state: Array, sizes: Array) -> Array:
+    """Over the tangents. A bearing can do no more than lock: a spring `θ·k` at a flexibility `f`
+    has `1/(1 + θ·k·f)` of its first-order effect, which is taken at the edge of the band."""
+    work = -state[:, 0] @ forces
+    stiffness = np.einsum("nk,nk->k", forces, changes) / np.where(work > 0, work, np.inf)
+    return np.asarray(1 / (1 + UNEXPECTED * sizes * stiffness.clip(0)))
+
+
 class KnownLoad(LoadModel):
     """Its shapes are the gradient's, the load's, each parameter's change, and the `warmth`."""
 
@@ -117,6 +125,10 @@ class KnownLoad(LoadModel):
             softening=softening,
             tolerance=2e-3,  # These are first-order uncertainties, not values.
         )
+        if self.deck.is_solid:
+            sizes = np.linalg.norm(model.parameter_root[1 + waves.shape[1] :], axis=1)
+            springs = slice(waves.shape[1], forces.shape[1])
+            changes[:, springs] *= _secants(forces[:, springs], changes[:, springs], drawn, sizes)
         self._rough = np.hstack([drawn, changes, model.warmth])
         self._fixity, self._is_hinged = 2 + waves.shape[1], model.fine.springs.is_hinged
         self.readings = np.hstack(

@@ -20,8 +20,8 @@ from models.inference.temperature import (
     UNKNOWN_DIFFERENCE,
     UNKNOWN_MEAN,
     Temperature,
-    Thermometers,
 )
+from models.inference.thermometers import Thermometers, unmeasured
 from models.structure import Structure
 
 # By judgement: larger errors forgive a poor gauge, and widen the band of a good one.
@@ -29,6 +29,11 @@ GAIN_ERROR = {"deflection": 0.01, "tilt": 0.015, "strain": 0.02}
 """Of a sensor in proportion to its signal: calibration, position and local material."""
 UNKNOWN_WEATHER = 8.0
 """K. A gauge that cannot be corrected for temperature is taken to be this far out."""
+WARM = 3  # K from the reference. By judgement: the expansion is then as large as a lorry's strain.
+MAY_EXPAND = (
+    "the strains may be the deck's free expansion and not load, as the gauges' response to "
+    "temperature is not learnt yet; store some days of readings and train again"
+)
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,18 @@ class _Corrections:
     noise: Array
     uncorrected: Array
     """Each [gauge, `Temperature.knowledge`]."""
+    expansion: Array
+    """[gauge]: what a deck's strain gauge may show of 1 K of warmth, until that is learnt."""
+
+    def mistaken(self, values: Array, warmer: Array) -> Array:
+        """[instant]: the share of the readings that may be expansion, if they look more like it."""
+        share, gauges = np.zeros(len(warmer)), np.flatnonzero(self.expansion)
+        if len(gauges) and (warm := abs(warmer) >= WARM).any():
+            read = values[gauges][:, warm]
+            free = np.outer(self.expansion[gauges], warmer[warm]) * np.isfinite(read)
+            both, own, total = np.nansum([free * read, free**2, read**2], axis=1)
+            share[warm] = np.where(both > own / 2, np.sqrt(own / total.clip(1e-30)).clip(max=1), 0)
+        return share
 
     def apply(self, times: Array, values: Array, warmer: Array, difference: Array) -> None:
         place = np.interp(times, self.knots, np.arange(len(self.knots)))
@@ -72,11 +89,15 @@ class Observations:
     """[gauge, regime]: its learnt zero and temperature response could not be applied."""
     profile: Array
     """[warm shape, instant], K. Its effect has been taken out of the values."""
+    unmeasured: Array
+    """[thermal level, instant], K: one std of what the thermometers cannot show of it."""
+    mistaken: Array
+    """[instant]: the share of the strains that may be free expansion, and not load."""
 
     def __getitem__(self, instants: Array) -> Observations:
         parts = self.values[:, instants], self.heat[instants], self.thermometers[:, instants]
-        regimes, profile = self.regimes[instants], self.profile[:, instants]
-        return Observations(*parts, regimes, self.noise, self.uncorrected, profile)
+        warmth = self.profile[:, instants], self.unmeasured[:, instants], self.mistaken[instants]
+        return Observations(*parts, self.regimes[instants], self.noise, self.uncorrected, *warmth)
 
     def stated(self, difference: float | None) -> Observations:
         """With the gradient known to be this, if there is one."""
@@ -84,7 +105,7 @@ class Observations:
             return self
         zeros = np.zeros(len(self.regimes))
         heat = replace(self.heat, difference=zeros + difference, difference_std=zeros)
-        return replace(self, heat=heat)
+        return replace(self, heat=heat, unmeasured=0 * self.unmeasured)
 
 
 class Gauges:
@@ -152,7 +173,12 @@ class Gauges:
                 noise[k] = np.hypot(noise[k], self.warmth[k, 0] * errors)
         calibration = in_force(self._structure, self._inputs, time)
         noise = np.hypot(noise, unsure)
-        return _Corrections(calibration, knots, response, gains, noise, unsure != 0)
+        may_expand = [s.quantity == "strain" and not s.compensated for s in self.sensors]
+        deck = self._structure.deck
+        expansion = deck.is_solid * deck.material.thermal_expansion * (response[:, 0] == 0)
+        return _Corrections(
+            calibration, knots, response, gains, noise, unsure != 0, expansion * may_expand
+        )
 
     def _between_changes(self, times: Array) -> Iterator[tuple[slice, _Corrections]]:
         bounds = pairwise([*times.searchsorted(self._starts).tolist(), len(times)])
@@ -173,13 +199,16 @@ class Gauges:
         if len(profile := self._thermometers.profile(measured)):
             values -= self.warmth @ profile
         regimes = heat.knowledge.astype(np.min_scalar_type(3 * len(parts)))
+        mistaken = np.empty(len(times))
         for number, (part, own) in enumerate(parts):
             regimes[part] += number * own.noise.shape[1]
             if any(self._learnt):
                 own.apply(times[part], values[:, part], warmer[part], heat.difference[part])
+            mistaken[part] = own.mistaken(values[:, part], warmer[part])
         noise, uncorrected = np.concatenate([(own.noise, own.uncorrected) for _, own in parts], 2)
-        reported = np.isfinite(degrees)
-        return Observations(values, heat, reported, regimes, noise, uncorrected > 0, profile)
+        reported = np.isfinite(measured.degrees.T)
+        warmth = profile, unmeasured(measured, heat), mistaken
+        return Observations(values, heat, reported, regimes, noise, uncorrected > 0, *warmth)
 
     def units(self, times: Array) -> Array:
         """[gauge, instant]: SI for each unit of a reading."""

@@ -9,7 +9,7 @@ from models.arrays import Array
 from models.description.sensors import Calibration
 from models.inference.conversion import in_si, over_time, possible
 from models.inference.instants import Instants
-from models.inference.temperature import Thermometers
+from models.inference.thermometers import Thermometers
 from models.structure import Structure
 
 

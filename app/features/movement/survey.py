@@ -52,16 +52,12 @@ class Survey:
     """The size that the alarm gave last."""
 
 
-def _sensors(structure: Structure) -> str:
-    return digest(structure.model_dump_json(include={"sensors", "sensor_history", "freshness"}))
-
-
 def stamp(site: Site, version: Record) -> str:
     """The stamp changes when the movement is due to be looked for. It costs two index look-ups."""
     first = site.connection.scalar(_FIRST, {"id": site.id})
     latest = queries.latest_time(site.connection, site.id) or 0
     periods = latest // PERIOD, times.now() // PERIOD
-    return digest(version.job, _sensors(site.structure), first, *periods)
+    return digest(version.job, site.structure.sensors_stamp, first, *periods)
 
 
 def stored_stamp(site: Site) -> str | None:
@@ -109,7 +105,7 @@ def with_levels(site: Site) -> Survey:
     old = _stored(site, "survey", Survey) or Survey()
     end, retired = times.now() + times.FUTURE, retention.last_retired(site.connection, site.id)
     headers = chunks.outline(site.connection, site.id, EARLIEST, end)
-    days, names = _stamps(headers, _sensors(site.structure)), list(site.structure.reaches)
+    days, names = _stamps(headers, site.structure.sensors_stamp), list(site.structure.reaches)
     days |= {day: own for day, own in old.days.items() if day * DAY <= retired}
     kept = np.array([days.get(d) == old.days[d] for d in (old.levels.times // DAY).flat], bool)
     parts = [(old.levels.times[kept], _as_declared(old.levels, site.structure)[kept])]
@@ -130,7 +126,7 @@ def look(site: Site, version: Record) -> tuple[Survey, Movement]:
     survey = with_levels(site)
     if len(survey.levels) < MIN_DAYS:
         return survey, TOO_SHORT
-    deformations, basis = survey.deformations, f"{version.job} {_sensors(site.structure)}"
+    deformations, basis = survey.deformations, f"{version.job} {site.structure.sensors_stamp}"
     if deformations is None or survey.basis != basis:
         model = archive.load(FieldModel, versions.data(site.connection, version.job))
         deformations = Deformations.of(model, site.structure)

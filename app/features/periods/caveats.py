@@ -4,6 +4,7 @@ from app.features.periods.replay import Replay
 from app.storage import loads
 from models import times
 from models.assessment.coverage import Coverage, missed
+from models.inference.observations import MAY_EXPAND
 
 MANY_MISFITS = 0.01  # By judgement.
 """Of the instants. Fewer are spikes, which matter only at a peak."""
@@ -28,6 +29,8 @@ def warnings_of(replay: Replay, coverage: Coverage | None, start: int, end: int)
             f"the readings fit no load at {coverage.misfits:,} of {coverage.instants:,} instants, "
             "where lorries may be misjudged or missed: check units, signs and zeros, and calibrate"
         )
+    if coverage and coverage.warm:
+        warnings.append(f"at {coverage.warm:,} of {coverage.instants:,} instants {MAY_EXPAND}")
     with replay.database.read() as connection:
         if loads.any_in_period(connection, replay.id, start, end):
             warnings.append(
