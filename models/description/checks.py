@@ -15,7 +15,7 @@ from models.description.base import (
     Rectangle,
     one_point,
 )
-from models.description.quantities import Quantity, is_force, place_of
+from models.description.quantities import Quantity, is_force, is_shear, place_of
 from models.errors import ModelError
 
 Depth = Annotated[float, Field(ge=-100, le=100)]
@@ -90,11 +90,11 @@ class Check(Description):
     y: Interval | None = None
     """The region. Absent: the whole length or width."""
     z: Level | None = None
-    """On a deck. Absent: the underside."""
+    """On a deck. Absent: the underside, or for `stress_xz` and the like the webs."""
     girder: float | Name | None = None
     """The girder's `y`, or on a deck its id. A girder's moment or shear needs one."""
     capacity: Effect | tuple[Effect, Effect]
-    """Signed like the quantity, or a negative and a positive one. For a shear, one is for both."""
+    """Signed like the quantity, or a negative and a positive one. A shear's or torque's is both."""
     permanent: Effect
     """The effect of all that the sensors do not see: self-weight, surfacing and prestress."""
     factors: Factors
@@ -118,7 +118,7 @@ class Check(Description):
     @property
     def capacities(self) -> Array:
         given = np.atleast_1d(self.capacity)
-        is_for_both = "shear" in self.quantity and len(given) == 1
+        is_for_both = is_shear(self.quantity) and len(given) == 1
         return np.array([-1, 1]) * abs(given) if is_for_both else given
 
     @property

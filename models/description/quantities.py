@@ -84,6 +84,11 @@ def is_local_force(quantity: Quantity) -> bool:
     return is_force(quantity) and place_of(quantity) in ("point", "slab")
 
 
+def is_shear(quantity: Quantity) -> bool:
+    """Its sign is only a direction: what resists it does so both ways."""
+    return "shear" in quantity or quantity in ("stress_xz", "stress_xy", "section_torque")
+
+
 def needs_a_solid(quantity: Quantity) -> bool:
     """A plate does not have it."""
     return quantity.startswith(
