@@ -137,7 +137,35 @@ class Superstructure(Geometry):
 
     def is_on_members(self, quantity: Quantity) -> bool:
         """A regular grid would miss where it exists, or matters."""
-        return place_of(quantity) in ("girder", "bearing")
+        return place_of(quantity) in ("girder", "support line", "bearing")
+
+    def at_level(
+        self,
+        quantity: Quantity,
+        points: Array,
+        z: float | None,
+        region: Rectangle | None = None,
+        girder: float | str | None = None,
+    ) -> Array:
+        """What stands at `z` for these points on the plan, which cover a region or a girder."""
+        return points if z is None else np.insert(points, 2, z, axis=1)
+
+    def grid(self, quantities: Sequence[Quantity], nx: int, ny: int, z: float | None) -> Array:
+        """Points [along, across, coordinate] for a picture or a table. A list has one across."""
+        points = self.to_xy(np.linspace(0, self.length, nx), np.linspace(0, self.width, ny))
+        rarest = ("bearing", "support line", "girder", "point")
+        for place in rarest[: 3 + (z is None)]:
+            for quantity in (
+                q for q in quantities if place_of(q) == place and self.is_on_members(q)
+            ):
+                points = self.survey(quantity)
+                nx = len(points) if place in rarest[:2] else len(self.stations)
+                points = points if z is None else np.insert(points, 2, z, axis=1)
+                return points.reshape(nx, -1, points.shape[1])
+        local = min(quantities, key=lambda each: place_of(each) != "point")
+        found = points if z is None else self.at_level(local, points, z)
+        is_regular = np.array_equal(found[:, :2], points)
+        return found.reshape(-1, ny if is_regular else 1, found.shape[1])
 
     def checked(self, check: Check) -> Array:
         """The points among which a check finds its worst."""
@@ -148,7 +176,7 @@ class Superstructure(Geometry):
             points = points[check.region.contains(points[:, 0], points[:, 1], EDGE_TOLERANCE)]
             if not len(points):
                 raise ModelError("the region holds no support")
-        points = points if check.z is None else np.insert(points, 2, check.z, axis=1)
+        points = self.at_level(check.quantity, points, check.z, check.region, check.girder)
         self.require_quantity(check.quantity, points, None)
         return points
 

@@ -10,6 +10,7 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from models.arrays import Array
+from models.description.quantities import place_of
 from models.mechanics.geometry import Superstructure
 from models.structure import Structure
 
@@ -59,7 +60,7 @@ def plan(
     axes.figure.colorbar(mesh, ax=axes, label=unit, aspect=12, pad=0.02)
 
 
-def draw(structure: Structure, answer: dict[str, Any], *, apart: bool) -> bytes:
+def draw(structure: Structure, answer: dict[str, Any]) -> bytes:
     """Draw the first field above its standard deviation, from an answer on a grid."""
     quantity = next(iter(answer["fields"]))
     field, shape, deck = answer["fields"][quantity], answer["shape"], structure.deck
@@ -67,12 +68,14 @@ def draw(structure: Structure, answer: dict[str, Any], *, apart: bool) -> bytes:
     grid, (length, width) = points.T.reshape(2, *shape), np.ptp(deck.on_ground(points), axis=0)
     gauges = deck.on_ground(np.reshape([(s.x, s.y) for s in structure.gauges], (-1, 2)))
     value, std = (factor * field[part].reshape(shape) for part in ("value", "std"))
-    height = 1.6 + np.clip(19 * width / length, 2, 9)
+    height = 1.6 + np.clip(19 * width / (length or 1), 2, 9)
     figure, when = Figure((11, height), layout="constrained"), answer["time"] or "known load"
     title = f"{structure.name or 'Field'}: {when}, model {answer['model']}"
     figure.suptitle(title, parse_math=False)
     above, below = figure.subplots(2)
     largest = max(abs(value).max(), np.median(std), 1e-12)
+    is_partial = shape[1] == 1 or bool(np.ptp(points[:, 1]) < deck.width)
+    apart = is_partial or any(place_of(each) == "girder" for each in answer["fields"])
     plan(above, deck, grid, value, unit, largest, apart=apart)
     plan(below, deck, grid, std, unit, apart=apart)
     for axes, name in ((above, quantity), (below, "standard deviation")):

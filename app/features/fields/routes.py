@@ -1,5 +1,5 @@
 from dataclasses import replace
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import numpy as np
 from fastapi import APIRouter, Depends, Query, Response
@@ -73,12 +73,6 @@ def field_at_points(database: Db, structure_id: StructureId, question: Question)
     return fast_json(_answer(database, structure_id, question))
 
 
-class _Grid(NamedTuple):
-    answer: dict[str, Any]
-    is_on_members: bool
-    """Its points follow girders or bearings, with nothing between them."""
-
-
 def _on_grid(
     database: Db,
     structure_id: StructureId,
@@ -94,46 +88,41 @@ def _on_grid(
     depth: Depth | None = None,
     z: Level | None = None,
     model: ModelNumber = None,
-) -> _Grid:
+) -> dict[str, Any]:
     if nx * ny > MAX_POINTS:
         raise TooLarge(f"nx × ny is {nx * ny}; the limit is {MAX_POINTS}")
     with structures.reading(database, structure_id) as site:
         deck = estimator_of(site, model).model.deck
-    plan = deck.to_xy(np.linspace(0, deck.length, nx), np.linspace(0, deck.width, ny))
-    on_members = [each for each in quantities if deck.is_on_members(each) and z is None]
-    for quantity in on_members[:1]:
-        plan = deck.survey(quantity)
-        nx = len(plan) if quantity.startswith("bearing") else len(deck.stations)
-        ny = len(plan) // nx
-    points = (plan if z is None else np.insert(plan, 2, z, axis=1)).tolist()
+    plan = deck.grid(quantities, nx, ny, z)
+    (nx, ny, _), points = plan.shape, np.vstack([*plan]).tolist()
     load = None if pressure is None else Load(pressure=pressure)
     question = Question(
         points=points, quantities=quantities, time=time, load=load, depth=depth, model=model
     )
     grid = {"shape": (nx, ny), "points": points}
-    return _Grid(_answer(database, structure_id, question) | grid, bool(on_members))
+    return _answer(database, structure_id, question) | grid
 
 
-OnGrid = Annotated[_Grid, Depends(_on_grid)]
+OnGrid = Annotated[dict[str, Any], Depends(_on_grid)]
 
 
 @router.get("/field", response_model=GridAnswer)
 @Access("viewer")
-def field_on_grid(grid: OnGrid) -> Response:
+def field_on_grid(answer: OnGrid) -> Response:
     """The same on a regular grid that follows the skew, from edge to edge.
 
     For a quantity of girders or bearings, the points are those of `/survey` instead.
     """
-    return fast_json(grid.answer)
+    return fast_json(answer)
 
 
 @router.get("/field.csv", response_class=Response)
 @Access("viewer")
-def field_as_csv(grid: OnGrid) -> Response:
+def field_as_csv(answer: OnGrid) -> Response:
     """A row for each point of the grid, in SI."""
-    places, columns = np.transpose(grid.answer["points"]), []
+    places, columns = np.transpose(answer["points"]), []
     names = [*"xyz"[: len(places)]]
-    for quantity, field in grid.answer["fields"].items():
+    for quantity, field in answer["fields"].items():
         names += [quantity, f"{quantity}_std"]
         columns += [field["value"], field["std"]]
     halves = zip(csv_rows(places), csv_rows(np.array(columns)), strict=True)  # Of two precisions.
@@ -143,9 +132,9 @@ def field_as_csv(grid: OnGrid) -> Response:
 
 @router.get("/field.png", response_class=Response)
 @Access("viewer")
-def field_as_picture(database: Db, structure_id: StructureId, grid: OnGrid) -> Response:
+def field_as_picture(database: Db, structure_id: StructureId, answer: OnGrid) -> Response:
     """The first of the quantities, and its standard deviation."""
     from app.features.fields.pictures import draw
 
-    picture = draw(structures.read(database, structure_id), grid.answer, apart=grid.is_on_members)
+    picture = draw(structures.read(database, structure_id), answer)
     return Response(picture, media_type="image/png")

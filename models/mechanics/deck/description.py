@@ -162,7 +162,17 @@ class Deck(Superstructure):
 
     def is_on_members(self, quantity: Quantity) -> bool:
         is_along = bool(self.girders) and quantity in ("strain_x", "stress_x")
-        return is_along or super().is_on_members(quantity)
+        return is_along or quantity in places.OF_WEBS or super().is_on_members(quantity)
+
+    def at_level(
+        self,
+        quantity: Quantity,
+        points: Array,
+        z: float | None,
+        region: Rectangle | None = None,
+        girder: float | str | None = None,
+    ) -> Array:
+        return places.at_level(self, quantity, points, z, region, girder)
 
     def survey(self, quantity: Quantity) -> Array:
         return places.survey(self, quantity)

@@ -13,7 +13,7 @@ from models.description.quantities import Quantity, place_of
 from models.description.segments import Segment
 from models.description.sensors import Sensor
 from models.errors import ModelError
-from models.mechanics.deck.locating import INSIDE, REACH, locate, on_plan, underside
+from models.mechanics.deck.locating import INSIDE, REACH, locate, nearest, on_plan, underside
 from models.mechanics.deck.section import section_at
 from models.mechanics.geometry import CrossSection, Outline, Sites
 from models.mechanics.places import ACROSS, between, rows_in, site_stations, survey_grid
@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 
 # m. A bearing is named by a point this near to it: users work its `x` out from the skew.
 NEAR = 0.05
+OF_WEBS: tuple[Quantity, ...] = ("stress_xz", "stress_z", "strain_z")
+"""They say nothing on the underside, which is a free surface."""
+MARGIN = 0.1  # Of a web's height. By judgement: clear of where the flanges spread its shear.
 
 
 def lines(deck: Deck, count: int = ACROSS) -> Array:
@@ -37,6 +40,66 @@ def _feet(deck: Deck, u: Array) -> Array:
 def _points(deck: Deck, u: Array, y: Array) -> Array:
     """From `y` [`u`, line]."""
     return np.column_stack([deck.x_of(u[:, None], y).ravel(), y.ravel()])
+
+
+def _in_web(deck: Deck, index: int, u: Array, z: float | None) -> Array:
+    """Points in the middle of a girder's web: at `z`, or where its shear is largest."""
+    girder, web = deck.parts.girders[index], deck.parts.webs[index]
+    on = on_plan(deck, deck.to_xy(u, np.zeros(1)))[0]
+    top, bottom = web.faces(on, girder.y)
+    if z is not None:
+        t = np.clip((z - top) / (bottom - top), 0, 1)
+    elif girder.composite:
+        t = np.clip((section_at(deck, on).neutral_axis - top) / (bottom - top), MARGIN, 1 - MARGIN)
+    else:
+        t = 0.5
+    y, own = web.place(on, 0.5, t)
+    return np.column_stack([deck.x_of(u, y), y, own if z is None else np.full(len(u), z)])
+
+
+def _in_slab(deck: Deck, points: Array) -> Array:
+    """Halfway through it."""
+    return np.insert(points, 2, deck.parts.soffit(*on_plan(deck, points)) / 2, axis=1)
+
+
+def _is_solid(deck: Deck, points: Array) -> Array:
+    return nearest(deck.parts.every, *on_plan(deck, points), points[:, 2])[1] <= REACH
+
+
+def at_level(
+    deck: Deck,
+    quantity: Quantity,
+    points: Array,
+    z: float | None,
+    region: Rectangle | None,
+    girder: float | str | None,
+) -> Array:
+    """Points in thin air are left out, and the webs, which a grid would miss, are added."""
+    if z is None and quantity not in OF_WEBS:
+        return points
+    if z is None and not deck.girders:
+        return _in_slab(deck, points)
+    level = points if z is None else np.insert(points, 2, z, axis=1)
+    if place_of(quantity) != "point":
+        return level
+    u, y = deck.to_uy(points)
+    if girder is not None:
+        found = _in_web(deck, _girder(deck, girder), u, z)
+    elif z is not None and _is_solid(deck, level).all():
+        return level
+    else:
+        rows = (u[y == y[abs(y - each.y).argmin()]] for each in deck.parts.girders)
+        webs = (_in_web(deck, k, row, z) for k, row in enumerate(rows))
+        found = np.vstack([np.empty((0, 3)), *webs])
+        if region:
+            found = found[region.contains(found[:, 0], found[:, 1], EDGE_TOLERANCE)]
+        found = found if z is None else np.vstack([found, level])
+    if not len(found):
+        raise ModelError(f"the region holds no web: give z for {quantity} elsewhere")
+    is_solid = _is_solid(deck, found)
+    if not is_solid.any():
+        raise ModelError(f"z = {z:g} is in thin air: no part there reaches that level")
+    return np.asarray(found[is_solid])
 
 
 def girders_at(deck: Deck, points: Array) -> Array:
@@ -124,13 +187,23 @@ def require_sensor(deck: Deck, sensor: Sensor) -> None:
 
 
 def survey(deck: Deck, quantity: Quantity) -> Array:
-    """Strains and stresses are on the girders' undersides, where they are largest."""
+    """Strains and stresses are where they are largest: under the girders, or in their webs."""
     require_kind(deck, quantity)
     if place_of(quantity) == "bearing":
-        return np.unique(deck.plates[:, :2], axis=0)
+        points = deck.plates[:, :2].copy()
+        if quantity != "bearing_reaction":  # Each side of a joint moves by itself.
+            ends = np.array([seat.extent[1] for seat in deck.seats])
+            is_before = np.isin(ends, deck.parts.joints) & np.isclose(ends, deck.u_of(points))
+            points[is_before, 0] -= 2 * EDGE_TOLERANCE
+        return np.unique(points, axis=0)
+    if quantity in OF_WEBS:
+        if deck.girders:
+            webs = [_in_web(deck, k, deck.stations, None) for k in range(len(deck.girders))]
+            return np.stack(webs, axis=1).reshape(-1, 3)
+        return _in_slab(deck, survey_grid(deck, quantity, lines(deck)))
     if place_of(quantity) == "girder":
         return deck.to_xy(deck.stations, np.array([girder.y for girder in deck.parts.girders]))
-    if deck.is_on_members(quantity):
+    if place_of(quantity) == "point" and deck.is_on_members(quantity):
         return _points(deck, deck.stations, _feet(deck, deck.stations + INSIDE))
     return survey_grid(deck, quantity, lines(deck))
 
@@ -223,6 +296,8 @@ def peak_caveats(deck: Deck, quantity: Quantity, point: Array) -> list[str]:
         return ["the slab's shear beside a wheel or a web is smoothed, by more than std"]
     if not quantity.startswith(("strain", "stress", "moment", "wood")):
         return []
+    if quantity in ("stress_xz", "stress_z") and np.isnan(point[2:]).all():
+        return [f"without z, {quantity} is that of the underside, where it is about zero"]
     (x, y), steps = point[:2].tolist(), deck.parts.steps
     is_near = {
         "a bearing": any(abs(a - x) <= size >= abs(b - y) for a, b, size in deck.plates.tolist()),
