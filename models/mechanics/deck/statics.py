@@ -17,13 +17,14 @@ from scipy import sparse
 
 from models.arrays import Array, Namespace
 from models.cache import digest
+from models.description.base import EDGE_TOLERANCE
 from models.description.loads import Load
 from models.description.quantities import CUT_FORCES, Quantity, is_force, place_of
 from models.description.sensors import Sensor
 from models.mechanics.deck import bearings, places
 from models.mechanics.deck.description import Deck
 from models.mechanics.deck.division import Division, Resolution, divide
-from models.mechanics.deck.locating import on_plan
+from models.mechanics.deck.locating import INSIDE, REACH, on_plan
 from models.mechanics.deck.mesh import Mesh, rows_of
 from models.mechanics.deck.probes import Probes, gauge_probe, probes
 from models.mechanics.deck.resultants import Resultant, resultants
@@ -224,6 +225,30 @@ class SolidDeck(LinearStructure):
     def _resultants(self) -> dict[Resultant, Sparse]:
         return {}
 
+    @cached_property
+    def _supported(self) -> list[tuple[float, float, float]]:
+        """For each support line: `u` where a cut changes sides, and of the clear elements' ends."""
+        deck, breaks, found = self.drawn, self.mesh.along.breaks, []
+        walls = [part.extent for part in deck.parts.every if part.role == "wall"]
+        for line in np.flatnonzero(deck.support_lines):
+            u, seats = deck.u_lines[line], (s for s in deck.seats if s.bearing.line == line)
+            taken = np.concatenate(
+                [bearings.contact(deck, seat)[0].u for seat in seats]
+                + [np.array(each) for each in walls if each[0] <= u <= each[1]]
+            )
+            before = breaks[breaks <= taken.min() + REACH].max(initial=breaks[0])
+            beyond = breaks[breaks >= taken.max() - REACH].min(initial=breaks[-1])
+            found.append((u + (EDGE_TOLERANCE if u == deck.length else -INSIDE), before, beyond))
+        return found
+
+    def _clear_of_supports(self, u: Array) -> Array:
+        """Over a bearing or its cross beam, a cut would take only some of the reaction."""
+        clear = u.copy()
+        for line, before, beyond in self._supported:
+            over = (before - INSIDE <= u) & (u <= beyond + INSIDE)
+            clear[over] = np.where(u[over] > line, beyond + INSIDE, before - INSIDE)
+        return clear
+
     def _in_sections(self, quantity: Quantity, points: Array, states: Array) -> Array:
         deck, kind = self.drawn, cast(Resultant, quantity.partition("_")[2])
         if kind not in self._resultants:
@@ -231,7 +256,10 @@ class SolidDeck(LinearStructure):
         count = max(len(deck.girders), 1)
         is_own = place_of(quantity) == "girder"
         girders = places.girders_at(deck, points)[:, None, None] if is_own else np.arange(count)
-        stations, weights = self.mesh.along.between_gauss_points(on_plan(deck, points)[0])
+        u = on_plan(deck, points)[0]
+        u = u if kind == "moment" else self._clear_of_supports(u)
+        stations, weights = self.mesh.along.between_gauss_points(u)
+        weights[(u < deck.extent[0]) | (u > deck.extent[1])] = 0
         columns = count * stations[..., None] + girders
         weights = np.broadcast_to(weights[..., None], columns.shape)
         sums = rows_of(columns, weights, self._resultants[kind].shape[0])
