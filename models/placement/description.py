@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from models.description.base import Description
-from models.description.quantities import Quantity
+from models.description.quantities import CUT_FORCES, Quantity
 from models.errors import ModelError
 from models.structure import Structure
 
@@ -38,6 +38,12 @@ class Placement(Description):
 
     def require_possible(self, structure: Structure) -> None:
         if self.goal == "fields":
-            _ = structure.deck
+            deck = structure.deck
+            for quantity in self.quantities or ():
+                deck.require_kind(quantity)
+                if quantity not in deck.quantities:
+                    raise ModelError(f"quantities: the structure has no {quantity}")
+                if quantity in CUT_FORCES and quantity != "bearing_reaction":
+                    raise ModelError(f"quantities: {quantity} is not a field")
         elif structure.model is None or not structure.zones:
             raise ModelError("placing accelerometers needs a model and damage zones")

@@ -7,9 +7,8 @@ import numpy as np
 from scipy.linalg.blas import dger
 
 from models.arrays import Array, slices
-from models.description.quantities import CUT_FORCES, MOMENTS, Quantity, unit_of
+from models.description.quantities import MOMENTS, Quantity, unit_of
 from models.description.sensors import Sensor
-from models.errors import ModelError
 from models.inference.observations import GAIN_ERROR
 from models.mechanics.combinations import parts_of
 from models.mechanics.statics import LinearStructure
@@ -25,8 +24,6 @@ def _targets(
     depth = None if deck.is_solid else 1
     wanted = quantities or [q for q in (*MOMENTS, "girder_moment") if q in deck.quantities]
     for quantity in dict.fromkeys(part for each in wanted for part in parts_of(each)):
-        if quantity in CUT_FORCES:
-            raise ModelError(f"quantities: {quantity} is not a field")
         values = mechanics.observe(quantity, deck.survey(quantity), shapes, depth)
         by_unit.setdefault(unit_of(quantity), []).append(values.astype(float))
     fields = [np.vstack(parts) for parts in by_unit.values()]
