@@ -125,7 +125,10 @@ class Study:
         zones = self.zones
         for name, zone in zip(self.damage.zones, zones, strict=True):
             if not mesh.inside(zone).size:
-                raise ModelError(f"damage zone {name!r} does not overlap the structure")
+                raise ModelError(
+                    f"damage zone {name!r} does not overlap the structure, or is too small for its "
+                    "mesh"
+                )
         return replace(mesh, count=count, regions=(*zones, *_patches(mesh, zones)))
 
     @cached_property

@@ -27,8 +27,8 @@ type Division = tuple[tuple[Line, Line, Line], ...]
 class Resolution(NamedTuple):
     density: float
     order: int
-    edges: tuple[float, ...] = ()
-    """Further values of `u` at which elements should meet."""
+    zones: tuple[Array, ...] = ()
+    """Ranges of `u` at whose ends elements should meet. A short one gets its own."""
 
 
 def _chosen(wishes: Iterable[tuple[Iterable[float], float]], low: float, high: float) -> Array:
@@ -63,7 +63,8 @@ def along(deck: Deck, resolution: Resolution) -> Line:
         ([u for wall in walls if _is_thick(wall) for u in wall.extent], 0.01),
         ({*(sum(w.extent) / 2 for w in walls if not _is_thick(w))}, THIN),
         ({brace.u for brace in parts.braces}, sizes.min() / 4),
-        (resolution.edges, sizes.min() / 4),
+        ([u for z in resolution.zones if np.ptp(z) < sizes.min() / 2 for u in z], 0.005),
+        ([u for zone in resolution.zones for u in zone], sizes.min() / 4),
         (mild, sizes.min() / 3),
     ]
     for line, size in sorted({(s.bearing.line, s.bearing.size) for s in deck.seats}):

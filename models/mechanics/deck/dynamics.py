@@ -39,9 +39,7 @@ def deck_dynamics(deck: Deck, instruments: Instruments, fineness: float) -> Full
     edges = [
         deck.u_of(np.column_stack([z.x, [np.mean(np.clip(z.y, 0, deck.width))] * 2])) for z in zones
     ]
-    mesh = Mesh(
-        deck, divide(deck, Resolution(DENSITY * fineness, 2, tuple(np.ravel(edges).tolist())))
-    )
+    mesh = Mesh(deck, divide(deck, Resolution(DENSITY * fineness, 2, tuple(edges))))
     elasticity = Elasticity(mesh, np.ones_like)
     bars, mass, seats = elasticity.bars, elasticity.mass(), seat_movements(mesh)
     roots = np.sqrt(bars.stiffnesses)
