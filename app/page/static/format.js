@@ -30,10 +30,14 @@ export const QUANTITIES = {
 export const OF_SOLIDS = {
   strain_x: "Strain along, underside",
   stress_x: "Stress along, underside",
+  stress_xz: "Shear stress, webs",
+  section_moment: "Moment of a section",
+  section_shear: "Shear across a section",
+  section_torque: "Torque of a section",
   bearing_reaction: "Bearing reaction (below 0: uplift)",
   bearing_movement_x: "Bearing movement along",
 };
-const OTHERS = { section_shear: "Shear across a section", reaction: "Support reaction" };
+const OTHERS = { reaction: "Support reaction" };
 export const named = (quantity) => QUANTITIES[quantity] ?? OF_SOLIDS[quantity] ?? OTHERS[quantity] ?? quantity;
 
 const THREE = new Intl.NumberFormat("en", { maximumSignificantDigits: 3, signDisplay: "negative" });

@@ -44,10 +44,19 @@ async function start() {
 }
 
 // A link may carry a key after `?key=`. A fragment is never sent to a server.
-const [address, linked] = location.hash.split("?key=");
-if (linked) {
+function takeKey() {
+  const [address, linked] = location.hash.split("?key=");
+  if (!linked) return false;
   keepKey(linked);
   history.replaceState(null, "", address);
+  return true;
 }
+takeKey();
+// A tab that has the page already does not load it again by itself. This runs before `route`.
+addEventListener("hashchange", (event) => {
+  if (!takeKey()) return;
+  event.stopImmediatePropagation();
+  location.reload();
+});
 if (storedKey()) start().catch((error) => put(document.body, h("main", failure(error))));
 else signIn();

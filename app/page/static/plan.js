@@ -59,7 +59,7 @@ function weights(stations, total, pixels) {
 /** The field as an image of the true plan between two corners. Girders' values are strips. */
 function painted(model, { points, values, scale, onGirders }, [x0, x1], [y0, y1]) {
   const { length, width, uOf, unwound } = geometry(model);
-  const restart = points.findIndex(([, y], k) => k && y <= points[k - 1][1]);
+  const restart = points.findIndex(([, y], k) => k && y <= points[k - 1][1]); // 1 for a whole section's.
   const count = onGirders ? model.girders.length : restart;
   const ys = points.slice(0, count).map(([, y]) => y), us = points.filter((_, k) => k % count === 0).map(uOf);
   const along = weights(us, length, 2000), across = weights(ys, width, 400);
@@ -135,8 +135,13 @@ export function plan(structure, first = {}, onpick) {
 
   const line = (selector, ends) => svg(`polyline.${selector}`, { points: dense(ends, steps).map(toPixels) });
   const mark = (kind, style, { x, y }, title) => marker(kind, style, toPixels([x, y]), title);
-  const bearing = (point, fill) =>
-    svg("rect.bearing", { x: -6, y: -6, width: 12, height: 12, transform: `translate(${toPixels(point)})`, style: { fill } });
+  /** Each side of a joint may have a value of its own, and then has half of the square. */
+  function side([x, y], points) {
+    const twin = points.find((other) => other[0] !== x && Math.hypot(other[0] - x, other[1] - y) < 0.01);
+    return twin && { x: x < twin[0] ? -6 : 0, width: 6 };
+  }
+  const bearing = (point, fill, half) =>
+    svg("rect.bearing", { x: -6, y: -6, width: 12, height: 12, ...half, transform: `translate(${toPixels(point)})`, style: { fill } });
 
   /** Cross beams, joints and bearings. A field that is at the bearings colours them. */
   function members() {
@@ -145,7 +150,7 @@ export function plan(structure, first = {}, onpick) {
       (model.cross_beams ?? []).flatMap(({ u }) => u).map((u) => line("brace", [xy(u, Math.min(...ys)), xy(u, Math.max(...ys))])),
       (model.joints ?? []).map((k) => line("joint", [xy(lines[k], 0), xy(lines[k], width)])),
       field?.atBearings
-        ? field.points.map((point, k) => bearing(point, `rgb(${field.scale.colour(field.values[k])})`))
+        ? field.points.map((point, k) => bearing(point, `rgb(${field.scale.colour(field.values[k])})`, side(point, field.points)))
         : (model.bearings ?? []).map((each) => bearing(xy(lines[each.line], each.y))),
     ];
   }

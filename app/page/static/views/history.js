@@ -32,9 +32,9 @@ export function pointHistory({ path }, view) {
   }
 
   const refresh = coalesced(async () => {
-    const { quantity, point: [x, y] } = view, range = view.range(), [start, end] = range.map(iso);
+    const { quantity, point: [x, y, z] } = view, range = view.range(), [start, end] = range.map(iso);
     try {
-      rows = Object.assign(await get(`${path}/field/history`, { quantity, x, y, start, end, points: POINTS }), { range });
+      rows = Object.assign(await get(`${path}/field/history`, { quantity, x, y, z, start, end, points: POINTS }), { range });
       unit = rows[0]?.unit;
       put(title, `${named(quantity)} at `, place({ x, y }));
       if (!rows.length) put(body, empty("No gauge was read in this period."));

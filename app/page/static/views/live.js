@@ -60,12 +60,12 @@ export async function live(bridge) {
 
   /** The service says where a quantity is that does not exist everywhere. */
   async function survey(quantity) {
-    if (isOnGirders(quantity) || quantity.startsWith("bearing")) surveys[quantity] ??= await get(`${path}/survey`, { quantity });
+    if (isOnGirders(quantity) || /^(bearing|section)/.test(quantity)) surveys[quantity] ??= await get(`${path}/survey`, { quantity });
   }
 
   function pick(point) {
     const distance = ([x, y]) => Math.hypot(x - point[0], y - point[1]);
-    view.point = surveys[view.quantity]?.reduce((best, each) => (distance(each) < distance(best) ? each : best)) ?? point;
+    view.point = surveys[view.quantity]?.reduce((best, each) => (distance(each) < distance(best) ? each : best)) ?? point.slice(0, 2);
     drawing.show({ picked: view.point });
     history.refresh();
     if (section) section.refresh();
@@ -146,9 +146,9 @@ export async function live(bridge) {
 
   await survey(view.quantity);
   if (surveys[view.quantity]) pick(view.point);
-  const absent = hasGirders ? [] : ["girder", !model.bearings && "bearing"];
+  const absent = hasGirders ? [] : ["girder", "stress_xz", ...(model.bearings ? [] : ["bearing"])];
   const offered = Object.entries({ [view.quantity]: "", ...QUANTITIES, ...(isSolid && OF_SOLIDS) });
-  const quantities = offered.filter(([name]) => !absent.includes(name.split("_")[0]));
+  const quantities = offered.filter(([name]) => !absent.some((start) => name.startsWith(start)));
   return h(".wall",
     h(".stack",
       h("section.card.stack",
