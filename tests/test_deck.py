@@ -6,9 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from models.description.checks import Check
 from models.description.damage import Zone
 from models.description.loads import Load, Patch
 from models.description.sensors import Sensor
+from models.errors import ModelError
 from models.mechanics.deck.convergence import converged
 from models.mechanics.deck.description import Deck
 from models.mechanics.deck.statics import SolidDeck
@@ -92,6 +94,84 @@ def test_a_rosette_on_a_web_reads_its_shear(composite):
     down, up = composite.read([gauge(**place, angle=a) for a in (45, -45)], state)[:, 0]
     assert (down - up) * ES / 2.6 == pytest.approx(expected, rel=0.03)
     assert seen(composite, state, "stress_xz", (6, 1, 0.8)) == pytest.approx(expected, rel=0.03)
+
+
+def check(quantity, **fields):
+    factors = {"permanent": 1, "variable": 1, "resistance": 1}
+    return Check(quantity=quantity, capacity=30e6, permanent=0, factors=factors, **fields)
+
+
+@pytest.mark.parametrize("quantity", ["stress_xz", "stress_xy", "section_torque"])
+def test_one_capacity_for_a_shear_stress_or_a_torque_holds_both_ways(quantity):
+    assert check(quantity).capacities.tolist() == [-30e6, 30e6]
+    assert check("stress_x").capacities.tolist() == [30e6]
+
+
+@pytest.mark.parametrize("part", [{"girder": "A"}, {}, {"y": (0, 2), "z": 0.6}])
+def test_a_check_of_web_shear_finds_that_of_beam_theory(composite, part):
+    axis, rigidity = decks.bending(decks.TWIN)
+    first = ES * (0.45 * 0.03 * (1.385 - axis) + 0.014 * (1.37 - axis) ** 2 / 2)
+    expected = -4e3 * 12 / 2 * first / (rigidity / 2) / 0.014
+    points = composite.deck.checked(check("stress_xz", x=(20, 27), **part))
+    values = seen(composite, composite.respond([Load(pressure=1e3)]), "stress_xz", *points)
+    assert values.min() == pytest.approx(expected, rel=0.04)
+    assert composite.deck.survey("stress_xz")[:, 2] == pytest.approx(axis, abs=0.025)
+    assert "about zero" in composite.deck.peak_caveats("stress_xz", np.array([6, 1]), None)[0]
+
+
+def test_a_level_follows_an_inclined_web_and_keeps_to_a_haunch(awkward):
+    bridge = awkward.deck
+    _, y, _ = bridge.checked(check("stress_xz", girder="B", z=0.7)).T
+    assert y == pytest.approx(4.8 - 0.45 * np.tan(np.radians(10)))
+    for points in (
+        bridge.checked(check("stress_x", girder="A", z=1.3)),
+        bridge.grid(["stress_x"], 81, 2, 1.3)[:, 0],
+    ):
+        assert abs(bridge.u_of(points) - 14).max() == pytest.approx(3, abs=0.5)
+    with pytest.raises(ModelError, match="thin air"):
+        bridge.checked(check("stress_x", girder="A", z=1.7))
+    with pytest.raises(ModelError, match="no web"):
+        bridge.checked(check("stress_xz", y=(2, 3)))
+
+
+def test_a_slabs_shear_stress_is_looked_at_halfway_through():
+    slab = Deck(**deck(slab={"thickness": 0.4, "material": "concrete"}))
+    for points in (slab.survey("stress_xz"), slab.checked(check("stress_xz"))):
+        assert points[:, 2] == pytest.approx(0.2)
+
+
+def test_both_sides_of_a_joint_are_watched_for_movement(awkward):
+    bridge, state = awkward.deck, awkward.respond([wheel(21, 2)])
+    points = bridge.checked(check("bearing_movement_x", x=(27, 32)))
+    sides = bridge.u_of(points) < 30 - 1e-3
+    assert sides.sum() == (~sides).sum() == 2
+    near = seen(awkward, state, "bearing_movement_x", *points[sides] - [0.02, 0])
+    assert abs(near).min() > 0
+    assert seen(awkward, state, "bearing_movement_x", *points[sides]) == pytest.approx(near)
+
+
+@pytest.mark.parametrize("order", [2, 3])
+def test_at_a_support_the_girders_shear_is_that_just_clear_of_it(order):
+    walls = [{"u": [0, 15, 30], "thickness": 0.4, "material": "concrete"}]
+    own = solid(twin() | {"spans": [15, 15], "cross_beams": walls}, order)
+    state, u = own.respond([Load(pressure=1e3)]), np.array([0, 14.998, 15, 30])
+    whole = seen(own, state, "section_shear", *own.deck.to_xy(u, np.array([2])))
+    parts = seen(own, state, "girder_shear", *own.deck.to_xy(u, np.array([1, 3])))
+    assert parts == pytest.approx(whole.repeat(2) / 2, abs=2e3 * 0.3)
+    points = own.deck.checked(check("girder_shear", girder="A"))
+    worst = abs(seen(own, state, "girder_shear", *points)).max()
+    assert worst == pytest.approx(whole[2] / 2, rel=0.03)
+    state = own.respond([wheel(7, 0.5)])
+    at, clear = seen(own, state, "section_torque", (0, 2), (3, 2))
+    assert at == pytest.approx(clear, rel=0.02)
+
+
+@pytest.mark.parametrize("length", [0.1, 0.5])
+def test_a_short_zone_has_elements_of_its_own(composite, length):
+    zone = composite.deck.narrowed(Zone(x=(4.1, 4.1 + length), girder="A"))
+    mesh = composite.deck.dynamics(Instruments([], zones=[zone]))
+    x = mesh.places[mesh.inside(zone), 0]
+    assert (x.min() + x.max()) / 2 == pytest.approx(4.1 + length / 2)
 
 
 def test_a_long_gauge_reads_the_mean_over_its_length(composite):

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -134,6 +135,7 @@ def test_questions_that_a_deck_cannot_answer_say_why(bridge):
     def why(**question):
         return bridge.refusal("POST", "/field", json={"load": {"pressure": 1}} | question)[1]
 
+    assert "thin air" in bridge.refusal("GET", "/field?pressure=1&z=3")[1]
     assert "thin air" in why(points=[[9, 2, 0.8]], quantities=["strain_x"])
     assert "give z" in why(points=[[9, 1]], quantities=["strain_x"], depth=0.5)
     assert "the nearest is at (30.000, 3.000)" in why(
@@ -150,6 +152,24 @@ def test_fields_come_as_tables_and_pictures(bridge, quantity):
     query, http = {"quantities": quantity, "pressure": 1e3}, bridge.service.http
     rows = [*csv.DictReader(io.StringIO(http.get(f"{bridge.path}/field.csv", params=query).text))]
     assert ({float(row["y"]) for row in rows} == {1, 3}) == (quantity != "moment_y")
+    assert http.get(f"{bridge.path}/field.png", params=query).content.startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("query", "across"),
+    [
+        ({"quantities": "stress_xz"}, {1, 3}),
+        ({"quantities": "stress_x", "z": 0.7}, {1, 3}),
+        ({"quantities": "stress_x", "z": 0.1, "ny": 3}, {0, 2, 4}),
+        ({"quantities": "reaction"}, {2}),
+        ({"quantities": "stress_x,bearing_reaction"}, {1, 3}),
+    ],
+)
+def test_a_grid_keeps_to_where_its_quantities_exist(bridge, query, across):
+    query, http = query | {"pressure": 1e3}, bridge.service.http
+    rows = [*csv.DictReader(io.StringIO(http.get(f"{bridge.path}/field.csv", params=query).text))]
+    counts = Counter(round(float(row["y"]), 6) for row in rows)  # A cross beam adds a few.
+    assert {y for y, count in counts.items() if count > max(counts.values()) / 2} == across
     assert http.get(f"{bridge.path}/field.png", params=query).content.startswith(b"\x89PNG")
 
 
@@ -182,6 +202,14 @@ def test_placement_proposes_sensors_that_the_deck_accepts(bridge):
     assert job["result"]["curve"][-1]["error"] < job["result"]["curve"][0]["error"]
 
 
+def test_placement_aims_at_bearings_and_refuses_at_once_what_it_cannot_use(bridge):
+    options = {"budget": {"strain": 4}, "quantities": ["bearing_reaction"]}
+    curve = bridge.service.train(bridge.id, "placement", options=options)["result"]["curve"]
+    assert curve[-1]["error"] < curve[0]["error"]
+    job = {"task": "placement", "options": options | {"quantities": ["reaction"]}}
+    assert "is not a field" in bridge.refusal("POST", "/jobs", json=job)[1]
+
+
 def test_the_page_draws_the_plan_the_section_and_the_bearings(bridge, crossing):
     require(chromium(), "Chromium")
     service = bridge.service
@@ -198,8 +226,12 @@ def test_the_page_draws_the_plan_the_section_and_the_bearings(bridge, crossing):
         page.get_by_label("Quantity").select_option("bearing_reaction")
         expect(page.locator(".plan .bearing")).to_have_count(4)
         expect(page.locator(".history h2")).to_have_text(re.compile(r"Bearing reaction.* x 3?0\.0"))
+        for quantity, name in (("stress_xz", "Shear stress"), ("section_torque", "Torque")):
+            page.get_by_label("Quantity").select_option(quantity)
+            expect(page.locator(".history h2")).to_contain_text(name)
+            expect(page.locator(".plan image[href]")).to_have_count(1)
         expect(page.get_by_role("alert")).to_have_count(0)
-        page.goto(f"{service.url}/#/bridge/{curved.id}")
+        page.goto(f"{service.url}/#/bridge/{curved.id}?key={service.key}")
         expect(page.get_by_text("There is no field model yet")).to_be_visible()
         box = page.locator(".plan .deck").bounding_box()
         turn = 15.3 / 60
