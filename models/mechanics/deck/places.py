@@ -294,6 +294,10 @@ def sensor_sites(deck: Deck, tracks: Array) -> list[Sites]:
 def peak_caveats(deck: Deck, quantity: Quantity, point: Array) -> list[str]:
     if quantity.startswith("shear"):
         return ["the slab's shear beside a wheel or a web is smoothed, by more than std"]
+    if quantity in ("girder_shear", "section_torque"):
+        gap = abs(deck.u_lines[deck.support_lines] - deck.u_of(point)).min()
+        cut = f"{quantity} over a support is that just clear of it, without the load in between"
+        return [cut] if gap <= deck.plates[:, 2].max() / 2 else []
     if not quantity.startswith(("strain", "stress", "moment", "wood")):
         return []
     if quantity in ("stress_xz", "stress_z") and np.isnan(point[2:]).all():

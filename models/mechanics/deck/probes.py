@@ -2,7 +2,8 @@
 
     ε = sym ∇d,    σ = C : (ε − α·T·I),    m = ∫σ·(z − z_middle) dz,    v = ∫σ_z· dz
 
-Directions follow a sloping underside. Strains leave out the free expansion at the mean temperature.
+Directions follow a sloping underside or web. Strains leave out the free expansion at the mean
+temperature.
 """
 
 import math
@@ -75,6 +76,9 @@ def _direction(axis: str, part: Part, spots: Spots, sample: Sample) -> Array:
     if axis != "z":
         follows = _is_underneath(spots, sample) | (part.role in ("flange", "bottom slab"))
         direction[:, 2] = -(down @ AXES[axis]) / down[:, 2] * follows
+    elif part.role == "web":
+        normal = _unit(sample.normals[:, 1])
+        direction -= normal * normal[:, 2:]
     return _unit(direction)
 
 
