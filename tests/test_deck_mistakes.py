@@ -190,3 +190,8 @@ def test_a_point_under_the_cross_beams_at_a_joint_is_on_the_one_beyond_it(z):
     jointed = Structure(model=model).deck
     [index] = locate(jointed, np.array([[10, 3, z]])).part
     assert jointed.parts.every[index].extent == pytest.approx((10, 10.3))
+
+
+def test_a_slab_that_tapers_only_across_has_no_steps():
+    slab = of(thickness={"y": [0, 2, 4, 6], "value": [0.25, 0.7, 0.7, 0.25]})[0]
+    assert not len(Structure(model=deck(slab=slab)).deck.parts.steps)

@@ -245,7 +245,7 @@ class Parts:
     def steps(self) -> Array:
         """`u` of those that are not at a joint. The exact strains in their corners are infinite."""
         along = [each.steps for each in self.dimensions if each.axis == "u"]
-        return np.setdiff1d(np.concatenate(along), self.joints)
+        return np.setdiff1d(np.concatenate([[], *along]), self.joints)
 
     def kinks(self, axis: str) -> tuple[Array, Array]:
         """Where a dimension's slope changes: sharply, and mildly."""
