@@ -1,5 +1,7 @@
 """What is wrong with a deck's description is named."""
 
+import time
+
 import numpy as np
 import pytest
 from pydantic import ValidationError
@@ -82,6 +84,11 @@ def of(material="concrete", **fields):
             {"girders": [beam(k, y, depth=wavy(y)) for k, y in (("A", 1), ("B", 4))]},
             "the limit is 1000",
         ),
+        (
+            {"spans": [20] * 30, "width": 12, "girders": [beam(f"{y}", y) for y in range(1, 12)]},
+            "spans × girders is 330; the limit is 300",
+        ),
+        ({"spans": [20] * 30, "width": 70}, "spans × width is 2100; the limit is 2000"),
         ({"joints": [1]}, "line 1 is not a pier"),
         ({"skew": [10, 20, 30]}, "a list of 2, not of 3"),
         ({"spans": [5], "skew": [40, -40]}, "support lines 0 and 1 cross"),
@@ -195,3 +202,14 @@ def test_a_point_under_the_cross_beams_at_a_joint_is_on_the_one_beyond_it(z):
 def test_a_slab_that_tapers_only_across_has_no_steps():
     slab = of(thickness={"y": [0, 2, 4, 6], "value": [0.25, 0.7, 0.7, 0.25]})[0]
     assert not len(Structure(model=deck(slab=slab)).deck.parts.steps)
+
+
+def test_the_largest_deck_is_read_quickly():
+    girders = [plate_girder(f"G{k}", 1 + 2 * k) for k in range(30)]
+    walls = of("steel", u=[*range(0, 301, 10)], thickness=0.012)
+    model = deck(spans=[30] * 10, width=60, girders=girders, cross_beams=walls)
+    sensors = [GAUGE | {"id": f"E{k}", "x": 0.3 * k, "y": 1 + 2 * (k % 30)} for k in range(1000)]
+    checks = {f"c{k}": CHECK | {"quantity": "stress_x"} for k in range(100)}
+    start = time.process_time()
+    Structure(model=model, sensors=sensors, checks=checks)
+    assert time.process_time() - start < 10  # It takes about 1 s.

@@ -119,6 +119,8 @@ class Deck(Superstructure):
 
     def u_of(self, points: Array) -> Array:
         x, y = points[..., 0], points[..., 1]
+        if not np.ptp(self._leans):
+            return np.asarray(x - y * self._leans[0])
         lines = self.u_lines + y[..., None] * self._leans
         shares = ((x[..., None] - lines[..., :-1]) / np.diff(lines)).clip(0, 1)
         return np.asarray(x - y * (self._leans[0] + shares @ np.diff(self._leans)))
@@ -155,7 +157,12 @@ class Deck(Superstructure):
         places.require_quantity(self, "deflection", points)
 
     def require_quantity(self, quantity: Quantity, points: Array, depth: float | None) -> None:
-        places.require_quantity(self, quantity, points, depth)
+        if place_of(quantity) == "point" and points.shape[1] == 2:
+            # Wherever it is on the plan it has an underside, and a check has thousands of points.
+            places.require_kind(self, quantity, depth)
+            self.to_uy(points)
+        else:
+            places.require_quantity(self, quantity, points, depth)
 
     def require_sensor(self, sensor: Sensor) -> None:
         places.require_sensor(self, sensor)

@@ -49,17 +49,21 @@ class Spots:
 
 
 def _present(parts: Sequence[Part | None], u: Array) -> Iterator[tuple[int, Part, Array]]:
+    order = u.argsort()
+    ascending = u[order]
     for index, part in enumerate(parts):
         if part is not None:
-            rows = np.flatnonzero((part.extent[0] - REACH <= u) & (u <= part.extent[1] + REACH))
-            if len(rows):
+            first = ascending.searchsorted(part.extent[0] - REACH)
+            if len(rows := order[first : ascending.searchsorted(part.extent[1] + REACH, "right")]):
                 yield index, part, rows
 
 
 def nearest(parts: Sequence[Part | None], u: Array, y: Array, z: Array) -> tuple[Spots, Array]:
     """With about how far away each is. Where parts meet, the earlier one counts."""
     found, best = np.zeros(len(u), int), np.full((3, len(u)), np.inf)
-    for index, part, rows in _present(parts, u):
+    for index, part, present in _present(parts, u):
+        if not len(rows := present[best[2, present] > 1e-9]):
+            continue
         own = np.array(part.position(u[rows], y[rows], z[rows]))
         # Of two cross beams that meet at a joint, the one on the point's own side counts.
         own[2] += INSIDE * ((u[rows] < part.extent[0]) | (u[rows] > part.extent[1]))
@@ -68,7 +72,7 @@ def nearest(parts: Sequence[Part | None], u: Array, y: Array, z: Array) -> tuple
     return Spots(found, u, best[0], best[1]), best[2]
 
 
-def underside(parts: Sequence[Part], u: Array, y: Array) -> Array:
+def underside(parts: Sequence[Part | None], u: Array, y: Array) -> Array:
     """`z` of what is seen from below."""
     lowest = np.zeros(len(u))
     for _, part, rows in _present(parts, u):
@@ -89,14 +93,16 @@ def on_plan(deck: Deck, points: Array) -> tuple[Array, Array]:
 
 def locate(deck: Deck, points: Array) -> Spots:
     """Without `z`, a point is on the underside."""
-    (u, y), parts = on_plan(deck, points), deck.parts.every
+    u, y = on_plan(deck, points)
+    parts = deck.parts.near(u, y)
     z = points[:, 2].copy() if points.shape[1] > 2 else np.full(len(u), np.nan)
     if (absent := np.isnan(z)).any():
         z[absent] = underside(parts, u[absent], y[absent])
     spots, distances = nearest(parts, u, y, z)
     for k in np.flatnonzero(distances > REACH)[:1]:
-        part = parts[spots.part[k]]
-        near_y, near_z = part.place(u[k], spots.s[k], spots.t[k])
+        spot = nearest(deck.parts.every, u[[k]], y[[k]], z[[k]])[0]
+        part = deck.parts.every[spot.part[0]]
+        near_y, near_z = part.place(u[k], spot.s[0], spot.t[0])
         raise ModelError(
             f"point ({points[k, 0]:g}, {y[k]:g}, {z[k]:g}) is in thin air: the nearest part is "
             f"{part.name}, at y = {near_y:.3f}, z = {near_z:.3f}"

@@ -8,6 +8,7 @@ import numpy as np
 from models.arrays import Array
 from models.description.base import EDGE_TOLERANCE
 from models.mechanics.deck.locating import INSIDE, underside
+from models.mechanics.deck.members import Bearing
 from models.mechanics.deck.parts import Part
 from models.mechanics.deck.section import section_at
 
@@ -16,7 +17,13 @@ if TYPE_CHECKING:
 
 # By judgement: these bound the time to read a description. Walls are counted in each bay.
 MAX_WALLS, MAX_KINKS = 1000, 1000
+# Of spans × girders, and spans × width in m. No mesh within `MAX_NODES` has over 180, or 900.
+MAX_GIRDER_SPANS, MAX_WIDTH_SPANS = 300, 2000
 TIGHTEST = 1.5  # The least radius, over the width. By judgement, tighter than any road.
+
+
+def _name(bearing: Bearing) -> str:
+    return f"the bearing at y = {bearing.y:g} on line {bearing.line}"
 
 
 def require_consistent(deck: Deck) -> None:
@@ -39,6 +46,15 @@ def require_consistent(deck: Deck) -> None:
     for first_slab, second_slab in combinations(deck.bottom_slabs, 2):
         if set(first_slab.between) == set(second_slab.between):
             raise ValueError(f"two bottom slabs overlap between {' and '.join(first_slab.between)}")
+    for name, count, limit in (
+        ("girders", len(deck.girders), MAX_GIRDER_SPANS),
+        ("width", deck.width, MAX_WIDTH_SPANS),
+    ):
+        if (size := len(deck.spans) * count) > limit:
+            raise ValueError(
+                f"spans × {name} is {size:g}; the limit is {limit}, and so large a deck could not "
+                "be trained: describe its lengths between joints as separate structures"
+            )
     _require_plan(deck)
     start, end = deck.extent
     for u in (u for beams in deck.cross_beams for u in beams.u):
@@ -65,7 +81,7 @@ def _require_plan(deck: Deck) -> None:
         if not 0 < line < lines - 1:
             raise ValueError(f"joints: line {line} is not a pier; the ends are 0 and {lines - 1}")
     for bearing in deck.bearings or ():
-        name = f"the bearing at y = {bearing.y:g} on line {bearing.line}"
+        name = _name(bearing)
         if bearing.line >= lines:
             raise ValueError(f"{name}: the lines are numbered from 0 to {lines - 1}")
         if not 0 <= bearing.y <= deck.width:
@@ -165,12 +181,13 @@ def _require_room_for_walls(deck: Deck) -> None:
 
 def _require_standing(deck: Deck) -> None:
     """The centre of each length's mass must lie within its bearings, on the true plan."""
-    for start, end in deck.parts.lengths:
+    u = np.array([np.linspace(a + INSIDE, b - INSIDE, 101) for a, b in deck.parts.lengths])
+    section = section_at(deck, u.ravel())
+    masses, y = section.mass.reshape(u.shape), section.middle.reshape(u.shape)
+    middles = deck.on_ground(np.stack([deck.x_of(u, y), y], axis=-1))
+    for (start, end), mass, centres in zip(deck.parts.lengths, masses, middles, strict=True):
         bearings = deck.plates[[seat.extent == (start, end) for seat in deck.seats]]
-        u = np.linspace(start + INSIDE, end - INSIDE, 101)
-        section = section_at(deck, u)
-        centres = deck.on_ground(np.column_stack([deck.x_of(u, section.middle), section.middle]))
-        offsets = deck.on_ground(bearings) - np.average(centres, 0, section.mass)
+        offsets = deck.on_ground(bearings) - np.average(centres, 0, mass)
         angles = np.sort(np.arctan2(*offsets.T))
         if len(bearings) < 3 or np.diff(angles, append=angles[0] + 2 * np.pi).max() > np.pi - 1e-3:
             raise ValueError(
@@ -180,16 +197,16 @@ def _require_standing(deck: Deck) -> None:
 
 
 def _require_seated(deck: Deck) -> None:
-    for bearing, (start, end), _ in deck.seats if deck.girders else ():
-        u, y = (
-            deck.u_lines[[bearing.line]].clip(start + INSIDE, end - INSIDE),
-            np.array([bearing.y]),
+    if not deck.girders or not deck.bearings:
+        return
+    start, end = np.transpose([seat.extent for seat in deck.seats])
+    u = deck.u_lines[[seat.bearing.line for seat in deck.seats]].clip(start + INSIDE, end - INSIDE)
+    y = deck.plates[:, 1]
+    is_bare = underside(deck.parts.every, u, y) <= deck.parts.soffit(u, y) + EDGE_TOLERANCE
+    for k in np.flatnonzero(is_bare):
+        raise ValueError(
+            f"{_name(deck.seats[k].bearing)} is under no girder, bottom slab or cross beam"
         )
-        if underside(deck.parts.every, u, y)[0] <= deck.parts.soffit(u, y)[0] + EDGE_TOLERANCE:
-            raise ValueError(
-                f"the bearing at y = {bearing.y:g} on line {bearing.line} is under no girder, "
-                "bottom slab or cross beam"
-            )
 
 
 def require_sound(deck: Deck) -> None:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 type Bounds = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 type Role = Literal["slab", "edge beam", "flange", "web", "bottom slab", "wall"]
+CLEAR = 0.1  # Of a part, m: far beyond any tolerance.
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +85,7 @@ class Parts:
         self.lengths = [*pairwise([deck.extent[0], *self.joints.tolist(), deck.extent[1]])]
         """The extents between joints."""
         self.dimensions: list[Dimension] = []
+        self._kinks: dict[str, tuple[Array, Array]] = {}
         self.soffit = self._dimension(deck.slab.thickness)
         self.girders = [self._drawn(each) for each in sorted(deck.girders, key=lambda g: g.y)]
         self.depths = [self._dimension(girder.depth) for girder in self.girders]
@@ -249,8 +251,37 @@ class Parts:
 
     def kinks(self, axis: str) -> tuple[Array, Array]:
         """Where a dimension's slope changes: sharply, and mildly."""
-        sharp, mild = zip(*(each.kinks(axis) for each in self.dimensions), strict=True)
-        return np.unique(np.concatenate(sharp)), np.unique(np.concatenate(mild))
+        if axis not in self._kinks:
+            each = (dimension.kinks(axis) for dimension in self.dimensions)
+            sharp, mild = (np.unique(np.concatenate(own)) for own in zip(*each, strict=True))
+            self._kinks[axis] = sharp, mild
+        return self._kinks[axis]
+
+    @cached_property
+    def _boxes(self) -> Array:
+        """[(least, greatest), part, (u, y)]. A wall lies between its two webs."""
+        u = np.concatenate([*self.kinks("u"), self._deck.extent]).clip(*self._deck.extent)
+        reaches = {part: np.ravel(part.reach(u)) for part in self.continuous}
+        ends = {part: [y.min(), y.max()] for part, y in reaches.items()}
+        across = (
+            ends.get(part) or [y for k in part.girders for y in ends[self.webs[k]]]
+            for part in self.every
+        )
+        boxes = [
+            (part.extent, (min(y), max(y))) for part, y in zip(self.every, across, strict=True)
+        ]
+        return np.transpose(boxes, (2, 0, 1))
+
+    def near(self, u: Array, y: Array) -> list[Part | None]:
+        """`every`, without those that are plainly clear of all these places."""
+        places, (low, high) = np.column_stack([u, y]), self._boxes
+        is_near = (low - CLEAR <= places.max(axis=0, initial=-np.inf)) & (
+            places.min(axis=0, initial=np.inf) <= high + CLEAR
+        )
+        found: list[Part | None] = [None] * len(self.every)
+        for index in np.flatnonzero(is_near[:, 0] & is_near[:, 1]).tolist():
+            found[index] = self.every[index]
+        return found
 
 
 def _flat(low: float, high: float) -> Bounds:
