@@ -16,6 +16,8 @@ PAIR = [beam("A", 1.5), beam("B", 4.5)]
 GAUGE = {"id": "E1", "quantity": "strain", "unit": "microstrain", "x": 10, "y": 1}
 CHECK = {"capacity": 1e6, "permanent": 0, "factors": FACTORS}
 SECTION = {"area": 0.38, "second_moment": 0.0286, "centroid": 0.475, "torsion_constant": 0.015}
+SOFT = [{"line": 1, "y": 5, "size": 0.4, "vertical_stiffness": 2000}]
+THERMOMETER = GAUGE | {"quantity": "temperature", "unit": "K"}
 
 
 def on(*places):
@@ -89,6 +91,33 @@ def of(material="concrete", **fields):
             "spans × girders is 330; the limit is 300",
         ),
         ({"spans": [20] * 30, "width": 70}, "spans × width is 2100; the limit is 2000"),
+        (
+            {"girders": [beam("A", 1, depth={"u": [5000, 9000], "value": [1, 2]})]},
+            "girder A: .* from u = 5000 to 9000, but the deck runs from 0 to 20",
+        ),
+        ({"slab": of(thickness={"y": [0, 600], "value": [0.2, 0.4]})[0]}, "the slab: .* y = 0 to"),
+        (
+            {"edge_beams": of(y=[0, 1], height={"u": [21, 25], "value": [0.2, 0.4]})},
+            r"edge_beams\[0\]: a profile",
+        ),
+        ({"girders": [beam("A", 1, depth={"y": [0, 5], "value": [1, 2]})]}, "A is at one y"),
+        ({"spans": [40, 40], "radius": 11}, "417°, so it laps itself"),
+        (
+            {"bearings": [*on((0, 1), (0, 5), (1, 1)), *SOFT]},
+            "y = 5 on line 1 would sink 90.1 m .* N/m",
+        ),
+        ({"girders": PAIR, "slab": of(thickness=25)[0]}, "the slab is 25 m .* sizes are in m"),
+        ({"girders": PAIR, "edge_beams": of(y=[0, 0.5], height=25)}, "edge beam .* is 25 m"),
+        (
+            {"girders": [plate_girder("A", 1, bottom_flange={"width": 0.5, "thickness": 30})]},
+            "bottom flange of girder A is 30 m",
+        ),
+        (
+            {"girders": [plate_girder("A", 1, bottom_flange={"width": 0.5, "thickness": 3})]},
+            "depth of 1.4 .* the slab takes 0.25, .* bottom flange of girder A takes 3; sizes are",
+        ),
+        ({"girders": [beam("A", 1, web=14)]}, "web of girder A is 14 m wide"),
+        ({"girders": PAIR, "cross_beams": of(u=[10], thickness=12)}, "u = 10 is over 8 m thick"),
         ({"joints": [1]}, "line 1 is not a pier"),
         ({"skew": [10, 20, 30]}, "a list of 2, not of 3"),
         ({"spans": [5], "skew": [40, -40]}, "support lines 0 and 1 cross"),
@@ -144,6 +173,11 @@ def test_a_mistake_in_the_model_is_named(changes, message):
         (
             {"sensors": [GAUGE | {"z": 1.45}]},
             "thin air: .* bottom flange of girder A, .* z = 1.400",
+        ),
+        ({"sensors": [THERMOMETER | {"z": -25}]}, "sensor E1: z = -25 is above the deck"),
+        (
+            {"damage": {"zones": {"mid": {"x": [9, 12], "y": [2.5, 3.5], "girder": "A"}}}},
+            "zone mid: its y misses girder A",
         ),
         ({"sensors": [GAUGE | {"depth": 0.9}]}, "sensor E1: .* give z"),
         ({"sensors": [GAUGE | {"x": 1, "gauge_length": 3}]}, "reaches over the deck's end"),
@@ -213,3 +247,37 @@ def test_the_largest_deck_is_read_quickly():
     start = time.process_time()
     Structure(model=model, sensors=sensors, checks=checks)
     assert time.process_time() - start < 10  # It takes about 1 s.
+
+
+@pytest.mark.parametrize(
+    ("gauge", "longest", "part"),
+    [
+        ({"direction": "y"}, 0.45, "bottom flange of girder A"),
+        ({"angle": 30}, 0.9, "bottom flange of girder A"),
+        ({"y": 1.007, "z": 0.77, "angle": 90}, 1, "web of girder A"),
+        ({"y": 1.007, "z": 0.77, "angle": -30}, 2, "web of girder A"),
+        ({"y": 0.3, "direction": "y"}, 0.6, "the slab"),
+        ({"x": 0, "y": 2, "z": 1.2, "angle": 90}, 0.4, "cross beam at u = 0"),
+        ({"x": 0, "y": 1.507, "z": 0.8, "angle": 180}, 1, "cross beam at u = 0"),
+        ({"x": 0, "y": 2, "z": 0.8}, 0.02, "cross beam at u = 0"),
+        ({"x": 1, "angle": 180}, 2.6, "the deck's end"),
+    ],
+)
+def test_a_gauge_is_as_long_as_its_part_allows_at_most(gauge, longest, part):
+    Structure(model=twin(), sensors=[GAUGE | gauge | {"gauge_length": longest}])
+    with pytest.raises(ValidationError, match=f"sensor E1: its gauge_length .*{part}"):
+        Structure(model=twin(), sensors=[GAUGE | gauge | {"gauge_length": longest + 0.02}])
+
+
+def test_a_gauge_follows_a_haunch_only_on_its_underside():
+    model = twin(depth={"u": [0, 15], "value": [1.4, 2.9]})
+    Structure(model=model, sensors=[GAUGE | {"gauge_length": 8}])
+    with pytest.raises(ValidationError, match="out of the web of girder A"):
+        Structure(model=model, sensors=[GAUGE | {"z": 2.2, "gauge_length": 8}])
+
+
+def test_what_is_unusual_but_real_is_accepted():
+    bearings = [b | {"transverse_stiffness": 2000} for b in on((0, 1), (0, 5), (1, 1), (1, 5))]
+    slab = of(thickness={"u": [-10, 40], "value": [0.5, 0.9]})[0]
+    model = deck(slab=slab, bearings=bearings, edge_beams=of(y=[0, 0.3], height=1.1))
+    Structure(model=model, sensors=[THERMOMETER | {"y": 0.1, "z": -1}])

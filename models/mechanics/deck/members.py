@@ -92,7 +92,18 @@ class Girder(Description):
             raise ValueError(f"girder {self.id} needs the thickness of its web, or a section")
         if self.section and (self.web or self.top_flange or self.bottom_flange or self.inclination):
             raise ValueError(f"girder {self.id}: with a section it has no web, flange or slant")
+        if any(isinstance(each, Stations) and each.y for each in self.profiles):
+            raise ValueError(f"girder {self.id} is at one y, so give its profiles' stations in u")
         return self
+
+    @property
+    def profiles(self) -> list[float | Stations | None]:
+        flanges = filter(None, (self.top_flange, self.bottom_flange))
+        return [
+            self.depth,
+            self.web,
+            *(v for each in flanges for v in (each.width, each.thickness)),
+        ]
 
 
 class BottomSlab(Description):

@@ -7,8 +7,9 @@ import numpy as np
 
 from models.arrays import Array
 from models.description.base import EDGE_TOLERANCE
+from models.mechanics.deck.bearings import SLIDING
 from models.mechanics.deck.locating import INSIDE, underside
-from models.mechanics.deck.members import Bearing
+from models.mechanics.deck.members import Bearing, Stations
 from models.mechanics.deck.parts import Part
 from models.mechanics.deck.section import section_at
 
@@ -20,24 +21,42 @@ MAX_WALLS, MAX_KINKS = 1000, 1000
 # Of spans × girders, and spans × width in m. No mesh within `MAX_NODES` has over 180, or 900.
 MAX_GIRDER_SPANS, MAX_WIDTH_SPANS = 300, 2000
 TIGHTEST = 1.5  # The least radius, over the width. By judgement, tighter than any road.
+# By judgement, these are beyond any bridge, and so show a wrong unit.
+FARTHEST = 5  # From the deck to a profile's station, in its own lengths or widths.
+THICKEST = 8  # Of any part but a web, m.
+SOFTEST = 1  # How far a bearing sinks under an even share of the deck's weight, m.
+GRAVITY = 9.81
 
 
 def _name(bearing: Bearing) -> str:
     return f"the bearing at y = {bearing.y:g} on line {bearing.line}"
 
 
+def _require_member(deck: Deck, name: str, material: str, *sizes: float | Stations | None) -> None:
+    if material not in deck.materials:
+        raise ValueError(f"{name}: {material!r} is not among the materials")
+    for profile in (each for each in sizes if isinstance(each, Stations)):
+        axis, (low, high) = ("u", deck.extent) if profile.u else ("y", (0, deck.width))
+        first, last = profile.places[0], profile.places[-1]
+        is_off = max(first - high, low - last) > EDGE_TOLERANCE
+        if is_off or max(last - high, low - first) > FARTHEST * (high - low):
+            raise ValueError(
+                f"{name}: a profile has stations from {axis} = {first:g} to {last:g}, but the deck "
+                f"runs from {low + 0:g} to {high:g}; they are in m"
+            )
+
+
 def require_consistent(deck: Deck) -> None:
     """What must hold before the parts can be made."""
-    members = [
-        ("the slab", deck.slab.material),
-        *((f"girder {each.id}", each.material) for each in deck.girders),
-        *((f"bottom_slabs[{k}]", each.material) for k, each in enumerate(deck.bottom_slabs)),
-        *((f"edge_beams[{k}]", each.material) for k, each in enumerate(deck.edge_beams)),
-        *((f"cross_beams[{k}]", each.material) for k, each in enumerate(deck.cross_beams)),
-    ]
-    for name, material in members:
-        if material not in deck.materials:
-            raise ValueError(f"{name}: {material!r} is not among the materials")
+    _require_member(deck, "the slab", deck.slab.material, deck.slab.thickness)
+    for girder in deck.girders:
+        _require_member(deck, f"girder {girder.id}", girder.material, *girder.profiles)
+    for k, slab in enumerate(deck.bottom_slabs):
+        _require_member(deck, f"bottom_slabs[{k}]", slab.material, slab.thickness)
+    for k, kerb in enumerate(deck.edge_beams):
+        _require_member(deck, f"edge_beams[{k}]", kerb.material, kerb.height)
+    for k, beams in enumerate(deck.cross_beams):
+        _require_member(deck, f"cross_beams[{k}]", beams.material)
     for first, second in combinations(deck.girders, 2):
         if first.id == second.id:
             raise ValueError(f"two girders are called {first.id!r}")
@@ -77,6 +96,9 @@ def _require_plan(deck: Deck) -> None:
         raise ValueError(
             f"radius must be {TIGHTEST} times the width or more; leave it out if straight"
         )
+    starts, ends = np.array(deck.ends_at(np.array([0, deck.width])))
+    if (turn := np.degrees(abs(deck.curvature) * (ends - starts).max())) > 360:
+        raise ValueError(f"radius: the deck turns through {turn:.0f}°, so it laps itself")
     for line in deck.joints:
         if not 0 < line < lines - 1:
             raise ValueError(f"joints: line {line} is not a pier; the ends are 0 and {lines - 1}")
@@ -101,13 +123,30 @@ def _stations(deck: Deck, part: Part) -> Array:
     return np.unique(u.clip(part.extent[0] + INSIDE, part.extent[1] - INSIDE))
 
 
+def _taken(deck: Deck, web: Part, u: float) -> str:
+    """What takes up a girder's depth. No other part can lose its height."""
+    parts, [index] = deck.parts, web.girders
+    y = parts.girders[index].y
+    others = (p for p in parts.every if p.role == "slab" or (p.girders == (index,) and p != web))
+    faces = {part.name: part.faces(u, y) for part in others}
+    taken = ", ".join(f"{name} takes {bottom - top:g}" for name, (top, bottom) in faces.items())
+    return (
+        f" at u = {np.clip(u, 0, deck.length):.3g}: of its depth of {parts.depths[index](u, y):g} "
+        f"from the road surface, {taken}; sizes are in m"
+    )
+
+
 def _require_shape(deck: Deck, part: Part) -> Array:
     """Gives its least and greatest `y`."""
     u, corners = _stations(deck, part), np.linspace(0, 1, 9)[:, None]
     (top_y, top), (bottom_y, bottom) = (part.place(u, corners, t) for t in (0, 1))
     y = np.stack([top_y, bottom_y])
     for k in np.flatnonzero((bottom - top).min(axis=0) < EDGE_TOLERANCE)[:1]:
-        raise ValueError(f"{part.name} has no height left at u = {u[k]:.3g}: check the depth")
+        raise ValueError(f"{part.name} has no height left{_taken(deck, part, u[k])}")
+    if part.role != "web" and (height := (bottom - top).max()) > THICKEST:
+        raise ValueError(f"{part.name} is {height:g} m from top to bottom: sizes are in m")
+    if (width := (y[:, -1] - y[:, 0]).max()) > deck.width + 2 * EDGE_TOLERANCE:
+        raise ValueError(f"{part.name} is {width:g} m wide, more than the deck: sizes are in m")
     for k in np.flatnonzero((y[:, -1] - y[:, 0]).min(axis=0) < EDGE_TOLERANCE)[:1]:
         raise ValueError(f"{part.name} has no width left at u = {u[k]:.3g}: the girders overlap")
     is_fixed_to_slab = part.role == "edge beam" or (top <= deck.parts.soffit(u, top_y) + 1e-6).all()
@@ -168,6 +207,8 @@ def _require_room_for_walls(deck: Deck) -> None:
         start, end = wall.extent
         if not any(low - 1e-6 <= start and end <= high + 1e-6 for low, high in deck.parts.lengths):
             raise ValueError(f"{wall.name} is thicker than its length of deck is long")
+        if end - start > THICKEST * np.hypot(1, deck.lean(start)):
+            raise ValueError(f"{wall.name} is over {THICKEST} m thick: sizes are in m")
         # The webs have height at its two sides, so it can lose its own only where a slab bends.
         left, right = (deck.parts.girders[k].y for k in wall.girders)
         if len(y := kinks[(left < kinks) & (kinks < right)]):
@@ -186,7 +227,8 @@ def _require_standing(deck: Deck) -> None:
     masses, y = section.mass.reshape(u.shape), section.middle.reshape(u.shape)
     middles = deck.on_ground(np.stack([deck.x_of(u, y), y], axis=-1))
     for (start, end), mass, centres in zip(deck.parts.lengths, masses, middles, strict=True):
-        bearings = deck.plates[[seat.extent == (start, end) for seat in deck.seats]]
+        own = [k for k, seat in enumerate(deck.seats) if seat.extent == (start, end)]
+        bearings = deck.plates[own]
         offsets = deck.on_ground(bearings) - np.average(centres, 0, mass)
         angles = np.sort(np.arctan2(*offsets.T))
         if len(bearings) < 3 or np.diff(angles, append=angles[0] + 2 * np.pi).max() > np.pi - 1e-3:
@@ -194,6 +236,13 @@ def _require_standing(deck: Deck) -> None:
                 f"the deck from u = {max(start, 0):g} to {min(end, deck.length):g} can tip: "
                 "its centre of gravity does not lie between its bearings"
             )
+        share = GRAVITY * mass.mean() * (end - start) / len(own)
+        for bearing in (deck.seats[k].bearing for k in own):
+            if (stiffness := bearing.vertical_stiffness or np.inf) < max(share / SOFTEST, SLIDING):
+                raise ValueError(
+                    f"{_name(bearing)} would sink {share / stiffness:.3g} m under the deck's own "
+                    "weight: its vertical_stiffness is in N/m, and 1 kN/mm is 1e6"
+                )
 
 
 def _require_seated(deck: Deck) -> None:

@@ -121,7 +121,10 @@ class Parts:
         u = self._deck.stations
         heights = Dimension(girder.depth)(u, girder.y) - self.soffit(u, girder.y)
         if np.ptp(heights) > 1e-3 or heights.min() <= 0:
-            raise ValueError(f"girder {girder.id}: a section needs one depth, below the slab")
+            raise ValueError(
+                f"girder {girder.id}: a section needs one depth, below the slab, which is "
+                f"{self.soffit(u, girder.y).max():g} thick there; sizes are in m"
+            )
         return by_dimensions(girder, float(heights.mean()))
 
     def _edge_beam(self, beam: EdgeBeam) -> Part:

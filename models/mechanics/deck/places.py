@@ -13,7 +13,7 @@ from models.description.quantities import Quantity, place_of
 from models.description.segments import Segment
 from models.description.sensors import Sensor
 from models.errors import ModelError
-from models.mechanics.deck.locating import INSIDE, REACH, locate, nearest, on_plan, underside
+from models.mechanics.deck.locating import INSIDE, REACH, locate, nearest, on_plan, require_room, underside
 from models.mechanics.deck.section import section_at
 from models.mechanics.geometry import CrossSection, Outline, Sites
 from models.mechanics.places import ACROSS, between, rows_in, site_stations, survey_grid
@@ -26,6 +26,7 @@ NEAR = 0.05
 OF_WEBS: tuple[Quantity, ...] = ("stress_xz", "stress_z", "strain_z")
 """They say nothing on the underside, which is a free surface."""
 MARGIN = 0.1  # Of a web's height. By judgement: clear of where the flanges spread its shear.
+SURFACING = 0.2  # m. A thermometer may be in surfacing that the description leaves out.
 
 
 def lines(deck: Deck, count: int = ACROSS) -> Array:
@@ -169,6 +170,10 @@ def require_sensor(deck: Deck, sensor: Sensor) -> None:
     if sensor.measures == "temperature":
         if sensor.z is not None and sensor.z > (deepest := deck.section.depth.max()) + REACH:
             raise ModelError(f"z = {sensor.z:g} is below the deck, which is {deepest:g} m deep")
+        kerbs = (each for each in deck.parts.every if each.role == "edge beam")
+        tops = (each.place(deck.stations, 0.5, 0)[1].min() - REACH for each in kerbs)
+        if sensor.z is not None and sensor.z < -SURFACING and all(sensor.z < top for top in tops):
+            raise ModelError(f"z = {sensor.z:g} is above the deck: z runs down from the road, in m")
         return
     require_quantity(
         deck, sensor.reads if sensor.senses_load else "deflection", sensor.point, sensor.depth
@@ -179,11 +184,8 @@ def require_sensor(deck: Deck, sensor: Sensor) -> None:
             raise ModelError(
                 f"its run crosses the joint at u = {u:g}: end it there, and begin another"
             )
-    elif sensor.gauge_length and sensor.reads == "strain_x" and not sensor.angle:
-        ends = deck.to_uy(sensor.point)[0] + np.array([-0.5, 0.5]) * sensor.gauge_length
-        limits = np.array([*deck.extent, *deck.parts.joints])
-        for u in limits[(ends[0] + REACH < limits) & (limits < ends[1] - REACH)]:
-            raise ModelError(f"its gauge_length reaches over the deck's end or joint at u = {u:g}")
+    elif sensor.gauge_length:
+        require_room(deck, sensor)
 
 
 def survey(deck: Deck, quantity: Quantity) -> Array:
@@ -235,7 +237,12 @@ def narrowed(deck: Deck, zone: Zone) -> Zone:
         return zone
     index = _girder(deck, zone.girder)
     y = [part.reach(deck.stations) for part in deck.parts.every if part.girders == (index,)]
-    return zone.model_copy(update={"y": (float(np.min(y)), float(np.max(y)))})
+    low, high = float(np.min(y)), float(np.max(y))
+    if zone.y[0] > high or zone.y[1] < low:
+        raise ModelError(
+            f"its y misses girder {zone.girder}, which is from y = {low:g} to {high:g}: leave y out"
+        )
+    return zone.model_copy(update={"y": (low, high)})
 
 
 def _level(deck: Deck, sensor: Sensor) -> float:
