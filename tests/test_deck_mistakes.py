@@ -7,6 +7,7 @@ import pytest
 from pydantic import ValidationError
 
 from models.mechanics.deck.locating import locate
+from models.mechanics.deck.section import section_at
 from models.structure import Structure
 from tests.decks import beam, deck, plate_girder, twin
 from tests.references import plate
@@ -17,6 +18,7 @@ GAUGE = {"id": "E1", "quantity": "strain", "unit": "microstrain", "x": 10, "y": 
 CHECK = {"capacity": 1e6, "permanent": 0, "factors": FACTORS}
 SECTION = {"area": 0.38, "second_moment": 0.0286, "centroid": 0.475, "torsion_constant": 0.015}
 SOFT = [{"line": 1, "y": 5, "size": 0.4, "vertical_stiffness": 2000}]
+AASHTO = {"area": 0.509, "second_moment": 0.1085, "centroid": 0.628, "torsion_constant": 0.0137}
 THERMOMETER = GAUGE | {"quantity": "temperature", "unit": "K"}
 
 
@@ -281,3 +283,43 @@ def test_what_is_unusual_but_real_is_accepted():
     slab = of(thickness={"u": [-10, 40], "value": [0.5, 0.9]})[0]
     model = deck(slab=slab, bearings=bearings, edge_beams=of(y=[0, 0.3], height=1.1))
     Structure(model=model, sensors=[THERMOMETER | {"y": 0.1, "z": -1}])
+
+
+def precast(section, height, places=(1.5, 4.5)):
+    own = {"web": None, "depth": 0.25 + height, "section": section}
+    return deck(girders=[beam(name, y, **own) for name, y in zip("ABCDEF", places, strict=False)])
+
+
+@pytest.mark.parametrize("second_moment", [0.0331, 0.0333, 0.0334])
+def test_a_rectangle_may_be_given_by_rounded_properties(second_moment):
+    section = {"area": 0.4, "centroid": 0.5, "torsion_constant": 0.016}
+    given = Structure(model=precast(section | {"second_moment": second_moment}, 1)).deck
+    drawn = Structure(model=deck(girders=[each | {"depth": 1.25} for each in PAIR])).deck
+    rigidities = (section_at(each, np.array([10])).bending.sum() for each in (given, drawn))
+    assert next(rigidities) == pytest.approx(next(rigidities), rel=0.003)
+
+
+def test_precast_beams_may_lie_side_by_side():
+    section = {"area": 0.355, "second_moment": 0.0358, "centroid": 0.357}
+    Structure(model=precast(section | {"torsion_constant": 0.0047}, 0.96, np.arange(6) + 0.5))
+
+
+@pytest.mark.parametrize("place", [{"y": 1.82}, {"y": 1.2}, {"y": 1.6015, "z": 0.9}])
+def test_a_gauge_on_a_precast_beam_is_never_placed_by_guesswork(place):
+    with pytest.raises(ValidationError, match=r"girder A is given by a section.* y = 1.5, with"):
+        Structure(model=precast(AASHTO, 1.372), sensors=[GAUGE | place])
+
+
+@pytest.mark.parametrize(
+    ("place", "role"),
+    [
+        ({"y": 1.6}, "flange"),
+        ({"y": 1.5, "z": 0.9}, "web"),
+        ({"y": 1.82, "z": 0.25}, "slab"),
+        ({"y": 3}, "slab"),
+    ],
+)
+def test_a_gauge_whose_place_is_plain_may_be_at_a_precast_beam(place, role):
+    structure = Structure(model=precast(AASHTO, 1.372), sensors=[GAUGE | place])
+    [index] = locate(structure.deck, structure.sensors[0].point).part
+    assert structure.deck.parts.every[index].role == role

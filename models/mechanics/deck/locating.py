@@ -93,6 +93,22 @@ def on_plan(deck: Deck, points: Array) -> tuple[Array, Array]:
     return u, y
 
 
+def _advice(deck: Deck, index: int) -> str:
+    girder = deck.parts.girders[index]
+    return (
+        f"girder {girder.id} is given by a section, so its true outline is unknown: put a point "
+        f"that is on it at y = {girder.y:g}, with its true z"
+    )
+
+
+def require_plain(deck: Deck, points: Array) -> None:
+    """Off a precast beam's centre line, only `z` can tell its flange from the slab beside it."""
+    for index, (under, clear) in deck.parts.doubtful.items() if points.shape[1] == 2 else ():
+        offsets = abs(points[:, 1] - deck.parts.girders[index].y)
+        if ((under + EDGE_TOLERANCE < offsets) & (offsets <= clear + EDGE_TOLERANCE)).any():
+            raise ModelError(f"it needs a z, even on the slab: {_advice(deck, index)}")
+
+
 def locate(deck: Deck, points: Array) -> Spots:
     """Without `z`, a point is on the underside."""
     u, y = on_plan(deck, points)
@@ -108,6 +124,7 @@ def locate(deck: Deck, points: Array) -> Spots:
         raise ModelError(
             f"point ({points[k, 0]:g}, {y[k]:g}, {z[k]:g}) is in thin air: the nearest part is "
             f"{part.name}, at y = {near_y:.3f}, z = {near_z:.3f}"
+            + "".join(f"; {_advice(deck, k)}" for k in part.girders if k in deck.parts.doubtful)
         )
     return spots
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from models.arrays import Array, Tensor
 from models.mechanics.deck.members import BottomSlab, EdgeBeam, Girder, Stations
-from models.mechanics.deck.precast import by_dimensions
+from models.mechanics.deck.precast import WIDEST, by_dimensions
 from models.mechanics.deck.profiles import Dimension
 
 if TYPE_CHECKING:
@@ -125,7 +125,9 @@ class Parts:
                 f"girder {girder.id}: a section needs one depth, below the slab, which is "
                 f"{self.soffit(u, girder.y).max():g} thick there; sizes are in m"
             )
-        return by_dimensions(girder, float(heights.mean()))
+        gaps = [abs(each.y - girder.y) for each in self._deck.girders if each is not girder]
+        room = min(2 * girder.y, 2 * (self._deck.width - girder.y), *gaps)
+        return by_dimensions(girder, float(heights.mean()), room)
 
     def _edge_beam(self, beam: EdgeBeam) -> Part:
         height, name = self._dimension(beam.height), f"the edge beam at y = {beam.y[0]:g}"
@@ -245,6 +247,19 @@ class Parts:
     def continuous(self) -> list[Part]:
         """Those that run the deck's whole length."""
         return [part for part in self.every if part.role != "wall"]
+
+    @cached_property
+    def doubtful(self) -> dict[int, tuple[float, float]]:
+        """By each precast girder: between which distances from its centre line its edge may be."""
+        u, found = np.zeros(1), {}
+        for index, girder in enumerate(sorted(self._deck.girders, key=lambda each: each.y)):
+            if girder.section:
+                own = [part for part in self.every if part.girders == (index,)]
+                widths = {part: float(np.ptp(part.reach(u))) for part in own}
+                height = np.ptp([part.faces(u, girder.y) for part in own])
+                least = min(widths[self.feet[index]], girder.section.area / float(height))
+                found[index] = least / 2, max(WIDEST, *widths.values()) / 2
+        return found
 
     @cached_property
     def steps(self) -> Array:

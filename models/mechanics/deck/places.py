@@ -13,7 +13,7 @@ from models.description.quantities import Quantity, place_of
 from models.description.segments import Segment
 from models.description.sensors import Sensor
 from models.errors import ModelError
-from models.mechanics.deck.locating import INSIDE, REACH, locate, nearest, on_plan, require_room, underside
+from models.mechanics.deck.locating import INSIDE, REACH, locate, nearest, on_plan, require_plain, require_room, underside
 from models.mechanics.deck.section import section_at
 from models.mechanics.geometry import CrossSection, Outline, Sites
 from models.mechanics.places import ACROSS, between, rows_in, site_stations, survey_grid
@@ -178,6 +178,10 @@ def require_sensor(deck: Deck, sensor: Sensor) -> None:
     require_quantity(
         deck, sensor.reads if sensor.senses_load else "deflection", sensor.point, sensor.depth
     )
+    if sensor.measures == "strain":
+        require_plain(
+            deck, sensor.places(sensor.size) if isinstance(sensor, Segment) else sensor.point
+        )
     if isinstance(sensor, Segment):
         along = locate(deck, sensor.places(sensor.size)).u
         for u in (each for each in deck.parts.joints if along.min() < each < along.max()):
