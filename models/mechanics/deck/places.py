@@ -175,9 +175,8 @@ def require_sensor(deck: Deck, sensor: Sensor) -> None:
         if sensor.z is not None and sensor.z < -SURFACING and all(sensor.z < top for top in tops):
             raise ModelError(f"z = {sensor.z:g} is above the deck: z runs down from the road, in m")
         return
-    require_quantity(
-        deck, sensor.reads if sensor.senses_load else "deflection", sensor.point, sensor.depth
-    )
+    quantity = sensor.reads if sensor.senses_load else "deflection"
+    deck.require_quantity(quantity, sensor.point, sensor.depth)
     if sensor.measures == "strain":
         require_plain(
             deck, sensor.places(sensor.size) if isinstance(sensor, Segment) else sensor.point
