@@ -1,11 +1,15 @@
 """What is wrong with a deck's description is named."""
 
+import asyncio
+import json
+import threading
 import time
 
 import numpy as np
 import pytest
 from pydantic import ValidationError
 
+from app.access import documents
 from models.mechanics.deck.locating import locate
 from models.mechanics.deck.section import section_at
 from models.structure import Structure
@@ -323,3 +327,17 @@ def test_a_gauge_whose_place_is_plain_may_be_at_a_precast_beam(place, role):
     structure = Structure(model=precast(AASHTO, 1.372), sensors=[GAUGE | place])
     [index] = locate(structure.deck, structure.sensors[0].point).part
     assert structure.deck.parts.every[index].role == role
+
+
+def test_a_short_description_of_a_deck_is_validated_away_from_the_loop():
+    threads = []
+
+    async def app(*_):
+        threads.append(threading.current_thread())
+
+    async def receive():
+        return {"type": "http.request", "body": json.dumps({"model": deck()}).encode()}
+
+    asyncio.run(documents.answer(app, 100, {"type": "http", "method": "PUT"}, receive, None))
+    [thread] = threads
+    assert thread is not threading.current_thread()

@@ -80,8 +80,8 @@ async def answer(app: ASGIApp, most: int, scope: Scope, receive: Receive, send: 
             _screen(body)
         await app(scope, replay, deliver)
 
-    # A description is PUT, and a short one of a large deck can take a second to validate.
-    if scope["method"] != "PUT" and len(body) <= _QUICK_BYTES and items <= _QUICK_ITEMS:
+    # A deck's description can be short, and yet take a second to validate.
+    if len(body) <= _QUICK_BYTES and items <= _QUICK_ITEMS and b'"deck"' not in body:
         await handle(send)
     else:
         await run_in_threadpool(lambda: asyncio.run(handle(keep)))
