@@ -26,7 +26,7 @@ export function crossSection({ path, structure }, where) {
         svg("polyline.lane", { points: [y0, y1].map((y) => toPixels([y, axis])) }),
         Object.entries(sensors).map(([id, place]) =>
           marker(kinds[id] ?? "strain", "", toPixels(place), id) ?? svg("circle.sensor.unused", { r: 3, transform: `translate(${toPixels(place)})` }, svg("title", id))))),
-      h("p.small.muted", `To scale, with y = 0 on the left. The dashed line is the neutral axis, ${axis.toFixed(2)} m below the road.`),
+      h("p.small.muted", `To scale, with y = 0 on the left. The dashed line is the neutral axis of the parts acting as one, ${axis.toFixed(2)} m below the road.`),
     ];
   });
 }

@@ -13,8 +13,9 @@ from models.description.damage import Zone
 from models.description.loads import Load
 from models.description.quantities import Quantity, place_of
 from models.description.sensors import Sensor
-from models.mechanics.deck import mistakes, places
+from models.mechanics.deck import mistakes, mounting, places
 from models.mechanics.deck.bearings import Seat, seats_of
+from models.mechanics.deck.locating import require_plain
 from models.mechanics.deck.members import Bearing, BottomSlab, CrossBeams, EdgeBeam, Girder, Slab
 from models.mechanics.deck.parts import Parts
 from models.mechanics.deck.section import Section, section_at
@@ -161,11 +162,13 @@ class Deck(Superstructure):
             # Wherever it is on the plan it has an underside, and a check has thousands of points.
             places.require_kind(self, quantity, depth)
             self.to_uy(points)
+            if len(points) == 1 and quantity.startswith(("strain", "stress")):  # Placed by hand.
+                require_plain(self, points)
         else:
             places.require_quantity(self, quantity, points, depth)
 
     def require_sensor(self, sensor: Sensor) -> None:
-        places.require_sensor(self, sensor)
+        mounting.require_sensor(self, sensor)
 
     def is_on_members(self, quantity: Quantity) -> bool:
         is_along = bool(self.girders) and quantity in ("strain_x", "stress_x")
@@ -191,13 +194,13 @@ class Deck(Superstructure):
         return places.narrowed(self, zone)
 
     def cross_section(self, u: float, sensors: Sequence[Sensor]) -> CrossSection:
-        return places.cross_section(self, u, sensors)
+        return mounting.cross_section(self, u, sensors)
 
     def lever(self, gauge: Sensor) -> float:
-        return places.lever(self, gauge)
+        return mounting.lever(self, gauge)
 
     def sensor_sites(self, tracks: Array, existing: Sequence[Sensor]) -> list[Sites]:
-        return places.sensor_sites(self, tracks)
+        return mounting.sensor_sites(self, tracks)
 
     def peak_caveats(self, quantity: Quantity, point: Array, load: Load | None) -> list[str]:
         return places.peak_caveats(self, quantity, point)

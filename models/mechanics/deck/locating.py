@@ -1,6 +1,5 @@
 """Which part of a deck a point is in, and where in it."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -9,7 +8,6 @@ import numpy as np
 
 from models.arrays import Array
 from models.description.base import EDGE_TOLERANCE
-from models.description.sensors import Sensor
 from models.errors import ModelError
 from models.mechanics.deck.parts import Part
 
@@ -127,42 +125,3 @@ def locate(deck: Deck, points: Array) -> Spots:
             + "".join(f"; {_advice(deck, k)}" for k in part.girders if k in deck.parts.doubtful)
         )
     return spots
-
-
-def _half(deck: Deck, gauge: Sensor, part: Part, u: float, is_underneath: bool) -> Array:
-    """(x, y, z) from its middle to one end. On a web, `y` is only that out of its plane."""
-    angle = math.radians(90 if gauge.direction == "y" else gauge.angle)
-    first, second, down = np.eye(3)
-    if gauge.angle and part.role == "wall":
-        lean = float(deck.lean(u))
-        first, normal = np.array([[lean, 1, 0], [-1, lean, 0]]) / math.hypot(1, lean)
-        second = normal * math.copysign(1, lean) if is_underneath else down
-    elif gauge.angle and part.role == "web" and not is_underneath:
-        second = down * math.cos(math.radians(deck.parts.girders[part.girders[0]].inclination))
-    direction = math.cos(angle) * first + math.sin(angle) * second
-    return np.asarray(direction.round(9) * (gauge.gauge_length or 0) / 2)
-
-
-def require_room(deck: Deck, gauge: Sensor) -> None:
-    """Its length must lie in the part that its middle is on. It follows a face that slopes."""
-    spot = locate(deck, gauge.point)
-    part, middle = deck.parts.every[spot.part[0]], spot.u[0]
-    y, z = part.place(middle, spot.s[0], spot.t[0])
-    top, bottom = part.faces(middle, y)
-    dx, dy, dz = np.outer(_half(deck, gauge, part, middle, bool(bottom - z <= REACH)), [-1, 1])
-    x = deck.x_of(middle, y) + dx / (1 - deck.curvature * (y - deck.width / 2))
-    u = deck.u_of(np.column_stack([x, y + dy]))
-    for limit in (*deck.extent, *deck.parts.joints):
-        if u.min() + REACH < limit < u.max() - REACH:
-            raise ModelError(
-                f"its gauge_length reaches over the deck's end or joint at u = {limit + 0:g}"
-            )
-    follows = min(z - top, bottom - z) <= REACH or part.role in ("flange", "bottom slab")
-    ranges = [
-        (u, part.extent, True),
-        (y + dy, part.sides(u, z), dy.any()),
-        (z + dz, part.faces(u, y + dy), dz.any() or not follows),
-    ]
-    for ends, (low, high), counts in ranges:
-        if counts and (excess := np.maximum(low - ends, ends - high).max()) > REACH:
-            raise ModelError(f"its gauge_length reaches {excess:.3g} m out of {part.name}")

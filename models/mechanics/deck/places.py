@@ -1,7 +1,5 @@
 """Where on a deck each quantity exists, and the points at which it is looked at."""
 
-import math
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,13 +8,16 @@ from models.arrays import Array
 from models.description.base import EDGE_TOLERANCE, Rectangle
 from models.description.damage import Zone
 from models.description.quantities import Quantity, place_of
-from models.description.segments import Segment
-from models.description.sensors import Sensor
 from models.errors import ModelError
-from models.mechanics.deck.locating import INSIDE, REACH, locate, nearest, on_plan, require_plain, require_room, underside
+from models.mechanics.deck.locating import (
+    INSIDE,
+    REACH,
+    locate,
+    nearest,
+    on_plan,
+)
 from models.mechanics.deck.section import section_at
-from models.mechanics.geometry import CrossSection, Outline, Sites
-from models.mechanics.places import ACROSS, between, rows_in, site_stations, survey_grid
+from models.mechanics.places import ACROSS, between, rows_in, survey_grid
 
 if TYPE_CHECKING:
     from models.mechanics.deck.description import Deck
@@ -26,7 +27,6 @@ NEAR = 0.05
 OF_WEBS: tuple[Quantity, ...] = ("stress_xz", "stress_z", "strain_z")
 """They say nothing on the underside, which is a free surface."""
 MARGIN = 0.1  # Of a web's height. By judgement: clear of where the flanges spread its shear.
-SURFACING = 0.2  # m. A thermometer may be in surfacing that the description leaves out.
 
 
 def lines(deck: Deck, count: int = ACROSS) -> Array:
@@ -41,6 +41,10 @@ def _feet(deck: Deck, u: Array) -> Array:
 def _points(deck: Deck, u: Array, y: Array) -> Array:
     """From `y` [`u`, line]."""
     return np.column_stack([deck.x_of(u[:, None], y).ravel(), y.ravel()])
+
+
+def under_girders(deck: Deck, u: Array) -> Array:
+    return _points(deck, u, _feet(deck, u))
 
 
 def _in_web(deck: Deck, index: int, u: Array, z: float | None) -> Array:
@@ -107,7 +111,7 @@ def girders_at(deck: Deck, points: Array) -> Array:
     """The index of the girder that each point is over or under."""
     (u, y), parts = on_plan(deck, points), deck.parts
     found = np.full(len(u), -1)
-    for part in (each for each in parts.every if len(each.girders) == 1):
+    for part in (each for each in parts.near(u, y) if each and len(each.girders) == 1):
         left, right = part.reach(u)
         found[(left - REACH <= y) & (y <= right + REACH)] = part.girders[0]
     for x, across in points[found < 0, :2][:1]:
@@ -166,31 +170,6 @@ def require_quantity(
             deck.to_uy(points)
 
 
-def require_sensor(deck: Deck, sensor: Sensor) -> None:
-    if sensor.measures == "temperature":
-        if sensor.z is not None and sensor.z > (deepest := deck.section.depth.max()) + REACH:
-            raise ModelError(f"z = {sensor.z:g} is below the deck, which is {deepest:g} m deep")
-        kerbs = (each for each in deck.parts.every if each.role == "edge beam")
-        tops = (each.place(deck.stations, 0.5, 0)[1].min() - REACH for each in kerbs)
-        if sensor.z is not None and sensor.z < -SURFACING and all(sensor.z < top for top in tops):
-            raise ModelError(f"z = {sensor.z:g} is above the deck: z runs down from the road, in m")
-        return
-    quantity = sensor.reads if sensor.senses_load else "deflection"
-    deck.require_quantity(quantity, sensor.point, sensor.depth)
-    if sensor.measures == "strain":
-        require_plain(
-            deck, sensor.places(sensor.size) if isinstance(sensor, Segment) else sensor.point
-        )
-    if isinstance(sensor, Segment):
-        along = locate(deck, sensor.places(sensor.size)).u
-        for u in (each for each in deck.parts.joints if along.min() < each < along.max()):
-            raise ModelError(
-                f"its run crosses the joint at u = {u:g}: end it there, and begin another"
-            )
-    elif sensor.gauge_length:
-        require_room(deck, sensor)
-
-
 def survey(deck: Deck, quantity: Quantity) -> Array:
     """Strains and stresses are where they are largest: under the girders, or in their webs."""
     require_kind(deck, quantity)
@@ -246,59 +225,6 @@ def narrowed(deck: Deck, zone: Zone) -> Zone:
             f"its y misses girder {zone.girder}, which is from y = {low:g} to {high:g}: leave y out"
         )
     return zone.model_copy(update={"y": (low, high)})
-
-
-def _level(deck: Deck, sensor: Sensor) -> float:
-    if sensor.z is not None or sensor.face == "top":
-        return sensor.z or 0
-    return float(underside(deck.parts.every, deck.u_of(sensor.point), sensor.point[:, 1])[0])
-
-
-def lever(deck: Deck, gauge: Sensor) -> float:
-    if gauge.quantity != "strain":
-        return math.inf
-    axis = np.interp(deck.u_of(gauge.point)[0], deck.stations, deck.section.neutral_axis)
-    return float(_level(deck, gauge) - axis) * (gauge.reads == "strain_x" and not gauge.angle)
-
-
-def cross_section(deck: Deck, u: float, sensors: Sequence[Sensor]) -> CrossSection:
-    [u], parts = on_plan(deck, deck.to_xy(np.array([u]), np.zeros(1)))[0], []
-    for part in (each for each in deck.parts.every if each.extent[0] <= u <= each.extent[1]):
-        left, right = part.place(u, np.array([0, 1]), 0)[0]
-        kinks = (np.concatenate(deck.parts.kinks("y")) - left) / (right - left)
-        s = np.union1d([0, 1], kinks.clip(0, 1))
-        corners = np.transpose(part.place(u, np.append(s, s[::-1]), np.repeat([0, 1], len(s))))
-        parts.append(Outline(name=part.name, material=part.material, corners=corners.tolist()))
-
-    def reach(sensor: Sensor) -> float:
-        return (sensor.gauge_length or 0) / 2 if isinstance(sensor, Segment) else deck.height
-
-    placed = (each for each in sensors if each.measures and each.y is not None)
-    near = (each for each in placed if abs(deck.u_of(each.point)[0] - u) <= reach(each))
-    return CrossSection(
-        parts=parts,
-        neutral_axis=section_at(deck, np.array([u])).neutral_axis[0],
-        sensors={each.id: (each.y or 0, _level(deck, each)) for each in near},
-    )
-
-
-def sensor_sites(deck: Deck, tracks: Array) -> list[Sites]:
-    """On the underside, which is where a gauge without `z` is."""
-
-    def on(u: Array, y: Array) -> Array:
-        return _points(deck, u, _feet(deck, u)) if deck.girders else deck.to_xy(u, y)
-
-    u, few = site_stations(deck), lines(deck, 5)
-    y = np.union1d(few, tracks.clip(few[0], few[-1])) if len(tracks) else lines(deck, 13)
-    girders = np.array([girder.y for girder in deck.parts.girders])
-    bays = (girders[1:] + girders[:-1]) / 2 if len(girders) > 1 else y
-    return [
-        Sites("strain", on(u, y), {"direction": "x"}),
-        Sites("strain", deck.to_xy(u[::2], bays), {"direction": "y"}),
-        Sites("deflection", on(u[::2], y), {}),
-        *(Sites("tilt", on(u[::2], few), {"direction": each}) for each in "xy"),
-        Sites("acceleration", on(site_stations(deck, 13), few), {}),
-    ]
 
 
 def peak_caveats(deck: Deck, quantity: Quantity, point: Array) -> list[str]:
