@@ -34,22 +34,26 @@ def _members(pairs: list[tuple[str, object]]) -> dict[str, object]:
     return members
 
 
-def _is_shallow(document: object) -> bool:
+def _is_shallow(document: object, containers: int) -> bool:
+    """It has so many lists and objects at most, so the last level's items need not be looked at."""
     level: list[Any] = [document]
-    for _ in range(MAX_DEPTH + 1):
-        kinds = {*map(type, level)}
-        if kinds.isdisjoint((list, dict)):
-            return True
-        if kinds != {list}:  # A level of lists alone, such as points, needs no loop in Python.
+    for _ in range(MAX_DEPTH):
+        if {*map(type, level)} != {
+            list
+        }:  # A level of lists alone, such as points, needs no loop in Python.
             level = [e.values() if type(e) is dict else e for e in level if type(e) in (list, dict)]
+        containers -= len(level)
+        if not (level and containers):
+            return True
         level = [*chain.from_iterable(level)]
-    return False
+    return {*map(type, level)}.isdisjoint((list, dict))
 
 
 def _screen(body: bytes) -> None:
     try:
         with suppress(RecursionError):
-            if _is_shallow(json.loads(body, object_pairs_hook=_members, parse_float=str)):
+            document = json.loads(body, object_pairs_hook=_members, parse_float=str)
+            if _is_shallow(document, body.count(b"[") + body.count(b"{")):
                 return
     except ValueError:
         return  # The route says where the fault is.

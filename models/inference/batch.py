@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from models.arrays import Array, slices
-from models.description.quantities import is_force, is_local_force
+from models.description.quantities import Quantity, is_force, is_local_force
 from models.inference.influence import Influence
 from models.inference.instants import Instants
 from models.inference.load_model import SHARED_GAIN, Coefficients, GradientError, LoadModel
@@ -125,10 +125,29 @@ class Batch:
         return np.asarray(self._weather[4] > 0)
 
     @cached_property
-    def _as_gradient(self) -> Array:
-        """[thermal level]: the gradient that each looks like to the gauges."""
-        gradient, curved = self.model.readings[:, :1], self.model.gauges.warmth[:, 1:]
-        return np.ravel(np.linalg.pinv(gradient) @ curved)
+    def _warmth_errors(self) -> tuple[Array, Array]:
+        """[(mean, profile, unmeasured profile), warm shape, instant], K; and the gradient that the
+        gauges take the last for, if that is left to them."""
+        _, _, _, mean_std, is_unknown = self._weather
+        errors = np.zeros((3, *self._profile.shape), np.float32)
+        errors[0, 0] = np.where(mean_std, mean_std * is_unknown, MEASURED_MEAN)
+        errors[1], errors[2, 1:] = PROFILE_ERROR * self._profile, self._unmeasured
+        gradient, curved = self.model.readings[:, 0], self.model.gauges.warmth[:, 1:]
+        seen = gradient @ curved / (gradient @ gradient or 1)
+        return errors, (seen @ self._unmeasured * is_unknown).astype(np.float32)
+
+    def _of_warmth(
+        self, quantity: Quantity, gradient: Array, warm: Array, at: Array | slice
+    ) -> Array:
+        """The variance [case] of a deck's quantity, from its rows for these shapes."""
+        (errors, seen), is_local = self._warmth_errors, is_local_force(quantity)
+        errors = errors[: 2 + is_local, :, at]
+        if len(self) == 1:
+            effects = errors[..., 0] @ warm.T
+        else:
+            effects = np.einsum("nk,ckn->cn", warm, errors)
+        effects[2:] -= gradient * seen[at]
+        return np.asarray(np.square(effects).sum(axis=0))
 
     def _gathered(self, of: Callable[[Coefficients], Array], *shape: int) -> Array:
         """[…, instant]. A later piece overrules an earlier one."""
@@ -188,22 +207,14 @@ class Batch:
         rows, remainder = influence.linearised(parts, points)
         rows, warm = rows[:, : self._uncertain], rows[:, self._uncertain :]
         at = ALL if instants is None else instants
-        softening, _, _, mean_std, is_unknown = self._weather[:, at]
+        softening, _, _, mean_std, _ = self._weather[:, at]
         variance = np.empty(parts.shape[1])
         for cases, _, posterior in self._by_piece(instants):
             own = cases if len(rows) > 1 else ALL
             posterior = posterior.of_forces if for_forces else posterior
             variance[cases] = posterior.variance(rows[own], remainder[own])
         if warm.size:
-            variance += (warm[:, 0] * np.where(mean_std, mean_std * is_unknown, MEASURED_MEAN)) ** 2
-            used = len(self._profile) if self._profile[1:].any() else 1
-            errors = PROFILE_ERROR * self._profile[:used, at]
-            variance += np.einsum("...k,k...->...", warm[:, :used], errors) ** 2
-            if is_local_force(influence.quantity) and self._unmeasured.any():
-                curved = self._unmeasured[:, at]
-                # The gauges take a part of it for a gradient, if that is left to them.
-                seen = rows[:, 0] * is_unknown * (self._as_gradient @ curved)
-                variance += (np.einsum("...k,k...->...", warm[:, 1:], curved) - seen) ** 2
+            variance += self._of_warmth(influence.quantity, rows[:, 0], warm, at)
         if for_forces:
             variance *= softening**2
         shared = self.model.force_error(mean_std) if for_forces else SHARED_GAIN
