@@ -13,7 +13,6 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 from threading import Event
-from typing import get_args
 
 import numpy as np
 
@@ -21,7 +20,6 @@ from app.access.documents import MAX_NAME
 from app.cli.client import Client
 from benchmarks import logs
 from benchmarks.harness import chosen, installation, peak_memory, report, timed
-from models.description.quantities import Quantity
 from models.structure import MAX_EVENTS, Structure
 from models.times import SECOND, to_text
 from tests import streams
@@ -99,7 +97,7 @@ def under_long_names(most):
     return {"sensor_history": {name: [{}] * MAX_EVENTS for name in names}}
 
 
-EVERY = [each for each in get_args(Quantity) if not each.startswith(("girder", "reaction"))]
+EVERY = [each for each in Structure(**DECK).deck.quantities if each != "reaction"]
 EVERYTHING = {"quantities": (3 * EVERY)[:50], "depth": 0.5}
 COMBINED = [each for each in EVERY if each.startswith("wood")] + ["section_shear"]
 FIELD, ENVELOPE, LOADS = (f"POST {OWN}/{name}" for name in ("field", "envelope", "loads"))

@@ -38,9 +38,8 @@ def _is_shallow(document: object, containers: int) -> bool:
     """It has so many lists and objects at most, so the last level's items need not be looked at."""
     level: list[Any] = [document]
     for _ in range(MAX_DEPTH):
-        if {*map(type, level)} != {
-            list
-        }:  # A level of lists alone, such as points, needs no loop in Python.
+        # A level of lists alone, such as points, needs no loop in Python.
+        if {*map(type, level)} != {list}:
             level = [e.values() if type(e) is dict else e for e in level if type(e) in (list, dict)]
         containers -= len(level)
         if not (level and containers):
