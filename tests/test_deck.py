@@ -166,6 +166,17 @@ def test_at_a_support_the_girders_shear_is_that_just_clear_of_it(order):
     assert at == pytest.approx(clear, rel=0.02)
 
 
+def test_a_shear_warns_wherever_its_cut_was_moved():
+    """The cross beam is far thicker than the bearings are long."""
+    walls = [{"u": [15], "thickness": 2, "material": "concrete"}]
+    own = solid(twin() | {"spans": [15, 15], "cross_beams": walls}, 2)
+    points = np.array([[7, 1], [14.1, 1], [14.5, 1], [15.9, 1], [22, 1]])
+    shears = seen(own, own.respond([Load(pressure=1e3)]), "girder_shear", *points)
+    assert shears[1] == shears[2]
+    warned = [bool(own.peak_caveats("girder_shear", point, None)) for point in points]
+    assert warned == [False, True, True, True, False]
+
+
 @pytest.mark.parametrize("length", [0.1, 0.5])
 def test_a_short_zone_has_elements_of_its_own(composite, length):
     zone = composite.deck.narrowed(Zone(x=(4.1, 4.1 + length), girder="A"))

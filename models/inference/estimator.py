@@ -57,7 +57,7 @@ class Estimator(UnknownLoad):
         super().__init__(model, structure)
         self.effects, self._structure, gauges = model.effects, structure, self.gauges
         self._known = lru_cache(4)(lambda load, heat: KnownLoad(model, gauges, load, heat))
-        self._caveats, self._mechanics = self.deck.caveats(), model.fine
+        self._caveats, self._fine, self._coarse = self.deck.caveats(), model.fine, model.coarse
 
     def batches(self, instants: Instants) -> Iterator[Batch]:
         """Those under unknown loads, and then one for each instant with a stored load."""
@@ -149,7 +149,8 @@ class Estimator(UnknownLoad):
 
     def caveats(self, quantity: Quantity, point: Array, load: Load | None = None) -> list[str]:
         """What the theory cannot answer for in a peak at this point."""
-        found, deck = self.deck.peak_caveats(quantity, point, load), self.deck
+        answering = self._coarse if load is None else self._fine
+        found, deck = answering.peak_caveats(quantity, point, load), self.deck
         if load is not None or isinstance(self._structure.load, UniformLoad):
             return found
         if quantity.endswith("reaction") or (
@@ -165,7 +166,7 @@ class Estimator(UnknownLoad):
     def uplift(self, quantity: Quantity, points: Array, value: Array, std: Array) -> list[str]:
         """The bearings that these reactions may lift."""
         is_reaction = quantity == "bearing_reaction"
-        return self._mechanics.uplift(points, value - 2 * std) if is_reaction else []
+        return self._fine.uplift(points, value - 2 * std) if is_reaction else []
 
     def influence(self, quantity: Quantity, points: Array, depth: float | None = None) -> Influence:
         """Under an unknown load."""

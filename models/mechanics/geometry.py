@@ -26,6 +26,11 @@ Skew = Annotated[float, Field(ge=-60, le=60)]
 STATIONS = 60  # Along the whole deck in a survey. By judgement: missed peaks against time.
 
 
+def at_depth(points: Array, z: Array | float | None) -> Array:
+    """Points on the plan, with `z` if there is one."""
+    return points if z is None else np.insert(points, 2, z, axis=1)
+
+
 class Sites(NamedTuple):
     """Places at which sensors of one sort could be installed."""
 
@@ -148,20 +153,18 @@ class Superstructure(Geometry):
         girder: float | str | None = None,
     ) -> Array:
         """What stands at `z` for these points on the plan, which cover a region or a girder."""
-        return points if z is None else np.insert(points, 2, z, axis=1)
+        return at_depth(points, z)
 
     def grid(self, quantities: Sequence[Quantity], nx: int, ny: int, z: float | None) -> Array:
         """Points [along, across, coordinate] for a picture or a table. A list has one across."""
         points = self.to_xy(np.linspace(0, self.length, nx), np.linspace(0, self.width, ny))
-        rarest = ("bearing", "support line", "girder", "point")
-        for place in rarest[: 3 + (z is None)]:
-            for quantity in (
-                q for q in quantities if place_of(q) == place and self.is_on_members(q)
-            ):
-                points = self.survey(quantity)
-                nx = len(points) if place in rarest[:2] else len(self.stations)
-                points = points if z is None else np.insert(points, 2, z, axis=1)
-                return points.reshape(nx, -1, points.shape[1])
+        rarest = ("bearing", "support line", "girder", "point")[: 3 + (z is None)]
+        special = [q for q in quantities if place_of(q) in rarest and self.is_on_members(q)]
+        if special:
+            quantity = min(special, key=lambda each: rarest.index(place_of(each)))
+            points = at_depth(self.survey(quantity), z)
+            nx = len(points) if place_of(quantity) in rarest[:2] else len(self.stations)
+            return points.reshape(nx, -1, points.shape[1])
         local = min(quantities, key=lambda each: place_of(each) != "point")
         found = points if z is None else self.at_level(local, points, z)
         is_regular = np.array_equal(found[:, :2], points)

@@ -127,6 +127,10 @@ class LinearStructure(ABC):
         """States under 1 K of each of the deck's `warm_shapes`."""
         return np.empty((self.size, 0))
 
+    def peak_caveats(self, quantity: Quantity, point: Array, load: Load | None) -> list[str]:
+        """The deck's, and those of the way in which it was discretised."""
+        return self.deck.peak_caveats(quantity, point, load)
+
     def uplift(self, points: Array, lowest: Array) -> list[str]:
         """Warnings of the bearings at these points that such reactions would lift."""
         return []

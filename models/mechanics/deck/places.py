@@ -17,6 +17,7 @@ from models.mechanics.deck.locating import (
     on_plan,
 )
 from models.mechanics.deck.section import section_at
+from models.mechanics.geometry import at_depth
 from models.mechanics.places import ACROSS, between, rows_in, survey_grid
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ def _in_web(deck: Deck, index: int, u: Array, z: float | None) -> Array:
 
 def _in_slab(deck: Deck, points: Array) -> Array:
     """Halfway through it."""
-    return np.insert(points, 2, deck.parts.soffit(*on_plan(deck, points)) / 2, axis=1)
+    return at_depth(points, deck.parts.soffit(*on_plan(deck, points)) / 2)
 
 
 def _is_solid(deck: Deck, points: Array) -> Array:
@@ -84,7 +85,7 @@ def at_level(
         return points
     if z is None and not deck.girders:
         return _in_slab(deck, points)
-    level = points if z is None else np.insert(points, 2, z, axis=1)
+    level = at_depth(points, z)
     if place_of(quantity) != "point":
         return level
     u, y = deck.to_uy(points)
@@ -230,10 +231,6 @@ def narrowed(deck: Deck, zone: Zone) -> Zone:
 def peak_caveats(deck: Deck, quantity: Quantity, point: Array) -> list[str]:
     if quantity.startswith("shear"):
         return ["the slab's shear beside a wheel or a web is smoothed, by more than std"]
-    if quantity in ("girder_shear", "section_torque"):
-        gap = abs(deck.u_lines[deck.support_lines] - deck.u_of(point)).min()
-        cut = f"{quantity} over a support is that just clear of it, without the load in between"
-        return [cut] if gap <= deck.plates[:, 2].max() / 2 else []
     if not quantity.startswith(("strain", "stress", "moment", "wood")):
         return []
     if quantity in ("stress_xz", "stress_z") and np.isnan(point[2:]).all():

@@ -374,6 +374,14 @@ class SolidDeck(LinearStructure):
         forces[self._at.displacements, 0] = self._solver.elasticity.weight()
         return self._with(self_weight=self.solve(forces)[self._at.reactions][2::3, 0])
 
+    def peak_caveats(self, quantity: Quantity, point: Array, load: Load | None) -> list[str]:
+        if quantity in ("girder_shear", "section_torque"):
+            u = on_plan(self.drawn, point[None])[0]
+            if self._clear_of_supports(u) != u:
+                cut = "over a support is that just clear of it, without the load in between"
+                return [f"{quantity} {cut}"]
+        return super().peak_caveats(quantity, point, load)
+
     def uplift(self, points: Array, lowest: Array) -> list[str]:
         weights = places.seats_at(self.drawn, "bearing_reaction", points) @ self.self_weight
         return [
