@@ -19,6 +19,8 @@ class BodyLimit:
     """Bytes, with room for indentation."""
     items: int | None
     """JSON that is parsed whole costs by its items. None: the route streams its body."""
+    is_slow: bool = False
+    """Even a short one can take a second to validate, as a deck's description does."""
 
     @property
     def refusal(self) -> str:
@@ -30,7 +32,7 @@ class BodyLimit:
 # ones cost, which benchmarks/worst_bodies.py measures.
 SMALL = BodyLimit(64 * KIB, 2000)
 LISTS = BodyLimit(2 * MIB, 20_000)  # For a body that names many structures.
-DESCRIPTIONS = BodyLimit(4 * MIB, 100_000)
+DESCRIPTIONS = BodyLimit(4 * MIB, 100_000, is_slow=True)
 POINTS = BodyLimit(8 * MIB, 200_000)
 DATA = BodyLimit(MAX_BODY, None)
 

@@ -14,6 +14,7 @@ from fastapi.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from app.access.bodies import BodyLimit
 from app.problems import Invalid, TooLarge
 
 MAX_MEMBERS, MAX_DEPTH = 2000, 32  # By judgement: beyond any real body, yet cheap to refuse.
@@ -59,11 +60,15 @@ def _screen(body: bytes) -> None:
     raise Invalid(f"the body is nested too deeply; the limit is {MAX_DEPTH} levels")
 
 
-async def answer(app: ASGIApp, most: int, scope: Scope, receive: Receive, send: Send) -> None:
+async def answer(
+    app: ASGIApp, limit: BodyLimit, scope: Scope, receive: Receive, send: Send
+) -> None:
     """FastAPI parses and validates on its loop, so a long body gets a loop of its own.
 
     Its answer is held back until it is complete. The routes that stream take only short bodies.
     """
+    if (most := limit.items) is None:
+        return await app(scope, receive, send)
     body = b"".join([piece async for piece in Request(scope, receive).stream()])
     # Each name and each value but the outermost follows one of these marks.
     items = len(body) - len(body.translate(None, b",:[{"))
@@ -83,8 +88,7 @@ async def answer(app: ASGIApp, most: int, scope: Scope, receive: Receive, send: 
             _screen(body)
         await app(scope, replay, deliver)
 
-    # A deck's description can be short, and yet take a second to validate.
-    if len(body) <= _QUICK_BYTES and items <= _QUICK_ITEMS and b'"deck"' not in body:
+    if len(body) <= _QUICK_BYTES and items <= _QUICK_ITEMS and not limit.is_slow:
         await handle(send)
     else:
         await run_in_threadpool(lambda: asyncio.run(handle(keep)))

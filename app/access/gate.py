@@ -113,11 +113,8 @@ class Gate:
         body = Body(receive, limit, gzipped=gzipped)
         is_question = is_reading or access.role == "viewer"
         tenure = Tenure(partial(self._key, hashed), scope, body, reply, is_question=is_question)
-        app = (
-            self._app if limit.items is None else partial(documents.answer, self._app, limit.items)
-        )
         try:
-            await app(scope, tenure.receive, tenure.send)
+            await documents.answer(self._app, limit, scope, tenure.receive, tenure.send)
         except Problem as problem:
             await tenure.end(problem)
         except KeyLostError as lost:

@@ -42,7 +42,7 @@ def _influence(estimator: Estimator, of: Check | VirtualSensor) -> tuple[Array, 
         points, depth = estimator.deck.checked(of), None
     else:
         points, depth = of.point, of.depth
-    return points[:, :2], estimator.influence(of.quantity, points, depth).in_single_precision()
+    return points[:, :2], estimator.influence(of.quantity, points, depth)
 
 
 class Watch:

@@ -22,10 +22,11 @@ type Effects = Callable[[Quantity, Array, float | None], tuple[Array, Array]]
 
 @dataclass(frozen=True)
 class Influence:
+    """In single precision, as the shapes' coefficients are."""
+
     quantity: Quantity
     shapes: Array
-    """[part, point, shape], for each of the quantity's linear parts. In single precision, as their
-    coefficients are."""
+    """[part, point, shape], for each of the quantity's linear parts."""
     remainder: Array
     """[part, part, point]: covariance of the shapes left out of the sum."""
 
@@ -41,10 +42,6 @@ class Influence:
         weights = sensitivities(self.quantity, parts)
         left_out = (weights[:, None] * remainder * weights).sum(axis=(0, 1))
         return (weights[..., None] * shapes).sum(axis=0), abs(left_out)
-
-    def in_single_precision(self) -> Influence:
-        shapes, remainder = self.shapes.astype(np.float32), self.remainder.astype(np.float32)
-        return Influence(self.quantity, shapes, remainder)
 
     def values(self, coefficients: Array) -> Array:
         """[point, …] in the precision of the coefficients [shape, …]."""
@@ -72,7 +69,7 @@ class Influences:
                 pairs = [self._effects(part, points[piece], depth) for part in parts_of(quantity)]
                 inside, outside = map(np.stack, zip(*pairs, strict=True))
                 shapes.append(inside.astype(np.float32))
-                remainders.append(np.einsum("qps,rps->qrp", outside, outside))
+                remainders.append(np.einsum("qps,rps->qrp", outside, outside).astype(np.float32))
             return Influence(quantity, np.hstack(shapes), np.dstack(remainders))
 
         kept = self._kept.get((self._key, parts_of(quantity), points.tobytes(), depth), make)

@@ -4,6 +4,7 @@ from itertools import combinations, pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.constants import g
 
 from models.arrays import Array
 from models.description.base import EDGE_TOLERANCE
@@ -25,7 +26,6 @@ TIGHTEST = 1.5  # The least radius, over the width. By judgement, tighter than a
 FARTHEST = 5  # From the deck to a profile's station, in its own lengths or widths.
 THICKEST = 8  # Of any part but a web, m.
 SOFTEST = 1  # How far a bearing sinks under an even share of the deck's weight, m.
-GRAVITY = 9.81
 
 
 def _name(bearing: Bearing) -> str:
@@ -236,7 +236,7 @@ def _require_standing(deck: Deck) -> None:
                 f"the deck from u = {max(start, 0):g} to {min(end, deck.length):g} can tip: "
                 "its centre of gravity does not lie between its bearings"
             )
-        share = GRAVITY * mass.mean() * (end - start) / len(own)
+        share = g * mass.mean() * (end - start) / len(own)
         for bearing in (deck.seats[k].bearing for k in own):
             if (stiffness := bearing.vertical_stiffness or np.inf) < max(share / SOFTEST, SLIDING):
                 raise ValueError(
