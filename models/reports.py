@@ -64,16 +64,31 @@ class DataUsed(TypedDict):
     last: str | None
 
 
-class FieldReport(CalibrationReport):
-    """It also holds the figures of the discretisation, which differ with the kind of structure."""
+class Convergence(TypedDict, total=False):
+    """Each kind of structure gives those figures of its discretisation that it has."""
 
+    errors: dict[str, float]
+    tolerances: dict[str, float]
+    neurons: int
+    hidden_layer_trained: bool
+    output_weights: int
+    unknowns: int
+    drawn_frequencies: list[float]
+
+
+class Additions(TypedDict, total=False):
+    """The job adds these to what the training gave."""
+
+    movement: dict[str, Any]
+    strong_form: dict[str, Any]
+    device: str
+
+
+class FieldReport(Convergence, CalibrationReport, Additions):
     data: DataUsed
     load_scale: dict[str, float] | None
     validation: dict[str, dict[str, float]]
     comparison: FieldComparison | None
-    movement: NotRequired[dict[str, Any]]
-    strong_form: NotRequired[dict[str, Any]]
-    device: NotRequired[str]
 
 
 class Tally(TypedDict):

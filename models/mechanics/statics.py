@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from models.description.quantities import Quantity
 from models.description.sensors import Sensor
 from models.mechanics.geometry import Superstructure
 from models.mechanics.parameters import SpringParameters
+from models.reports import Convergence
 
 GRADIENT = Load(temperature_difference=1)
 ROCKING = 0.5  # Of a support line that settles, beside its sinking, by judgement.
@@ -150,7 +151,7 @@ class Discretisation(NamedTuple):
     """It is known to have converged."""
     coarse: LinearStructure
     """It carries the uncertainty. Its distance from `fine` is the model's own error."""
-    report: dict[str, Any]
+    report: Convergence
 
 
 def excesses(errors: dict[str, float], tolerances: dict[str, float], subject: str) -> str:

@@ -1,7 +1,6 @@
 """The `field` job: from a structure's description to a model that is known to have converged."""
 
 from dataclasses import replace
-from typing import Any, cast
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from models.inference.unknown_load import LOAD_SCALES
 from models.inference.validation import Validation
 from models.mechanics.discretise import converged
 from models.progress import Progress, within
-from models.reports import DataUsed, FieldReport
+from models.reports import Additions, Convergence, DataUsed, FieldReport
 from models.structure import Structure
 from models.times import to_text
 from models.training.calibration import calibrate
@@ -41,8 +40,8 @@ def _with_load_odds(
     return replace(model, load_odds=odds / odds.sum()), found
 
 
-def as_drawn(structure: Structure, progress: Progress) -> tuple[FieldModel, dict[str, Any]]:
-    """With the figures of its discretisation."""
+def as_drawn(structure: Structure, progress: Progress) -> tuple[FieldModel, Convergence]:
+    """Give the uncalibrated model, and the figures of its discretisation."""
     fine, coarse, figures = converged(structure.deck, within(progress, 0, 0.6))
     progress(0.45, "training on the expected loads")
     gauges = {sensor.id: gauge_of(sensor) for sensor in structure.gauges}
@@ -68,7 +67,10 @@ def train_field(
     validation = Validation.of(Estimator(model, structure), held_out)
     rival = None if live is None else Validation.of(Estimator(live, structure), held_out)
     moments = [*history.traffic.times.tolist(), *history.tests.times.tolist()]
-    report = {
+    return model, {
+        **figures,
+        **learnt,
+        **Additions(),
         "data": DataUsed(
             instants=len(training.traffic),
             known_loads=len(training.tests),
@@ -81,4 +83,3 @@ def train_field(
         "validation": validation.by_sensor(),
         "comparison": validation.against(rival) if rival else None,
     }
-    return model, cast(FieldReport, figures | learnt | report)

@@ -16,6 +16,7 @@ from models.mechanics.deck.statics import SolidDeck
 from models.mechanics.dynamics import Instruments
 from models.mechanics.statics import Discretisation, excesses
 from models.progress import Progress
+from models.reports import Convergence
 
 GROWTH = 1.4  # By judgement: each refinement is then about twice the size.
 MAX_NODES = 150_000  # By judgement: it bounds a job's time and memory.
@@ -80,7 +81,7 @@ def converged(deck: Deck, progress: Progress) -> Discretisation:
         errors = _errors(coarse, fine)
         if not (reason := excesses(errors, TOLERANCES, "the error in the {}")):
             progress(0.75, "finding the lowest modes")
-            report = {
+            report: Convergence = {
                 "unknowns": fine.mesh.size,
                 "errors": errors,
                 "tolerances": TOLERANCES,

@@ -15,6 +15,7 @@ from models.mechanics.plate.hidden import train_hidden_layer, wheel_size
 from models.mechanics.plate.statics import RitzPlate
 from models.mechanics.statics import GRADIENT, Discretisation, excesses
 from models.progress import Progress, within
+from models.reports import Convergence
 
 # By judgement: a finer start spares refinements, and a larger growth gives a surer reference.
 FIRST_DENSITY = 27
@@ -93,7 +94,7 @@ def converged(plate: Plate, progress: Progress) -> Discretisation:
             errors = errors_of(network, reference)
         if shortfall(errors) <= 1:
             coarse = RitzPlate.initial(plate, (along / GROWTH, across / GROWTH))
-            report = {
+            report: Convergence = {
                 "neurons": network.neurons,
                 "hidden_layer_trained": is_trained,
                 "output_weights": network.size - 1,
