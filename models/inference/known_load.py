@@ -125,7 +125,7 @@ class KnownLoad(LoadModel):
             softening=softening,
             tolerance=2e-3,  # These are first-order uncertainties, not values.
         )
-        if self.deck.is_solid:
+        if model.fine.springs.can_lock:
             sizes = np.linalg.norm(model.parameter_root[1 + waves.shape[1] :], axis=1)
             springs = slice(waves.shape[1], forces.shape[1])
             changes[:, springs] *= _secants(forces[:, springs], changes[:, springs], drawn, sizes)

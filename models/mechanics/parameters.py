@@ -32,6 +32,8 @@ class SpringParameters:
     """[spring, parameter]."""
     is_hinged: bool
     """No support has such a spring, so that the shared restraint cannot be negative."""
+    can_lock: bool = False
+    """Their priors reach so far that a first-order effect could exceed that of a rigid support."""
 
 
 def profile_shapes(deck: Superstructure, u: Array, *, slope: bool = False) -> Array:

@@ -141,5 +141,5 @@ def spring_parameters(deck: Deck, springs: Array, changes: Array) -> SpringParam
         slopes.append(changes[:, change > 0].sum(axis=1))
     is_free = bool((springs[:, 0] < changes[0, :, 0] / 10)[changes[0, :, 0] > 0].all())
     return SpringParameters(
-        names, np.array(values), np.reshape(slopes, (-1, len(changes))), is_free
+        names, np.array(values), np.reshape(slopes, (-1, len(changes))), is_free, can_lock=True
     )
