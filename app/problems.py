@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping
 from http import HTTPStatus
+from itertools import pairwise
 from typing import Any, ClassVar
 
 from fastapi import FastAPI, Request
@@ -28,6 +29,8 @@ _UNION_TAGS = {
     "list",
 }
 """Pydantic puts these into an error's location, but they are not fields that users wrote."""
+_BY_NAME = {"checks", "limits", "materials", "readings", "terms", "virtual_sensors", "zones"}
+"""What follows one of these is a name that a user chose, even if it is also a tag."""
 # By judgement: enough to mend a body by, in an answer of bounded size.
 _MAX_ERRORS = 20
 _MAX_TEXT = 1000  # Characters of one error, which may quote what was sent.
@@ -111,7 +114,8 @@ def _explain(error: dict[str, Any]) -> dict[str, str]:
     message = error["msg"].removeprefix("Value error, ")
     if isinstance(error.get("input"), bytes):
         message = "send JSON, with Content-Type: application/json"
-    steps = [f"[{p}]" if isinstance(p, int) else f".{p}" for p in path if p not in _UNION_TAGS]
+    path = [p for held, p in pairwise([where, *path]) if held in _BY_NAME or p not in _UNION_TAGS]
+    steps = [f"[{p}]" if isinstance(p, int) else f".{p}" for p in path]
     return {
         "field": "".join(steps).lstrip(".") or where,
         "message": message[:_MAX_TEXT].encode(errors="replace").decode(),

@@ -37,6 +37,7 @@ def test_every_shared_description_is_accepted_and_returned(service, cases):
         ({"sensors": [GAUGE | {"unit": "mm"}]}, "'mm' is not a unit of strain"),
         ({"sensors": [GAUGE, GAUGE | {"id": "e1"}]}, "two sensors"),
         ({"model": plate(), "load": {"kind": "traffic", "lanes": [7]}}, "load.lanes"),
+        ({"model": plate(), "checks": {"deck": {}}}, "checks.deck.quantity"),
         ({"timezone": "Mars/Olympus"}, "timezone"),
     ],
 )
