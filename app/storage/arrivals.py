@@ -8,9 +8,9 @@ from typing import Literal
 import numpy as np
 from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
-from app.storage.readings.values import Values
 from app.tables import Record, arrivals
 from models import times
+from models.arrays import Array
 from models.structure import Structure
 
 Kind = Literal["readings", "deletion", "review", "recordings", "change", "examination"]
@@ -78,12 +78,17 @@ def noted_together(connection: Connection) -> Iterator[None]:
 
 
 def note_readings(
-    connection: Connection, structure_id: str, structure: Structure, values: Values, size: int
+    connection: Connection,
+    structure_id: str,
+    structure: Structure,
+    moments: Array,
+    numbers: Array,
+    size: int,
 ) -> None:
     """Note far-apart readings apart, so that a stray date does not cover all that is stored."""
     is_urgent = structure.limits or structure.checks or structure.freshness.silent
-    delay, moments = 0 if is_urgent else UNHURRIED, values.times
-    loudness = float(abs(values.numbers).clip(max=1e100).mean()) if size <= SMALL else None
+    delay = 0 if is_urgent else UNHURRIED
+    loudness = float(abs(numbers).clip(max=1e100).mean()) if size <= SMALL else None
     edges = [int(moments.min()), int(moments.max())]
     if edges[1] - edges[0] > times.HOUR:
         moments = np.unique(moments)

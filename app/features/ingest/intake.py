@@ -124,7 +124,9 @@ class Intake:
         outcome = blocks.add(site, values)
         if outcome.stored:
             dealt = values[values.times < outcome.until] if outcome.until < times.LATEST else values
-            arrivals.note_readings(site.connection, site.id, structure, dealt, outcome.stored)
+            arrivals.note_readings(
+                site.connection, site.id, structure, dealt.times, dealt.numbers, outcome.stored
+            )
         tally.stored += outcome.stored
         tally.duplicates += outcome.duplicates
         VALUES.inc(outcome.stored)
