@@ -1,6 +1,17 @@
+import asyncio
+import json
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from io import BytesIO
 
-from models.times import SECOND, to_text
+from app.features.ingest.formats import json_rows
+from app.features.ingest.grouping import GroupCommit
+from app.features.ingest.intake import Intake
+from app.features.ingest.upload import Hints
+from app.storage.readings import blocks
+from models.times import LATEST, SECOND, to_text
+from tests.conftest import Bridge, database_of
+from tests.references import slab
 
 START = 1_780_000_000 * SECOND
 
@@ -37,6 +48,30 @@ def test_gateways_that_race_store_each_value_once(bridge):
         receipts = list(pool.map(lambda body: bridge.call("POST", "/readings", json=body), posts))
     assert sum(receipt["stored"] for receipt in receipts) == 80
     assert bridge.stored() == rows(range(40))
+
+
+def test_posts_that_share_a_transaction_see_each_other(service):
+    """Twenty bridges' posts in each group: new, resent, late, and enough to merge their blocks."""
+    bridges, database = [Bridge(service, slab()) for _ in range(20)], database_of(service)
+
+    def store(bridge, seconds, transactions):
+        intake, body = Intake(transactions, bridge.id, Hints()), json.dumps(rows(seconds)).encode()
+        list(intake.steps(partial(json_rows.read, BytesIO(body))))
+        return intake.receipt().stored
+
+    async def together(posts):
+        group = GroupCommit(database)
+        return await asyncio.gather(*(group.run(b.id, 1, partial(store, b, k)) for b, k in posts))
+
+    for k in range(0, 60, 3):
+        turns = [[k], [k], [k + 2]] if k % 2 else [[k + 2], [k, k + 2]]
+        turns = [[k - 2], *turns] if k % 4 == 1 else turns
+        stored = asyncio.run(together([(bridge, each) for each in turns for bridge in bridges]))
+        assert sum(stored) == 2 * 20 * (2 + (k % 4 == 1))
+    expected = sorted({*range(0, 60, 3), *range(2, 60, 3), *range(7, 60, 12)})
+    assert [bridge.stored() for bridge in bridges] == [rows(expected)] * 20
+    with database.read() as connection:
+        assert len(blocks.contents(connection, bridges[0].id, START, LATEST)) < 30
 
 
 def test_bad_rows_are_listed_and_the_rest_stored(bridge):

@@ -14,6 +14,7 @@ from sqlalchemy import Connection
 from app.database import Database, Transactions
 from app.problems import UNAVAILABLE, Problem
 from app.storage import arrivals, structures
+from app.storage.readings import blocks
 
 SMALL = 16_384  # Bytes. By judgement: a larger body gains little, and holds up the others.
 _Write = tuple[str, Callable[[Transactions], Any], asyncio.Future[Any]]
@@ -50,11 +51,12 @@ class GroupCommit:
         return await run_in_threadpool(work, self._database)
 
     def _commit(self, group: list[_Write]) -> list[Any]:
-        results = []
+        results, ids = [], {write[0] for write in group}
         with (
             self._database.write() as connection,
-            structures.holding(connection, {write[0] for write in group}),
+            structures.holding(connection, ids),
             arrivals.noted_together(connection),
+            blocks.added_together(connection, ids) if len(ids) > 1 else nullcontext(),
         ):
             for _, work, _ in group:
                 try:

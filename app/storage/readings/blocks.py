@@ -4,12 +4,24 @@ A new value joins the block whose period holds its time, which is how a resent o
 or else starts a block. Runs of small blocks, as single rows leave them, are merged as they grow.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import pairwise
+from functools import cache
+from itertools import batched, pairwise
 
 import numpy as np
-from sqlalchemy import Connection, bindparam, delete, func, insert, select
+from sqlalchemy import (
+    Connection,
+    Executable,
+    bindparam,
+    delete,
+    event,
+    func,
+    insert,
+    select,
+    union_all,
+)
 
 from app.storage.readings.rollups import hourly
 from app.storage.readings.values import Values
@@ -21,15 +33,13 @@ BLOCK_SIZE = 16_384  # Values. By judgement: compression against the cost of a l
 MERGE_RUN = 16  # By judgement: fewer are merged more often, and more are slower to read.
 MOST_REWRITTEN = 32
 """Blocks in one transaction, so that filling in a long history holds up no other writer."""
+_AT_ONCE = 16  # Structures in one look-up. By judgement: each number of them is another statement.
 
 OF_STRUCTURE = blocks.c.structure == bindparam("id")
 _BETWEEN = OF_STRUCTURE & blocks.c.first.between(bindparam("start"), bindparam("end"))
 _PERIODS = select(blocks.c.first, blocks.c.last, blocks.c.size)
-_BEFORE = (
-    _PERIODS.where(OF_STRUCTURE, blocks.c.first <= bindparam("start"))
-    .order_by(blocks.c.first.desc())
-    .limit(MERGE_RUN + 8)
-)
+_LATEST = _PERIODS.order_by(blocks.c.first.desc()).limit(MERGE_RUN + 8)
+_BEFORE = _LATEST.where(OF_STRUCTURE, blocks.c.first <= bindparam("start"))
 _WITHIN = _PERIODS.where(_BETWEEN).order_by(blocks.c.first).limit(MOST_REWRITTEN)
 _CONTENTS = select(blocks.c.sensors, blocks.c.data).where(_BETWEEN).order_by(blocks.c.first)
 _INSERT = insert(blocks)
@@ -82,7 +92,56 @@ def _replace(
             "rollup": hourly(part),
             "data": part.pack(),
         }
-        connection.execute(_INSERT, row | period)
+        if "blocks" in connection.info:
+            connection.info["blocks"].append(row | period)
+        else:
+            connection.execute(_INSERT, row | period)
+
+
+@cache
+def _tails(count: int) -> Executable:
+    """The last blocks of the structures `id0`, `id1` and so on, each found by the index."""
+    own = _LATEST.add_columns(blocks.c.structure)
+    each = (own.where(blocks.c.structure == bindparam(f"id{k}")) for k in range(count))
+    return union_all(*(query.subquery().select() for query in each)).order_by("first")
+
+
+@contextmanager
+def added_together(connection: Connection, among: Collection[str]) -> Iterator[None]:
+    """Let these locked structures share the look-up and the insert that each `add` needs.
+
+    New blocks wait only until the connection's next statement, so no query misses them.
+    """
+    tails: dict[str, list[Record]] = {name: [] for name in among}
+    for ids in batched(among, _AT_ONCE, strict=False):
+        for row in connection.execute(_tails(len(ids)), {f"id{k}": v for k, v in enumerate(ids)}):
+            tails[row.structure].append(row)
+    info = connection.info
+
+    def flush(*_: object) -> None:
+        if rows := info["blocks"]:
+            info["blocks"] = []
+            connection.execute(_INSERT, rows)
+
+    info |= {"blocks": [], "tails": tails}
+    event.listen(connection, "before_execute", flush)
+    try:
+        yield
+        flush()
+    finally:
+        event.remove(connection, "before_execute", flush)
+        del info["blocks"], info["tails"]
+
+
+def _near(site: Site, first: int, last: int) -> tuple[list[Record], int]:
+    """Give the blocks just before a period and in it, and the time until which those are all."""
+    tail: list[Record] | None = site.connection.info.get("tails", {}).pop(site.id, None)
+    if tail is not None and all(block.first <= first for block in tail[-1:]):
+        return tail, LATEST
+    before = site.connection.execute(_BEFORE, {"id": site.id, "start": first}).all()
+    period = {"id": site.id, "start": first + 1, "end": last}
+    within = site.connection.execute(_WITHIN, period).all() if last > first else []
+    return [*before[::-1], *within], within[-1].first if len(within) == MOST_REWRITTEN else LATEST
 
 
 def _small_run(before: Sequence[Record], size: int) -> Sequence[Record]:
@@ -105,12 +164,7 @@ def add(site: Site, values: Values) -> Outcome:
     if not len(values):
         return outcome
     site.lacking.clear()
-    first, last = int(values.times.min()), int(values.times.max())
-    near = list(site.connection.execute(_BEFORE, {"id": site.id, "start": first}))[::-1]
-    if last > first:
-        period = {"id": site.id, "start": first + 1, "end": last}
-        near += (within := site.connection.execute(_WITHIN, period).all())
-        outcome.until = within[-1].first if len(within) == MOST_REWRITTEN else LATEST
+    near, outcome.until = _near(site, int(values.times.min()), int(values.times.max()))
     # Even slots are the gaps between blocks, odd slots the blocks.
     edges = [edge for block in near for edge in (block.first, block.last + 1)]
     slots = np.searchsorted(edges, values.times, side="right")
