@@ -68,7 +68,8 @@ async def answer(
     Its answer is held back until it is complete. The routes that stream take only short bodies.
     """
     if (most := limit.items) is None:
-        return await app(scope, receive, send)
+        await app(scope, receive, send)
+        return
     body = b"".join([piece async for piece in Request(scope, receive).stream()])
     # Each name and each value but the outermost follows one of these marks.
     items = len(body) - len(body.translate(None, b",:[{"))

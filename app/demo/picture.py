@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from app.demo.sensing import SHOWN, Snapshot
 from app.features.fields.pictures import plan
+from models.description.quantities import BAND
 from models.structure import Structure
 
 
@@ -31,7 +32,7 @@ def draw(structure: Structure, snapshot: Snapshot, path: Path) -> None:
         plans[0].plot(*wheels, "ks", markersize=4)
         plans[1].plot(*sensors, "k.", markersize=5)
         line = abs(truth).max(axis=0).argmax()
-        low, high = estimate[:, line] + 1.96 * np.outer([-1, 1], std[:, line])
+        low, high = estimate[:, line] + BAND * np.outer([-1, 1], std[:, line])
         section.fill_between(x[:, line], low, high, alpha=0.25, label="95% band")
         section.plot(x[:, line], estimate[:, line], label="estimate")
         section.plot(x[:, line], truth[:, line], "k--", linewidth=1, label="truth")

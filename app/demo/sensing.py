@@ -9,7 +9,7 @@ from app.cli.display import progress_bar, show_table
 from app.demo.truth import Truth
 from models.arrays import Array
 from models.description.loads import Load, TrafficLoad
-from models.description.quantities import Quantity
+from models.description.quantities import BAND, Quantity
 from models.simulation.readings import as_read
 from models.structure import Structure
 from models.traffic.vehicles import random_traffic
@@ -68,10 +68,10 @@ def show_comparison(snapshots: list[Snapshot]) -> None:
         truth, estimate, std = snapshot.shown[quantity]
         for name, k in (("highest", truth.argmax()), ("lowest", truth.argmin())):
             place = "{:.1f}, {:.1f}".format(*snapshot.points[quantity][k])
-            band = f"{estimate[k]:.2f} ± {1.96 * std[k]:.2f}"
+            band = f"{estimate[k]:.2f} ± {BAND * std[k]:.2f}"
             peaks.append([f"{name} {quantity}", place, f"{truth[k]:.2f}", band, unit])
         truth, estimate, std = np.hstack([each.shown[quantity] for each in snapshots])
-        covered = np.mean(abs(estimate - truth) <= 1.96 * std)
+        covered = np.mean(abs(estimate - truth) <= BAND * std)
         error = np.median([each.error(quantity) for each in snapshots])
         overall.append([quantity, f"{error:.1%}", f"{covered:.1%}"])
     show_table(["", "x, y (m)", "truth", "estimate (95% band)", ""], peaks, "A typical instant")

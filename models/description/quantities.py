@@ -2,6 +2,7 @@
 
 from typing import Literal, get_args
 
+BAND = 1.96  # Standard deviations that hold 95% of a normal distribution.
 Quantity = Literal[
     "deflection",
     "moment_x",

@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from models.arrays import Array
+from models.description.quantities import BAND
 from models.inference.estimator import Estimator
 from models.inference.instants import Instants
 from models.reports import FieldComparison
@@ -67,7 +68,7 @@ class Validation:
                 "instants": int(rows.sum()),
                 "rms_error": float(np.sqrt(np.mean(error**2))),
                 "rms_signal": float(np.sqrt(np.mean(signal**2))),
-                "coverage": float(np.mean(abs(error) <= 1.96 * std)),
+                "coverage": float(np.mean(abs(error) <= BAND * std)),
                 "bias": float(np.median(error / std)),
                 "response": float(1 + excess),
                 "response_std": float(1.25 / np.sqrt(weights.sum())),

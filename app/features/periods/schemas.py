@@ -7,7 +7,6 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from app.features.periods.caveats import why_missed
-from app.features.periods.virtual import BAND
 from app.web import MAX_NUMBER
 from models.assessment import utilisation
 from models.assessment.coverage import too_slow
@@ -17,7 +16,7 @@ from models.assessment.fatigue import miner_sum, stress_factor
 from models.assessment.rainflow import Cycles, Rainflow
 from models.description.base import Description, Point
 from models.description.checks import Check, Depth, Detail
-from models.description.quantities import Quantity, unit_of
+from models.description.quantities import BAND, Quantity, unit_of
 from models.times import SECOND, Moment, Period, Time
 
 LISTED_GAPS = 100

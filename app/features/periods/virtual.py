@@ -9,11 +9,9 @@ from app.features.periods.replay import Replay
 from app.storage.readings.values import Values
 from models.arrays import Array
 from models.description.checks import VirtualSensor
-from models.description.quantities import unit_of
+from models.description.quantities import BAND, unit_of
 from models.inference.batch import Batch
 from models.times import to_text
-
-BAND = 1.96  # Standard deviations that hold 95% of a normal distribution.
 
 
 def columns(names: Mapping[str, VirtualSensor]) -> list[str]:

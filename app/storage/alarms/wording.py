@@ -7,7 +7,7 @@ from models.alarms.episodes import STUCK, Episode
 from models.alarms.traces import OVERRULED, Sample
 from models.damage.recording import UNKNOWN
 from models.description.limits import ANY, Limit
-from models.description.quantities import unit_of
+from models.description.quantities import BAND, unit_of
 from models.structure import Structure
 from models.times import SECOND, to_text
 
@@ -47,7 +47,7 @@ def finding(structure: Structure, limit: Limit, episode: Episode) -> dict[str, A
     peak, level, unit = episode.peak, LEVELS[episode.level - 1], _unit(structure, limit)
     assert peak is not None
     doubt, in_unit = _doubt(episode, peak), f" {unit}".rstrip()
-    band = f" ± {1.96 * peak.std:.2g}" * bool(peak.std)
+    band = f" ± {BAND * peak.std:.2g}" * bool(peak.std)
     when = to_text(peak.time // SECOND * SECOND)
     parts = [f"{_subject(limit)} reached {peak.value:.4g}{band}{in_unit} at {when}"]
     if limit.check and peak.x is not None:
