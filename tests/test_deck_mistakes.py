@@ -15,6 +15,7 @@ from models.mechanics.deck.section import section_at
 from models.structure import Structure
 from tests.decks import beam, deck, plate_girder, twin
 from tests.references import plate
+from tests.servers import limit_of
 from tests.streams import FACTORS
 
 PAIR = [beam("A", 1.5), beam("B", 4.5)]
@@ -338,6 +339,7 @@ def test_a_short_description_of_a_deck_is_validated_away_from_the_loop():
     async def receive():
         return {"type": "http.request", "body": json.dumps({"model": deck()}).encode()}
 
-    asyncio.run(documents.answer(app, 100, {"type": "http", "method": "PUT"}, receive, None))
+    limit = limit_of("PUT", "/v1/structures/any")
+    asyncio.run(documents.answer(app, limit, {"type": "http", "method": "PUT"}, receive, None))
     [thread] = threads
     assert thread is not threading.current_thread()

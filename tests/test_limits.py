@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from app.access import documents
-from app.access.bodies import MAX_BODY, Body, BodyLimit
+from app.access.bodies import MAX_BODY, SMALL, Body, BodyLimit
 from models.description.loads import Load, Patch
 from models.errors import ModelError
 from models.mechanics.patches import patch_rule, require_on_deck
@@ -214,6 +214,6 @@ def test_a_long_body_is_parsed_away_from_the_loop():
 
     for body in (b"[]", b"[%b]" % (b" " * 10**5)):
         asyncio.run(
-            documents.answer(app, 10, {"type": "http", "method": "PUT"}, sending(body), None)
+            documents.answer(app, SMALL, {"type": "http", "method": "PUT"}, sending(body), None)
         )
     assert [each is threading.current_thread() for each in threads] == [True, False]
