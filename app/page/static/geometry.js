@@ -10,6 +10,9 @@ function between(stations, values, at) {
   return values[k] + ((values[k + 1] - values[k]) * (at - stations[k])) / (stations[k + 1] - stations[k]);
 }
 
+/** A dimension that may be one number, or a profile along or across the deck. */
+export const sizeAt = (size, u, y) => (size.value ? between(size.u ?? size.y, size.value, size.u ? u : y) : size);
+
 /** `xy` and `uOf` go between `u` and `x`; `ground` and `unwound` between `[x, y]` and the true plan. */
 export function geometry({ spans, width, skew = 0, radius = 0, overhang = 0 }) {
   const lines = spans.reduce((sums, span) => [...sums, sums.at(-1) + span], [0]), length = lines.at(-1);

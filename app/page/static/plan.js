@@ -2,7 +2,7 @@
 
 import { ticks } from "./chart.js";
 import { h, put, sized, svg } from "./dom.js";
-import { geometry, isDeck } from "./geometry.js";
+import { geometry, isDeck, sizeAt } from "./geometry.js";
 
 const [LEFT, RIGHT, TOP, BOTTOM] = [34, 10, 10, 24];
 const SYMBOLS = {
@@ -30,12 +30,22 @@ function outlines(model) {
   return [box({ x: ends, y: [0, width] }).map(([u, y]) => xy(u, y))];
 }
 
+/** As described, or else one under each of a deck's girders on each line. A plate has none. */
+function bearings(model) {
+  if (model.bearings || model.kind !== "deck") return model.bearings ?? [];
+  return geometry(model).lines.flatMap((u, line) => (model.girders ?? []).map(({ y, depth, bottom_flange, inclination = 0 }) => {
+    const drop = sizeAt(depth, u, y) - sizeAt(bottom_flange?.thickness ?? 0, u, y) - sizeAt(model.slab.thickness, u, y);
+    return { line, y: y + drop * Math.tan((inclination * Math.PI) / 180) };
+  }));
+}
+
 /** A deck on single bearings has those instead. */
 function supports(model) {
+  if (bearings(model).length) return [];
   const { lines, length, width, xy } = geometry(model);
   const nth = (given, k) => (Array.isArray(given) ? given[k] : given);
   const across = lines.filter((_, k) =>
-    !model.bearings && (k % (lines.length - 1) ? nth(model.piers, k - 1) : nth(model.ends, Math.sign(k))) !== "free");
+    (k % (lines.length - 1) ? nth(model.piers, k - 1) : nth(model.ends, Math.sign(k))) !== "free");
   const along = [0, width].filter((_, k) => (nth(model.sides, k) ?? "free") !== "free");
   return [...across.map((u) => [xy(u, 0), xy(u, width)]), ...along.map((y) => [xy(0, y), xy(length, y)])];
 }
@@ -151,7 +161,7 @@ export function plan(structure, first = {}, onpick) {
       (model.joints ?? []).map((k) => line("joint", [xy(lines[k], 0), xy(lines[k], width)])),
       field?.atBearings
         ? field.points.map((point, k) => bearing(point, `rgb(${field.scale.colour(field.values[k])})`, side(point, field.points)))
-        : (model.bearings ?? []).map((each) => bearing(xy(lines[each.line], each.y))),
+        : bearings(model).map((each) => bearing(xy(lines[each.line], each.y))),
     ];
   }
 
