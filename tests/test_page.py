@@ -110,6 +110,10 @@ def test_a_new_bridge_on_a_tablet(service, tmp_path):
         page.get_by_role("button", name="Add the bridge").click()
         expect(page.locator("main")).to_contain_text("Nothing has been trained yet")
         assert service.call("GET", "/structures/mill")["model"]["spans"] == [9.5]
+        traits = service.call("GET", "/structures/mill/state")["superstructure"]
+        assert (traits["is_solid"], traits["main_moment"]) == (False, "moment_x")
+        assert traits["on_members"] == ["reaction"]
+        assert {"moment_x", "girder_moment", "stress_x"} & {*traits["quantities"]} == {"moment_x"}
         for tab, text in (
             ("Live", "no field model yet"),
             ("Damage", "no damage model"),
@@ -146,6 +150,35 @@ def test_a_plain_sensors_file_and_history(service, tmp_path):
         page.get_by_label("Sensor", exact=True).select_option(HOSTILE)
         expect(page.get_by_role("img", name=f"{HOSTILE} (mm)")).to_contain_text("1.2")
         assert page.errors == []
+
+
+def test_a_girder_deck_is_drawn_on_the_bearings_of_its_model(service):
+    girder = {"material": "concrete", "web": 0.4, "depth": {"u": [0, 18], "value": [1.2, 1.6]}}
+    model = {
+        "kind": "deck",
+        "spans": [18],
+        "width": 8,
+        "materials": {"concrete": {"youngs_modulus": 35e9, "poisson_ratio": 0.2}},
+        "slab": {"thickness": 0.25, "material": "concrete"},
+        "girders": [girder | {"id": "A", "y": 2, "inclination": 20}, girder | {"id": "B", "y": 6}],
+    }
+    bridge = Bridge(service, {"model": model})
+    traits = bridge.call("GET", "/state")["superstructure"]
+    assert (traits["is_solid"], traits["main_moment"]) == (True, "girder_moment")
+    assert {"stress_x", "bearing_reaction"} <= {*traits["on_members"]} < {*traits["quantities"]}
+    with browser() as page:
+        sign_in(page, service, service.key)
+        page.goto(f"{service.url}/#/bridge/{bridge.id}")
+        expect(page.get_by_role("img", name="Cross-section")).to_be_visible()
+        expect(page.locator(".plan .bearing")).to_have_count(4)
+        expect(page.locator(".plan .support")).to_have_count(0)
+        deck, *boxes = (each.bounding_box() for each in page.locator(".deck, .bearing").all())
+        drawn = [8 - 8 * (b["y"] + b["height"] / 2 - deck["y"]) / deck["height"] for b in boxes]
+        modelled = [y for _, y in bridge.call("GET", "/survey?quantity=bearing_reaction")]
+        assert drawn == pytest.approx(modelled, abs=0.05)
+        assert page.errors == []
+    bridge.call("PUT", json={})
+    assert bridge.call("GET", "/state")["superstructure"] is None
 
 
 def test_a_wrong_key_and_a_viewers(service):

@@ -12,6 +12,8 @@ from app.storage.alarms.store import NEEDS_ATTENTION
 from app.storage.readings.queries import latest_time
 from app.storage.recordings import store as recordings
 from app.tables import alarms
+from models.description.quantities import Quantity
+from models.mechanics.geometry import Superstructure
 from models.structure import Structure
 from models.times import SECOND, Moment, now
 
@@ -37,6 +39,37 @@ class Overview(Summary):
     last_reading: Moment | None
     models: list[str]
     """The tasks that have a live model."""
+
+
+class Traits(BaseModel):
+    """What can be asked of a structure that has fields."""
+
+    is_solid: bool
+    """It has a cross-section, and its points may have a `z`."""
+    main_moment: Quantity
+    quantities: list[Quantity]
+    on_members: list[Quantity]
+    """Those that a regular grid would miss: ask for their survey."""
+
+    @staticmethod
+    def of(deck: Superstructure) -> Traits:
+        return Traits(
+            is_solid=deck.is_solid,
+            main_moment=deck.main_moment,
+            quantities=list(deck.quantities),
+            on_members=[each for each in deck.quantities if deck.is_on_members(each)],
+        )
+
+
+class State(Overview):
+    superstructure: Traits | None
+    """Null if the structure has no fields."""
+
+    @staticmethod
+    def read(connection: Connection, structure_id: str, structure: Structure) -> State:
+        [overview] = overviews(connection, {structure_id: structure})
+        traits = Traits.of(structure.deck) if structure.has_fields else None
+        return State(**dict(overview), superstructure=traits)
 
 
 def overviews(connection: Connection, structures: Mapping[str, Structure]) -> list[Overview]:

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Query, Response
 
 from app.access.bodies import DESCRIPTIONS
 from app.access.policy import Access
-from app.features.structures.overview import Overview, Summary, overviews
+from app.features.structures.overview import Overview, State, Summary, overviews
 from app.problems import Conflict, Invalid, NotFound
 from app.storage import structures
 from app.web import Caller, Db, StructureId
@@ -28,9 +28,9 @@ def list_structures(database: Db, key: Caller) -> list[Overview]:
 
 @router.get("/{id}/state")
 @Access("viewer")
-def read_state(database: Db, structure_id: StructureId) -> Overview:
+def read_state(database: Db, structure_id: StructureId) -> State:
     with database.read() as connection:
-        return overviews(connection, {structure_id: structures.get(connection, structure_id)})[0]
+        return State.read(connection, structure_id, structures.get(connection, structure_id))
 
 
 @router.put("/{id}", responses={201: {"model": Summary}})

@@ -4,7 +4,7 @@ import { every, get, post, request } from "../api.js";
 import { legend, rising, signed } from "../colours.js";
 import { coalesced, download, empty, failure, h, put, select } from "../dom.js";
 import { OF_SOLIDS, QUANTITIES, ago, iso, moment, named, shown } from "../format.js";
-import { geometry, isDeck } from "../geometry.js";
+import { geometry } from "../geometry.js";
 import { plan, symbols } from "../plan.js";
 import { crossSection } from "../section.js";
 import { pointHistory } from "./history.js";
@@ -24,7 +24,7 @@ function grid(model) {
 
 function withoutField(bridge) {
   const { structure, overview, id, on } = bridge;
-  const why = !isDeck(structure.model)
+  const why = !overview.superstructure
     ? ["Fields need a plate or a deck model, so this structure has none. See ", h("a", { href: `#/bridge/${id}/damage` }, "Damage"), "."]
     : overview.models.includes("field")
       ? "No readings have arrived yet. The field appears with the first."
@@ -32,7 +32,7 @@ function withoutField(bridge) {
   const reopen = () => dispatchEvent(new HashChangeEvent("hashchange"));
   if (overview.models.includes("field")) on("readings", reopen);
   const drawing = structure.model && [plan(structure), symbols(structure)];
-  const section = structure.model?.kind === "deck" && crossSection(bridge, () => structure.model.spans[0] / 2);
+  const section = overview.superstructure?.is_solid && crossSection(bridge, () => structure.model.spans[0] / 2);
   return h(".wall", h(".card.stack", drawing, section, empty(why)), sidebar(bridge, false));
 }
 
@@ -41,10 +41,9 @@ export async function live(bridge) {
   if (!overview.models.includes("field") || !overview.last_reading) return withoutField(bridge);
 
   const { xy, uOf, lines, width } = geometry(model), longest = model.spans.indexOf(Math.max(...model.spans));
-  const isSolid = model.kind === "deck", hasGirders = Boolean(model.girders?.length);
-  const isOnGirders = (quantity) => hasGirders && /^(girder|strain|stress)/.test(quantity);
+  const { is_solid: isSolid, main_moment: mainMoment, quantities: existing, on_members: onMembers } = overview.superstructure;
   const view = {
-    quantity: isSolid && hasGirders ? "girder_moment" : "moment_x",
+    quantity: isSolid ? mainMoment : "moment_x",
     shows: "value",
     period: 120_000,
     latest: Date.parse(overview.last_reading),
@@ -60,7 +59,7 @@ export async function live(bridge) {
 
   /** The service says where a quantity is that does not exist everywhere. */
   async function survey(quantity) {
-    if (isOnGirders(quantity) || /^(bearing|section)/.test(quantity)) surveys[quantity] ??= await get(`${path}/survey`, { quantity });
+    if (onMembers.includes(quantity) || quantity.startsWith("section")) surveys[quantity] ??= await get(`${path}/survey`, { quantity });
   }
 
   function pick(point) {
@@ -93,7 +92,8 @@ export async function live(bridge) {
 
   const isEnvelope = () => ["max", "min"].includes(view.shows);
   const refresh = coalesced(async () => {
-    const { quantity, shows } = view, onGirders = isOnGirders(quantity), atBearings = quantity.startsWith("bearing");
+    const { quantity, shows } = view, atBearings = quantity.startsWith("bearing");
+    const onGirders = onMembers.includes(quantity) && !atBearings;
     try {
       const found = await (isEnvelope() ? envelope(quantity, shows) : instant(quantity));
       const values = shows === "std" ? found.std.map((std) => 1.96 * std) : found.value, name = `${quantity} ${shows}`;
@@ -146,9 +146,9 @@ export async function live(bridge) {
 
   await survey(view.quantity);
   if (surveys[view.quantity]) pick(view.point);
-  const absent = hasGirders ? [] : ["girder", "stress_xz", ...(model.bearings ? [] : ["bearing"])];
+  const absent = !existing.includes("girder_shear") && "stress_xz"; // It is shown in webs, and a slab has none.
   const offered = Object.entries({ [view.quantity]: "", ...QUANTITIES, ...(isSolid && OF_SOLIDS) });
-  const quantities = offered.filter(([name]) => !absent.some((start) => name.startsWith(start)));
+  const quantities = offered.filter(([name]) => existing.includes(name) && name !== absent);
   return h(".wall",
     h(".stack",
       h("section.card.stack",

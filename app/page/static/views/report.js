@@ -12,8 +12,8 @@ const noted = (cell, notes) => [cell, notes.map((text) => h(".small.muted", text
 const ranges = (found) => table(["", "highest", "lowest"],
   Object.entries(found).map(([name, { min, max, warnings }]) => [noted(named(name), warnings), peak(max), peak(min)]));
 
-function envelope({ path, structure }, start, end) {
-  const onGirders = Boolean(structure.model.girders?.length), quantity = onGirders ? "girder_moment" : "moment_x";
+function envelope({ path, structure, overview }, start, end) {
+  const { main_moment: quantity, on_members: onMembers } = overview.superstructure, onGirders = onMembers.includes(quantity);
   return loaded(async () => {
     const query = { quantities: quantity, start, end: iso(Date.parse(end) - 1).replace("Z", "999Z") };
     const { points, unit, min, max } = (await get(`${path}/envelope`, query)).fields[quantity];
