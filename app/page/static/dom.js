@@ -1,5 +1,7 @@
 // Elements are built, never parsed, so whatever users typed stays text.
 
+import { BAND } from "./format.js";
+
 function dressed(element, classes, parts) {
   element.classList.add(...classes);
   for (const part of parts.flat(Infinity)) {
@@ -56,7 +58,7 @@ export function select(name, options, onchange) {
 export function bar(value, std = 0, full = 1) {
   const width = (share) => ({ style: { width: `${100 * Math.min(Math.max(share / full, 0), 1)}%` } });
   const mark = full > 1 && h(".mark", { style: { left: `${100 / full}%` } });
-  return h(".bar", h(".band", width(value + 1.96 * std)), h("", width(value)), mark);
+  return h(".bar", h(".band", width(value + BAND * std)), h("", width(value)), mark);
 }
 
 /** Runs `work` when called, and once more afterwards if it was called again meanwhile. */

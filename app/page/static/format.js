@@ -1,5 +1,8 @@
 // Numbers in the units that engineers read, and times in the browser's zone.
 
+/** Half of the 95% band, in standard deviations. */
+export const BAND = 1.96;
+
 const SHOWN = {
   m: [1e3, "mm"],
   "N·m/m": [1e-3, "kN·m/m"],
@@ -50,7 +53,7 @@ export const percent = (share) => `${number(Number((100 * share).toFixed(1)))}%`
 
 /** With its 95% band, and no more digits than that allows. */
 export function banded({ value, std, unit = "" }) {
-  const [factor] = shown(unit), band = 1.96 * std * factor;
+  const [factor] = shown(unit), band = BAND * std * factor;
   const digits = Math.min(Math.max(1 - Math.floor(Math.log10(band)), 0), 6);
   /** @type {Intl.NumberFormatOptions} */
   const options = { minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay: "negative" };

@@ -3,7 +3,7 @@
 import { every, get, post, request } from "../api.js";
 import { legend, rising, signed } from "../colours.js";
 import { coalesced, download, empty, failure, h, put, select } from "../dom.js";
-import { OF_SOLIDS, QUANTITIES, ago, iso, moment, named, shown } from "../format.js";
+import { BAND, OF_SOLIDS, QUANTITIES, ago, iso, moment, named, shown } from "../format.js";
 import { geometry } from "../geometry.js";
 import { plan, symbols } from "../plan.js";
 import { crossSection } from "../section.js";
@@ -96,7 +96,7 @@ export async function live(bridge) {
     const onGirders = onMembers.includes(quantity) && !atBearings;
     try {
       const found = await (isEnvelope() ? envelope(quantity, shows) : instant(quantity));
-      const values = shows === "std" ? found.std.map((std) => 1.96 * std) : found.value, name = `${quantity} ${shows}`;
+      const values = shows === "std" ? found.std.map((std) => BAND * std) : found.value, name = `${quantity} ${shows}`;
       reach[name] = Math.max(reach[name] ?? 0, largest(values), 3 * largest(found.std) * Number(shows === "value"));
       const scale = (shows === "std" ? rising : signed)(reach[name]), [factor, unit] = shown(found.unit);
       drawing.show({ field: { points: found.points, values, scale, onGirders, atBearings }, unused: found.unused });
