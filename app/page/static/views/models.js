@@ -35,7 +35,7 @@ function fieldReport({ errors, tolerances, stiffness, stiffness_profile: profile
       changes.map((change) => h("p.error", `${change.message}, at ${moment(change.time)}`))),
     card("Each gauge, hidden and predicted from the others",
       table(["gauge", "RMS error", "RMS signal", "inside its band", ""], hidden, "There were no held-out readings.")),
-    card("The network against a finer one", table(["", "error", "tolerance", ""], converged)),
+    card("The model against a finer one", table(["", "error", "tolerance", ""], converged)),
   ];
 }
 
