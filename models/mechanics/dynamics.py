@@ -4,7 +4,7 @@ Its modes solve `K·φ = ω²·M·φ`, by shift-and-invert Lanczos iteration.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
@@ -144,20 +144,22 @@ class FullOrder:
         if condition is None:
             return sparse.csc_array(self._undamaged + self.springs)
         warmer = condition.boundary - self.material.reference_temperature
-        lost = sum(degrees * each for degrees, each in zip(warmer, self._warming, strict=True))
+        lost = sum(warmer[k] * self._warming[k] for k in np.flatnonzero(warmer))
         if condition.region is not None:
             left, inside = 1 - self._losses @ warmer, np.zeros(len(self.places))
             inside[self.inside(self.regions[condition.region])] = condition.severity
             lost += self._part(inside * left * self.modulus)
         return sparse.csc_array(self._undamaged + self.springs - lost)
 
-    def vectors(self, condition: Condition | None = None) -> tuple[Array, Array]:
+    def vectors(
+        self, condition: Condition | None = None, count: int | None = None
+    ) -> tuple[Array, Array]:
         """Angular frequencies and mode shapes [unknown, mode]."""
         stiffness = self.stiffness(condition)
         inverse = LinearOperator(stiffness.shape, factorise(stiffness))
         start = np.random.default_rng(0).normal(size=stiffness.shape[0])
         squares, vectors = eigsh(
-            stiffness, self.count, self.mass, sigma=0, OPinv=inverse, v0=start, tol=1e-9
+            stiffness, count or self.count, self.mass, sigma=0, OPinv=inverse, v0=start, tol=1e-9
         )
         return np.sqrt(squares), vectors
 
@@ -169,12 +171,12 @@ class FullOrder:
 
     def upright_vectors(self) -> tuple[Array, Array]:
         """`vectors` of the lowest modes that are no sway."""
-        wider = self if self.is_vertical is None else replace(self, count=self.count + 6)
+        count = self.count + 6 * (self.is_vertical is not None)
         while True:
-            angular, vectors = wider.vectors()
+            angular, vectors = self.vectors(count=count)
             if len(kept := np.flatnonzero(self.are_upright(vectors))[: self.count]) == self.count:
                 return angular[kept], vectors[:, kept]
-            wider = replace(self, count=2 * wider.count)
+            count *= 2
 
     @cached_property
     def _influence(self) -> Array:

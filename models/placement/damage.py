@@ -3,8 +3,6 @@
 Two classes whose modes are `d` scatters apart are confused with the probability `Φ(−d/2)`.
 """
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.special import ndtr
 
@@ -33,13 +31,13 @@ def _signatures(
     study = Study.of(Structure.model_construct(**described, sensors=tuple(sensors)))
     heard = study.full.vectors()[0] < 2 * np.pi * USABLE * study.sample_rate
     count = int(np.clip(heard.sum(), 1, MOST_MODES))
-    full = replace(study.full, count=min(count + 3, study.full.count))
+    full, found = study.full, min(count + 3, study.full.count)
     weather = np.full(full.heat.sources.shape[1], full.material.reference_temperature)
-    angular, vectors = (each[..., :count] for each in full.vectors())
+    angular, vectors = (each[..., :count] for each in full.vectors(count=found))
     shapes, changes, shifts = full.sensors @ vectors, [], []
     for zone in range(len(structure.zones)):
         progress(zone / len(structure.zones), "simulating each zone's damage")
-        softer, moved = full.vectors(Condition(weather, zone, study.damage.severity[0]))
+        softer, moved = full.vectors(Condition(weather, zone, study.damage.severity[0]), found)
         overlap = vectors.T @ (full.mass @ moved)
         same = abs(overlap).argmax(axis=1)
         signs = np.sign(overlap[range(count), same])

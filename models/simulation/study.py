@@ -100,7 +100,7 @@ class Study:
         """The mesh and its lowest frequencies in Hz: all, and those that are no sway."""
         mesh = self.mesh()
         count = min(MAX_MODES, mesh.mass.shape[0] // 2)
-        angular, vectors = replace(mesh, count=count).vectors()
+        angular, vectors = mesh.vectors(count=count)
         return mesh, angular / (2 * np.pi), angular[mesh.are_upright(vectors)] / (2 * np.pi)
 
     @property
