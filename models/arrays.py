@@ -15,5 +15,5 @@ type Namespace = ModuleType
 
 
 def slices(total: int, size: int) -> list[slice]:
-    """That cover `total` in pieces of this size."""
+    """Make slices that cover `total` in pieces of this size."""
     return [slice(start, start + size) for start in range(0, total, size)]

@@ -7,5 +7,5 @@ Progress = Callable[[float, str], None]
 
 
 def within(progress: Progress, start: float, end: float) -> Progress:
-    """For a step that takes up this part of the whole."""
+    """Give the progress of a step that takes up this part of the whole."""
     return lambda done, stage: progress(start + done * (end - start), stage)

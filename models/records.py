@@ -7,7 +7,7 @@ from pydantic import ConfigDict, TypeAdapter
 
 
 def adapter_of(kind: Any) -> TypeAdapter[Any]:
-    """Of a list of them, because only there can a plain dataclass be given a configuration."""
+    """Adapt a list of them, because only there can a plain dataclass be given a configuration."""
     return TypeAdapter(list[kind], config=ConfigDict(arbitrary_types_allowed=True))
 
 

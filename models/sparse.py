@@ -10,5 +10,5 @@ type Sparse = Any
 
 
 def factorise(matrix: Sparse) -> Any:
-    """A solver for a symmetric positive definite matrix."""
+    """Give a solver for a symmetric positive definite matrix."""
     return splu(csc_array(matrix), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True}).solve

@@ -156,7 +156,7 @@ class Structure(NamedSensors):
         return [*{sensor.id: sensor for sensor in (*self._own, *limited)}.values()]
 
     def virtual_named(self, name: str) -> str | None:
-        """A virtual sensor's name as it was declared, whatever the letter case."""
+        """Give a virtual sensor's name as it was declared, whatever the letter case."""
         return next((k for k in self.virtual_sensors if k.casefold() == name.casefold()), None)
 
     @property
@@ -195,7 +195,7 @@ class Structure(NamedSensors):
 
     @cached_property
     def derived(self) -> list[Sensor]:
-        """Those that are not stored: the computed ones, and the fibres' segments and extremes."""
+        """The sensors that are not stored: computed ones, and the fibres' segments and extremes."""
         return [sensor for sensor in self._own if sensor.why_not_posted]
 
     @cached_property
@@ -210,7 +210,7 @@ class Structure(NamedSensors):
         return {sensor.id: self.calibrations_of(sensor) for sensor in self.monitored}
 
     def calibrations(self, time: int | None) -> dict[str, Calibration]:
-        """Those in force at a time, or now."""
+        """Give the calibrations in force at a time, or now."""
         time = now() if time is None else time
         return {
             name: next(c for c in reversed(each) if c.since is None or c.since <= time)
@@ -255,7 +255,7 @@ class Structure(NamedSensors):
         return defaults | self.limits
 
     def require_trainable(self, task: str) -> None:
-        """Raises if the description lacks what this task needs."""
+        """Raise a `ModelError` if the description lacks what this task needs."""
         if task == "field":
             _ = self.deck
         elif not 0 < len(self.channels) <= MAX_CHANNELS:
@@ -281,9 +281,9 @@ class Structure(NamedSensors):
 
     @cached_property
     def sensors_stamp(self) -> str:
-        """Changes whenever stored readings would mean something else."""
+        """It changes whenever stored readings would mean something else."""
         return digest(self.model_dump_json(include={"sensors", "sensor_history", "freshness"}))
 
     def fingerprint(self, task: str) -> str:
-        """Changes whenever a model trained for this task would no longer describe the structure."""
+        """It changes whenever a model trained for this task would no longer fit the structure."""
         return self._fingerprints[task]

@@ -33,7 +33,7 @@ def united(spans: Iterable[tuple[int, int]], lull: int = LULL) -> Spans:
 
 
 def spans_of(times: Array, most: int) -> Spans:
-    """The latest, from ascending times."""
+    """Give the latest spans, from ascending times."""
     if not len(times) or times[-1] - times[0] <= LULL:
         return [(int(times[0]), int(times[-1]))] if len(times) else []
     starts = np.flatnonzero(np.diff(times, prepend=times[0] - LULL - 1) > LULL)[-most:]
@@ -59,7 +59,7 @@ def usual_pause(spans: Spans) -> int:
 
 
 def patience_of(structure: Structure, spans: Spans) -> int:
-    """How long one with this activity may be silent, µs."""
+    """Tell how long one with this activity may be silent, µs."""
     if chosen := structure.freshness.silent:
         return round(chosen * SECOND)
     return max(LEAST_PATIENCE, PAUSES * usual_pause(spans))

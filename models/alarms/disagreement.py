@@ -31,7 +31,7 @@ def _rejected(model: UnknownLoad, instants: Instants) -> Array:
 
 
 def votes(model: UnknownLoad, instants: Instants, is_weather_sure: Array) -> Array:
-    """[gauge, instant]: 1 where the others overrule it, 0 where not, and NaN where it is absent.
+    """Give [gauge, instant]: 1 where the others overrule it, 0 where not, and NaN if absent.
 
     It is 2 where it has also stayed the same since the last instant, though most have changed.
     Where a thermometer is in doubt, a gauge must also be overruled with the weather unknown.
@@ -48,12 +48,12 @@ def votes(model: UnknownLoad, instants: Instants, is_weather_sure: Array) -> Arr
 
 
 def is_decided(table: Array) -> bool:
-    """Whether earlier `votes` could change nothing."""
+    """Tell whether earlier `votes` could change nothing."""
     return all(verdict(row[np.isfinite(row)] > 0, *OVERRULED) is not None for row in table)
 
 
 def fault(row: Array) -> str | None:
-    """Of one gauge, from its `votes` at instants that are a minute or more apart."""
+    """Name one gauge's fault, from its `votes` at instants that are a minute or more apart."""
     own, (begins, _) = row[np.isfinite(row)], OVERRULED
     against, is_faulty = own[own > 0], verdict(own > 0, *OVERRULED)
     if is_faulty is None:

@@ -109,7 +109,7 @@ class Fold:
         return min((cut for cut in self._cuts if last <= cut < time), default=None)
 
     def add(self, sample: Sample) -> bool:
-        """Whether it mattered. One that did not need not be kept."""
+        """Add a sample, and tell whether it mattered. One that did not need not be kept."""
         previous = self.state.previous
         # Rows from a clock that jumped ahead neither clear an episode nor prolong it.
         has_jumped = previous and not previous.is_ahead and sample.is_ahead

@@ -53,7 +53,7 @@ class Spells:
 
 
 def verdict(votes: Array, begins: int, ends: int) -> bool | None:
-    """Whether the latest votes to be decisive were for a fault. None if none were."""
+    """Tell whether the latest votes to be decisive were for a fault. None if none were."""
     if not votes.any():
         return False
     sums = np.convolve(votes, np.ones(min(VOTES, len(votes)), int), "valid")
@@ -62,14 +62,14 @@ def verdict(votes: Array, begins: int, ends: int) -> bool | None:
 
 
 def _middle(table: Array) -> Array:
-    """The lower median of each column's numbers, or NaN."""
+    """Give the lower median of each column's numbers, or NaN."""
     places = (np.isfinite(table).sum(axis=0) - 1).clip(0) // 2
     padded = np.vstack([np.sort(table, axis=0), np.full(len(places), np.nan)])
     return np.asarray(padded[places, np.arange(len(places))])
 
 
 def _feels_load(structure: Structure, gauge: Sensor) -> bool:
-    """For certain: it is neither near a support nor near the neutral plane."""
+    """Tell whether it surely does: it is neither near a support nor near the neutral plane."""
     if not structure.has_fields or gauge.quantity == "tilt":
         return False
     is_shallow = abs(structure.deck.lever(gauge)) < structure.deck.height / 5
@@ -104,7 +104,7 @@ class Stillness:
 
     @cached_property
     def _steps(self) -> Array:
-        """[sensor]: its resolution is no coarser, in units of its noise. Infinite if unknown.
+        """The coarsest that each sensor's resolution can be, over its noise; infinite if unknown.
 
         One that has been seen too little to repeat itself is taken to be like the others.
         """
@@ -136,12 +136,12 @@ class Stillness:
         return bool(np.any(is_still) or np.any(is_hushed & self._is_gauge))
 
     def _peers(self, row: int) -> list[int]:
-        """The other sensors of its kind."""
+        """Give the other sensors of its kind."""
         kinds = [(s.quantity, s.direction == "y", s.compensated) for s in self._sensors]
         return [k for k, kind in enumerate(kinds) if kind == kinds[row] and k != row]
 
     def _still_for(self, spells: Array) -> int:
-        """From the first of them to the last."""
+        """Give the time from the first of these spells to the last."""
         return int(np.ptp(self._spells.starts[spells])) if spells.any() else 0
 
     def _is_frozen(self) -> bool:
@@ -154,7 +154,7 @@ class Stillness:
         return bool(counts.sum(axis=1).max(initial=0) > 2 and self._still_for(still) >= patience)
 
     def _has_paused(self, row: int) -> bool:
-        """Before it stopped, as a slow channel does whose last value the logger repeats."""
+        """Tell whether it paused before it stopped, like a slow channel that a logger repeats."""
         return not self._swings[row, self._heard[row] & ~self._still[row]][1:][-READINGS:].all()
 
     def _lost_its_noise(self, row: int) -> bool:
@@ -167,7 +167,7 @@ class Stillness:
         )
 
     def _missed_the_load(self, row: int) -> bool:
-        """For a gauge that reads one number."""
+        """Tell whether a gauge read one number while the load moved the others."""
         still, gauges = self._still[row], np.flatnonzero(self._is_gauge)
         peers = self._peers(row) or gauges[gauges != row]
         loudness = _middle((self._swings / self._noise)[peers][:, still])
@@ -180,7 +180,7 @@ class Stillness:
         )
 
     def _missed_the_weather(self, row: int) -> bool:
-        """For a thermometer that reads one number."""
+        """Tell whether a thermometer read one number for longer than the weather allows."""
         still, peers = self._still[row], self._peers(row)
         middles = ((self._spells.lows + self._spells.highs) / 2 * self._gains)[peers][:, still]
         ranges = np.fmax.reduce(middles, axis=1) - np.fmin.reduce(middles, axis=1)

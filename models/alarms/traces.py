@@ -27,21 +27,21 @@ class Sample(NamedTuple):
 
 
 def severity(limit: Limit, values: Tensor) -> Tensor:
-    """The values, turned so that more is worse."""
+    """Give the values, turned so that more is worse."""
     if limit.direction == "either":
         return abs(values)
     return -values if limit.direction == "below" else values
 
 
 def margin(limit: Limit, threshold: float, stds: Tensor) -> Tensor:
-    """How far inside a threshold a value must come back."""
+    """Tell how far inside a threshold a value must come back."""
     if limit.hysteresis is not None:
         return limit.hysteresis
     return np.maximum(abs(threshold) / 10, 2 * stds)
 
 
 def is_near(limit: Limit, values: Array, stds: Array) -> Array:
-    """Beyond the limit's first threshold, or within its margin."""
+    """Tell which values are beyond the limit's first threshold, or within its margin."""
     first = next(iter(limit.thresholds.values()))
     return np.asarray(severity(limit, values) > severity(limit, first) - margin(limit, first, stds))
 
@@ -62,7 +62,7 @@ class Trace:
 
     @classmethod
     def join(cls, parts: Sequence[Trace]) -> Trace:
-        """Consecutive ones, which all have a place or none, and no zones."""
+        """Join consecutive traces, which all have a place or none, and no zones."""
         if len(parts) < 2:
             return parts[0] if parts else cls.empty()
         columns = zip(*((p.times, p.values, p.stds, p.support) for p in parts), strict=True)
@@ -77,7 +77,7 @@ class Trace:
         return Trace(*columns, places, self.zones and self.zones[rows])
 
     def samples(self, limit: Limit, horizon: int, last_near: int | None = None) -> list[Sample]:
-        """Those that can matter: the near ones, and the quiet ones that could end an episode.
+        """Give the samples that matter: the near ones, and quiet ones that could end an episode.
 
         `last_near` is the time of the near sample before the trace, and `horizon` the latest time
         that a right clock can give.

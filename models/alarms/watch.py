@@ -17,7 +17,7 @@ from models.structure import Structure
 
 
 def field_of(structure: Structure, limit: Limit) -> Check | VirtualSensor | None:
-    """What a limit is on, if that needs the field model."""
+    """Give what a limit is on, if that needs the field model."""
     if limit.check:
         return structure.checks[limit.check]
     name = structure.virtual_named(limit.sensor) if limit.sensor else None
@@ -31,13 +31,13 @@ def of_sensor(sensor: Sensor, times: Array, readings: Array) -> Trace:
 
 
 def beyond(limit: Limit, trace: Trace) -> Array:
-    """The samples that are past the limit's first threshold."""
+    """Give the samples that are past the limit's first threshold."""
     first = next(iter(limit.thresholds.values()))
     return np.flatnonzero(severity(limit, trace.values) > severity(limit, first))
 
 
 def _influence(estimator: Estimator, of: Check | VirtualSensor) -> tuple[Array, Influence]:
-    """With its points."""
+    """Give the points of a check or a virtual sensor, and the influence at them."""
     if isinstance(of, Check):
         points, depth = estimator.deck.checked(of), None
     else:
@@ -55,7 +55,7 @@ class Watch:
 
     @property
     def size(self) -> int:
-        """Bytes."""
+        """The memory that it holds, in bytes."""
         held = sum(points.nbytes + each.nbytes for points, each in self._influences.values())
         return 2**17 + self.load_model.update_bytes + held
 

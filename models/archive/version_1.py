@@ -17,7 +17,7 @@ _PARTS = {
 
 
 def _field_model(model: dict[str, Any]) -> dict[str, Any]:
-    """Its shapes were weights [i, shape, j], and the first one's gradient of 1 K was implied."""
+    """Upgrade one whose shapes were weights [i, shape, j], the first's 1 K of gradient implied."""
     count = model["shapes"].shape[1]
     weights = model["shapes"].swapaxes(1, 2).reshape(-1, count)
     return model | {

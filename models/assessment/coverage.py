@@ -16,7 +16,7 @@ LARGE_GAPS = 0.05
 
 
 def longest_step(deck: Superstructure) -> int:
-    """µs between readings that still catch a lorry."""
+    """Give the longest step between readings that still catches a lorry, in µs."""
     return round(1e6 * (min(deck.spans) + AXLE_GROUP) / LORRY_SPEED / SAMPLES_PER_SPAN)
 
 
@@ -75,7 +75,7 @@ class Coverage:
 
 
 def missed(coverage: Coverage | None, start: int | None, end: int | None) -> str | None:
-    """Why a period's worst may not be in its readings. An absent bound is that of the readings."""
+    """Say why a period's worst may not be in its readings. An absent bound is the readings' own."""
     if coverage is None:
         return (
             "a part of the period is known only from summaries that do not say how often it was "

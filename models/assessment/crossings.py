@@ -68,7 +68,7 @@ class Events:
 
 
 def _ranked(values: Array, starts: Array, *, plateau: bool) -> Array:
-    """The index of each run's largest value, or the upper quartile of those above half of it.
+    """Give the index of each run's largest value, or the upper quartile of those above half of it.
 
     The estimate of a load wavers as the lorry passes the gauges, so its peak is too high,
     and its median too low by the time that some axles spend near a support.
@@ -80,7 +80,7 @@ def _ranked(values: Array, starts: Array, *, plateau: bool) -> Array:
 
 
 def _stand_out(batch: Batch, loaded: Array, first: Array, peak: Array, last: Array) -> Array:
-    """Whether the gauges at each run's peak clearly differ from those on both sides of the run.
+    """Tell whether the gauges at each run's peak clearly differ from those on both sides of it.
 
     This needs no model, so it holds where a poor one is unsure of everything, and it is not misled
     by the deflection of a warm deck.

@@ -64,7 +64,7 @@ class Envelope:
         return self._estimator.influence(self.quantity, self.points, self._depth)
 
     def caveats(self, extremes: Extremes, at: tuple[int, int] | None = None) -> list[str]:
-        """Of one of the extremes, or of the largest."""
+        """List the caveats of one of the extremes, or of the largest."""
         at = at or divmod(int(abs(extremes.value).argmax()), len(self.points))
         found = self._estimator.caveats(self.quantity, self.points[at[1]])
         lowest = extremes.value[0], extremes.std[0]

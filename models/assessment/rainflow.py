@@ -29,7 +29,7 @@ class Cycles:
     fast_steps: int
 
     def with_residue(self) -> Array:
-        """The bins, with what is left counted as half cycles."""
+        """Give the bins, with what is left counted as half cycles."""
         return _binned(np.vstack([self.bins, _ranges(self.residue[:-1], self.residue[1:], 0.5)]))
 
 
@@ -52,7 +52,7 @@ def _reversals(history: Array) -> Array:
 
 
 def count(history: Array) -> tuple[Array, Array]:
-    """The bins of closed cycles in a history [sample, (value, std)], and its residue."""
+    """Give the bins of closed cycles in a history [sample, (value, std)], and its residue."""
     reversals, closed = _reversals(history), [np.empty((0, 3))]
     while len(reversals) > 3:
         sizes = abs(np.diff(reversals[:, 0]))

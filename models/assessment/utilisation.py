@@ -18,18 +18,18 @@ CLEAR = 5  # By judgement: less would see a slighter reversal, and false ones.
 
 
 def _towards(check: Check, ends: Array) -> Array:
-    """Of [(lowest, highest), …], the one that lies towards each capacity: [capacity, …]."""
+    """Pick from [(lowest, highest), …] the end that lies towards each capacity: [capacity, …]."""
     return np.asarray(ends[(check.capacities > 0).astype(int)])
 
 
 def _utilisation(check: Check, measured: Array) -> Array:
-    """From [capacity, case]. Traffic and weather cannot be relied on to relieve."""
+    """Work it out from effects [capacity, case]. Traffic and weather are not trusted to relieve."""
     permanent, slope = check.lines
     return np.asarray(permanent[:, None] + (slope[:, None] * measured).clip(0))
 
 
 def worst(check: Check, extremes: Extremes) -> tuple[float, float, tuple[int, int]]:
-    """The utilisation, its std, and where it is among the extremes."""
+    """Give the utilisation, its std, and where it is among the extremes."""
     measured, slope = _towards(check, extremes.value), check.lines[1]
     points = (slope[:, None] * measured).argmax(axis=1)
     each = _utilisation(check, np.take_along_axis(measured, points[:, None], axis=1))[:, 0]
@@ -39,7 +39,7 @@ def worst(check: Check, extremes: Extremes) -> tuple[float, float, tuple[int, in
 
 
 def probability_over_one(check: Check, extremes: Extremes) -> float:
-    """At the likeliest point, which may be a lower but less certain one than the worst."""
+    """Give it at the likeliest point, which may be a lower but less certain one than the worst."""
     permanent, slope = (each[:, None] for each in check.lines)
     excess = permanent + slope * _towards(check, extremes.value) - 1
     std = abs(slope) * _towards(check, extremes.std)
@@ -47,7 +47,7 @@ def probability_over_one(check: Check, extremes: Extremes) -> float:
 
 
 def reversal(check: Check, extremes: Extremes) -> float | None:
-    """The design effect, if measurements clearly turn it to a sign that has no capacity."""
+    """Give the design effect, if measurements clearly turn it to a sign that has no capacity."""
     sign, factors = np.sign(check.capacities[0]), check.factors
     if len(check.capacities) > 1 or sign * check.permanent < 0:
         return None
@@ -58,7 +58,7 @@ def reversal(check: Check, extremes: Extremes) -> float | None:
 
 
 def history(check: Check, influence: Influence, batch: Batch) -> tuple[Array, Array, Array]:
-    """At each instant: the utilisation, its std, and the index of the worst point."""
+    """Give the utilisation, its std, and the index of the worst point, at each instant."""
     coefficients, chosen = batch.coefficients(influence), []
     for start in range(0, len(batch), AT_ONCE):
         effects = influence.values(coefficients[:, start : start + AT_ONCE])

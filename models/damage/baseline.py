@@ -68,12 +68,12 @@ class Baseline:
         return Spectrum.of(windows(recording, duration, self.sound), recording.sample_rate)
 
     def spectra(self, duration: float) -> list[Spectrum]:
-        """Of enough healthy recordings to find the modes in."""
+        """Give the spectra of enough healthy recordings to find the modes in."""
         full_band = [each for each in self.healthy if each.sample_rate >= self.sample_rate]
         return [self._spectrum(each, duration) for each in full_band[:: 1 + len(full_band) // 100]]
 
     def identify(self, model: ModeSet, duration: float) -> tuple[ModeSet, Array]:
-        """The model's modes as the structure shows them, and their indices.
+        """Give the model's modes as the structure shows them, and their indices.
 
         A sensor that was reversed or wrongly scaled all along is excluded: damage would show in it
         otherwise than simulated.
@@ -95,7 +95,7 @@ class Baseline:
     def observe(
         self, modes: ModeSet, duration: float
     ) -> tuple[list[Observation], list[tuple[str, Observation]]]:
-        """The healthy recordings in which every mode shows, and the damaged ones by label."""
+        """Give the healthy recordings in which every mode shows, and the damaged ones by label."""
 
         def seen(each: Recording) -> Observation:
             return modes.observe(self._spectrum(each, duration), self.sound, each.temperatures)

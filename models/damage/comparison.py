@@ -33,7 +33,7 @@ def tally(
 
 
 def rejected_share(live: DamageModel, structure: Structure, new: list[Recording]) -> float:
-    """Of the recordings newly labelled healthy, those in which the live model finds a change.
+    """Give the share of the newly labelled healthy recordings that the live model finds changed.
 
     A model of the drawings alone, or one asked about weather it has not seen, has no say.
     """

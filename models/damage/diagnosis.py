@@ -58,7 +58,7 @@ class _UnjudgeableError(Exception):
 
 
 def _evidence(model: DamageModel, recording: Recording, faults: dict[int, str]) -> Evidence:
-    """Adds the faults that it finds to `faults`."""
+    """Weigh the recording, and add the faults that it shows to `faults`."""
     if recording.duration < SHORTEST * model.duration or recording.signals.shape[1] < 32:
         raise _UnjudgeableError(
             f"the recording is too short to judge: {recording.duration:.3g} s, "
@@ -132,7 +132,7 @@ def _by_convolution(model: DamageModel, recording: Recording, sound: Array) -> A
 def _classify(
     model: DamageModel, recording: Recording, evidence: Evidence, p_value: float
 ) -> tuple[Array, str | None]:
-    """The probability of healthy and of each class, and why none can be named, if so."""
+    """Give the probability of healthy and of each class, and why none can be named, if so."""
     if model.scorer is None:
         changed = FALSE_ALARM_RATE / (FALSE_ALARM_RATE + p_value)
         unnamed = "the structure has changed; labelled recordings or a model could say how"
@@ -159,7 +159,7 @@ def _classify(
 
 
 def _even(model: DamageModel) -> dict[str, float]:
-    """The probabilities that favour nothing: of healthy, and then of each class."""
+    """Give the probabilities that favour nothing: of healthy, and then of each class."""
     names = [HEALTHY, *(model.signatures.classes or [CHANGED])]
     return dict.fromkeys(names, 1 / len(names))
 

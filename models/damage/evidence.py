@@ -69,18 +69,18 @@ class Evidence:
         """[region, size], with the prior on the size, and relative to healthy."""
 
     def _log_ratio(self, squares: Tensor, healthy: float) -> Tensor:
-        """Of Student's likelihoods of two χ²."""
+        """Give the logarithm of the ratio of Student's likelihoods of two χ²."""
         prior = TAIL * self.level
         return -(TAIL + self.freedom) / 2 * np.log((prior + squares) / (prior + healthy))
 
     @property
     def misfit(self) -> float:
-        """χ² for each degree of freedom, if healthy."""
+        """The χ² for each degree of freedom, if healthy."""
         return max(float(self.residual @ self.residual) / self.freedom, 1e-12)
 
     @property
     def alarms(self) -> list[float]:
-        """Statistics of change: in any direction and in those of damage, or else of softening."""
+        """The statistics of change: in any direction and in those of damage, or of softening."""
         general = self.misfit / max(self.scatter, self.level / 3)
         healthy = self.misfit * self.freedom
         least = self.squares.min() if self.signatures.simulated else healthy - self.softening**2
@@ -88,7 +88,7 @@ class Evidence:
         return [general, 6 + gained]
 
     def best(self) -> tuple[int | None, float, float, float]:
-        """The closest hypothesis: its region (none if healthy), size, χ² and strength."""
+        """Give the closest hypothesis: its region (none if healthy), size, χ² and strength."""
         healthy = self.misfit * self.freedom
         if not self.squares.size or self.squares.min() > healthy - 9 * self.level:
             return None, 0, healthy, 0
@@ -97,7 +97,7 @@ class Evidence:
         return region, self.signatures.sizes[size], self.squares[at], self.strengths[at]
 
     def log_odds_as_built(self) -> float:
-        """That the structure is healthy but unlike its drawings, against the best of the rest.
+        """Weigh a healthy structure that is unlike its drawings against the best of the rest.
 
         Real concrete is softer or stiffer overall and uneven from place to place, and real sensors
         have gain errors. Any of that can pass for damage in a model that knows no better.
@@ -115,14 +115,14 @@ class Evidence:
         return float(log_likelihood - _log_sum(self.log_likelihood).max(initial=0))
 
     def severity(self, region: int) -> tuple[float, float]:
-        """Its mean and standard deviation, given that this region is the damaged one."""
+        """Give the severity's mean and standard deviation, if this region is the damaged one."""
         weights = softmax(self.log_likelihood[region])
         severities = self.signatures.sizes / (1 + self.signatures.sizes)
         mean = weights @ severities
         return float(mean), float(np.sqrt(weights @ (severities - mean) ** 2))
 
     def summary(self) -> Array:
-        """[hypothesis, statistic] for the classifier: healthy, each class, and elsewhere if any."""
+        """Give the classifier [hypothesis, statistic]: healthy, each class, and any elsewhere."""
         named, regions = len(self.signatures.classes), np.arange(len(self.squares))
         totals, sizes = _log_sum(self.log_likelihood), self.log_likelihood.argmax(axis=1)
         rows = np.zeros((1 + len(regions), 7))

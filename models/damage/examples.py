@@ -36,7 +36,7 @@ def at_any_noise(recording: Recording, structure: Structure, rng: np.random.Gene
 
 
 def imprecise(observation: Observation, noise: Array, rng: np.random.Generator) -> Observation:
-    """As real sensors would give it, whose noise adds this variance to the features."""
+    """Give it as real sensors would, whose noise adds this variance to the features."""
     values = rng.normal(observation.values, np.sqrt(noise + PRECISION**2))
     return replace(observation, values=values, noise=observation.noise + noise)
 
@@ -48,7 +48,7 @@ def roughened(
     signature_error: float,
     rng: np.random.Generator,
 ) -> Observation:
-    """With sensor noise, perhaps a channel missing, and `damage` not quite as simulated.
+    """Add sensor noise and `damage` not quite as simulated, and perhaps drop a channel.
 
     `noises` are variances that the features of noisy recordings have shown.
     """
@@ -69,7 +69,7 @@ def drawn(
     healthy: list[Observation],
     rng: np.random.Generator,
 ) -> Iterator[Case]:
-    """Observations, regions and sizes for a structure that has no model to simulate."""
+    """Draw observations, regions and sizes for a structure that has no model to simulate."""
     root = np.linalg.cholesky(reference.covariance * np.exp(reference.spread.mean))
     for index in range(4000):
         like, region = healthy[index % len(healthy)], int(rng.integers(-1, len(signatures.classes)))
@@ -92,7 +92,7 @@ def example(
 
 
 def balanced(examples: Iterable[Example], classes: int) -> tuple[Array, Array, Array]:
-    """Summaries, labels, and weights that give each hypothesis its prior."""
+    """Make summaries, labels, and weights that give each hypothesis its prior."""
     summaries, labels, weights = map(np.array, zip(*examples, strict=True))
     each = (1 - sum(PRIOR.values())) / classes
     prior = np.array([PRIOR["healthy"], *[each] * classes, PRIOR["elsewhere"]])

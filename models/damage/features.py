@@ -47,7 +47,7 @@ class ModeSet:
     """[mode, channel], each of unit length."""
 
     def filters(self, sound: Array) -> Array:
-        """[mode, channel]: weights that pass one mode and cancel those of a like frequency."""
+        """Give weights [mode, channel] that pass one mode and cancel those of a like frequency."""
         shapes = self.shapes * sound
         near = abs(np.log(self.frequencies / self.frequencies[:, None])) < 0.4
         others = np.einsum("jk,kc,kd->jcd", near, shapes, shapes) + 0.02 * np.eye(len(sound))
@@ -82,7 +82,7 @@ class ModeSet:
         return Observation(values.ravel(), noise.ravel(), clarity, sound, temperatures)
 
     def scale_directions(self, features: Array) -> Array:
-        """[direction, feature]: a mode's shape times a complex number, which says nothing."""
+        """Give [direction, feature]: a mode's shape times a complex number, which says nothing."""
         count, channels = self.shapes.shape
         real, imaginary = np.split(features.reshape(count, -1)[:, 1:], 2, axis=1)
         directions = np.zeros((2, count, count, 1 + 2 * channels))
@@ -92,7 +92,7 @@ class ModeSet:
 
     @property
     def channel_of(self) -> Array:
-        """For each feature; −1 for a frequency."""
+        """Each feature's channel, or −1 for a frequency."""
         count, channels = self.shapes.shape
         return np.tile([-1, *range(channels), *range(channels)], count)
 

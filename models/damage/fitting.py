@@ -45,7 +45,7 @@ def _spread(statistics: Sequence[float]) -> Spread:
 def calibrated(
     reference: Reference, signatures: Signatures, unseen: Sequence[tuple[Observation, Reference]]
 ) -> Reference:
-    """With thresholds from healthy recordings, each weighed by a reference that has not seen it."""
+    """Set thresholds from healthy recordings, each weighed by a reference that has not seen it."""
     spread = _spread([Evidence(o, fold, signatures).misfit for o, fold in unseen])
     alarms = [Evidence(o, replace(fold, spread=spread), signatures).alarms for o, fold in unseen]
     return replace(reference, spread=spread, alarms=tuple(map(_spread, zip(*alarms, strict=True))))
@@ -65,7 +65,7 @@ def simulated_reference(modes: ModeSet, healthy: Sequence[Observation]) -> Refer
 
 
 def _shifted(prior: Reference, healthy: Sequence[Observation]) -> tuple[Reference, Array]:
-    """The prior moved onto real recordings and tilted to their temperatures; and what is left."""
+    """Move the prior onto real recordings, tilt it to their temperatures, and give what is left."""
     departures = np.array([o.values - prior.expected(o.temperatures) for o in healthy])
     share = np.full(len(prior.centre), 1 / max(len(prior.centre), 1))
     warmer = np.array([prior.warmer(o.temperatures) @ share for o in healthy])
@@ -120,7 +120,7 @@ def real_reference(
 
     @cache
     def loss(mix: tuple[float, ...]) -> float:
-        """Negative log-likelihood, with each recording's overall scatter left free."""
+        """Give the negative log-likelihood, with each recording's overall scatter left free."""
         every = (Evidence(o, fitted, nothing) for o, fitted in unseen(mix, 4))
         return sum(e.freedom / 2 * np.log(e.misfit) + np.log(np.diag(e.root)).sum() for e in every)
 
@@ -132,7 +132,7 @@ def real_reference(
 
 
 def blank_reference(modes: ModeSet, healthy: Sequence[Observation]) -> Reference:
-    """The prior of a structure with no model."""
+    """Give the prior of a structure with no model."""
     temperatures, size = np.array([o.temperatures for o in healthy]), len(modes.channel_of)
     centre = np.nansum(temperatures, axis=0) / np.isfinite(temperatures).sum(axis=0).clip(1)
     slopes = np.zeros((len(centre), size))

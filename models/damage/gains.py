@@ -19,7 +19,7 @@ GROSS_GAIN = 0.4
 
 
 def _gain_of(channel: int, evidence: Evidence) -> float | None:
-    """Against what the other channels predict, if one factor explains it in every mode."""
+    """Fit its gain to what the other channels predict, if one factor explains it in every mode."""
     observation, reference = evidence.observation, evidence.reference
     region, size, _, _ = evidence.best()
     expected = reference.expected(observation.temperatures)
@@ -36,7 +36,7 @@ def _gain_of(channel: int, evidence: Evidence) -> float | None:
 
 
 def _suspects(evidence: Evidence, channel_of: Array) -> list[int]:
-    """Channels that alone account for much of the departure from healthy, worst first."""
+    """Find channels that alone account for much of the departure from healthy, worst first."""
     whitening = solve_triangular(
         evidence.root, np.eye(len(evidence.root)), lower=True, check_finite=False
     )
@@ -52,7 +52,7 @@ def _suspects(evidence: Evidence, channel_of: Array) -> list[int]:
 def faulty_gain(
     evidence: Evidence, weigh: Callable[[Array], Evidence], tolerance: float
 ) -> tuple[int, str, Evidence] | None:
-    """The channel, its fault, and the evidence without it. Gains within `tolerance` of 1 pass."""
+    """Give a channel, its fault and the evidence without it. Gains of 1 ± `tolerance` pass."""
     sound, squares = evidence.observation.sound, evidence.best()[2]
     if sound.sum() < 3 or squares < 1.5 * evidence.level * evidence.freedom:
         return None

@@ -27,7 +27,7 @@ SEARCH = 0.3
 
 
 def _cross_spectra(spectra: Sequence[Spectrum]) -> tuple[Array, Array]:
-    """Frequencies, and the mean cross-spectral matrix at each. Every recording counts alike."""
+    """Give frequencies, and the mean cross-spectral matrix at each. All recordings count alike."""
     first = spectra[0].frequencies
     top = min(spectrum.frequencies[-1] for spectrum in spectra)
     logs = np.arange(np.log(max(20 * first[0], top / 500)), np.log(top), STEP)
@@ -45,7 +45,7 @@ def _cross_spectra(spectra: Sequence[Spectrum]) -> tuple[Array, Array]:
 
 
 def _clear(modes: ModeSet, spectra: Sequence[Spectrum], sound: Array) -> tuple[ModeSet, Array]:
-    """The typical frequencies and shapes of the modes that show well, and their indices."""
+    """Give the typical frequencies and shapes of the modes that show well, and their indices."""
     seen = [modes.observe(spectrum, sound, np.empty(0)) for spectrum in spectra]
     typical = np.median([each.values for each in seen], axis=0).reshape(len(modes.shapes), -1)
     shapes = typical[:, 1 : 1 + len(sound)] * sound
@@ -59,7 +59,7 @@ def _clear(modes: ModeSet, spectra: Sequence[Spectrum], sound: Array) -> tuple[M
 
 
 def near(model: ModeSet, spectra: Sequence[Spectrum], sound: Array) -> tuple[ModeSet, Array]:
-    """Those of the model's modes that the recordings show, as they show them, and their indices."""
+    """Find the model's modes that the recordings show, as they show them, and their indices."""
     frequencies, matrices = _cross_spectra(spectra)
     filters = model.filters(sound)
     powers = np.log(np.einsum("jc,fcd,jd->jf", filters, matrices, filters).clip(1e-300))
@@ -81,7 +81,7 @@ def near(model: ModeSet, spectra: Sequence[Spectrum], sound: Array) -> tuple[Mod
 
 
 def frequency_domain_decomposition(spectra: Sequence[Spectrum], sound: Array) -> ModeSet:
-    """The peaks of the cross-spectral matrix's first two singular values, with their vectors."""
+    """Find the peaks of the cross-spectral matrix's first two singular values, with vectors."""
     frequencies, matrices = _cross_spectra(spectra)
     powers, vectors = np.linalg.eigh(matrices * np.outer(sound, sound))
     peaks = find_peaks(np.log(powers[:, -1].clip(1e-300)), **RESONANCE)[0]

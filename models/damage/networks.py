@@ -24,7 +24,7 @@ class Scorer:
 
 
 def standardised(signals: Array, shares: Array) -> Array:
-    """[…, channel, time] as […, time, channel], each channel of order one however hard it shook."""
+    """Turn […, channel, time] into […, time, channel], each of order one however hard it shook."""
     signals = signals - signals.mean(axis=-1, keepdims=True)
     loudness = np.sqrt((signals**2).mean(axis=(-2, -1), keepdims=True))
     return np.asarray((signals / loudness / shares[:, None]).swapaxes(-2, -1), np.float32)

@@ -34,7 +34,7 @@ class Recording:
         channels: Mapping[str, Array],
         temperatures: Mapping[str, float],
     ) -> Self:
-        """From readings by sensor id, in each sensor's own unit."""
+        """Make one from readings by sensor id, in each sensor's own unit."""
         absent = np.full(max(map(len, channels.values())), np.nan)
         rows = [channels.get(s.id, absent) for s in structure.channels]
         signals = np.reshape(rows, (-1, len(absent)))
@@ -54,7 +54,7 @@ class Recording:
         return float(known.mean()) if known.size else None
 
     def faults(self, shares: Array | None = None) -> dict[int, str]:
-        """By channel. `shares` is how loud each usually is beside the others."""
+        """Name the faults by channel. `shares` is how loud each usually is beside the others."""
         signals, faults = self.signals, {}
         high, low = signals.max(axis=1), signals.min(axis=1)
         at_limits = ((signals == high[:, None]) | (signals == low[:, None])).sum(axis=1)
@@ -78,7 +78,7 @@ class Recording:
 
 
 def loudness_shares(recordings: list[Recording]) -> Array:
-    """Each channel's usual loudness beside the others."""
+    """Give each channel's usual loudness beside the others."""
     loudness = np.array([recording.signals.std(axis=1) for recording in recordings])
     shares = np.median(loudness / np.sqrt(np.nanmean(loudness**2, axis=1, keepdims=True)), axis=0)
     return np.asarray(np.nan_to_num(shares).clip(1e-9))

@@ -28,7 +28,7 @@ class Spread:
     count: int = 1000
 
     def surprise(self, statistic: float) -> float:
-        """How often a healthy recording reaches this or more."""
+        """Tell how often a healthy recording reaches this or more."""
         score = (np.log(statistic) - self.mean) / self.std / np.sqrt(1 + 1 / self.count)
         return float(stdtr(min(self.count - 1, TAIL), -score))
 
@@ -62,7 +62,7 @@ class Reference:
         return np.asarray(self.modes.frequencies * np.exp(logs))
 
     def compare(self, observation: Observation, shortness: float = 1) -> tuple[Array, Array]:
-        """The usable features' departure from healthy, and its covariance if they are healthy.
+        """Give the usable features' departure from healthy, and its covariance if they are healthy.
 
         `shortness` is how many times shorter than usual the recording is.
         """

@@ -17,7 +17,7 @@ MAX_WINDOWS = 16  # By judgement: more would average out more noise, and take lo
 
 
 def windows(recording: Recording, duration: float, sound: Array) -> Array:
-    """[window, channel, time]: those of about `duration` that have the most vibration in them."""
+    """Cut the windows of about `duration` with the most vibration: [window, channel, time]."""
     signals, size = recording.signals, round(duration * recording.sample_rate)
     if signals.shape[1] < 1.5 * size:
         return signals[None]
@@ -51,7 +51,7 @@ class Spectrum:
         return self.frequencies[inside], self.values[inside]
 
     def noise_floor(self, sound: Array, top: float) -> float:
-        """The power of each sensor's own noise in one frequency, from the spectrum up to `top`.
+        """Give each sensor's own noise power in one frequency, from the spectrum up to `top`.
 
         A structure moves in few shapes within a narrow band, so the weakest shapes are noise.
         """

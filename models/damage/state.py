@@ -24,7 +24,7 @@ class State:
 
 
 def current_state(newest_first: Sequence[Diagnosis]) -> State | None:
-    """From the last few recordings that could be judged.
+    """Give the state from the last few recordings that could be judged.
 
     Their probabilities are averaged, not multiplied: they share the model's errors.
     """

@@ -36,7 +36,7 @@ EVERYWHERE = (-1e9, 1e9)
 
 
 def as_array(points: Sequence[Sequence[float]]) -> Array:
-    """[point, (x, y)], or (x, y, z) if any has a `z`. The others' is then NaN."""
+    """Give [point, (x, y)], or (x, y, z) if any has a `z`. The others' is then NaN."""
     numbers = np.fromiter(chain.from_iterable(points), float)
     if len(numbers) % len(points):
         return np.array([(*point, np.nan)[:3] for point in points])
@@ -71,5 +71,5 @@ class Material(Description):
     """°C."""
 
     def softening(self, temperature: Tensor) -> Tensor:
-        """The modulus at this temperature as a fraction of `youngs_modulus`."""
+        """Give the modulus at this temperature as a fraction of `youngs_modulus`."""
         return 1 - self.thermal_softening * (temperature - self.reference_temperature)

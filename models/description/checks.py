@@ -127,7 +127,7 @@ class Check(Description):
 
     @property
     def lines(self) -> tuple[Array, Array]:
-        """[capacity]: the utilisation by the permanent effect, and by a unit of measured effect."""
+        """The utilisation [capacity] by the permanent effect, and by a unit of measured effect."""
         factors, inverse = self.factors, self.factors.resistance / self.capacities
         own = np.where(self.permanent * inverse > 0, factors.permanent, factors.relieving)
         return own * self.permanent * inverse, factors.variable * inverse

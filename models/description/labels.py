@@ -18,7 +18,7 @@ _STORED = re.compile(f"(?:(.*)([{_FULL}{_SHORT}]))?(.*?)(?:{_UNIT}(.*))?", re.DO
 
 
 def split_unit(heading: str) -> tuple[str, str | None]:
-    """A heading such as `D1 [mm]` as its name and its unit."""
+    """Split a heading such as `D1 [mm]` into its name and its unit."""
     match = _BRACKETED.fullmatch(heading) if len(heading) < 300 else None
     return (match[1], match[2]) if match else (heading, None)
 
@@ -38,7 +38,7 @@ class Label(NamedTuple):
 
     @property
     def shown(self) -> str:
-        """While it matches no sensor."""
+        """The name that it goes by while it matches no sensor."""
         name = self.full if self.is_shown_in_full else self.name
         return name if units.is_raw(self.unit) else f"{name} [{self.unit}]"
 

@@ -54,6 +54,6 @@ class Limit(Description):
 
     @property
     def thresholds(self) -> dict[int, float]:
-        """By level: 1 for a warning and 2 for critical."""
+        """The thresholds by level: 1 for a warning and 2 for critical."""
         given = enumerate((self.warning, self.critical), 1)
         return {level: value for level, value in given if value is not None}

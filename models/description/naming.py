@@ -13,12 +13,12 @@ from models.description.sensors import Sensor
 
 
 def _folded(name: str) -> str:
-    """Whatever its letter case, and whether or not its accents are characters of their own."""
+    """Ignore its letter case, and whether its accents are characters of their own."""
     return normalize("NFC", name).casefold()
 
 
 def _names_a_source(sensor: Sensor, name: str) -> bool:
-    """Its channel is a full form of this name, such as `Raw/D1`, so `Filtered/D1` is not it."""
+    """Tell whether its channel is a full form of this name. `Raw/D1` is then not `Filtered/D1`."""
     channel, name = (sensor.channel or "").casefold(), name.casefold()
     return channel.endswith(name) and channel.removesuffix(name)[-1:] in list("/:. ")
 
@@ -70,7 +70,7 @@ class NamedSensors(Description):
         return fibre.by_suffix.get(suffix.casefold()) if fibre else None
 
     def sensor_named(self, name: str) -> Sensor | None:
-        """By id, channel or former id, whatever the letter case."""
+        """Find a sensor by id, channel or former id, whatever the letter case."""
         return self._names.get(_folded(name)) or self._of_fibre(name)
 
     def _match(self, label: Label) -> Match | None:
@@ -91,11 +91,11 @@ class NamedSensors(Description):
         return lru_cache(1024 + self.fibre_points)(self._match)
 
     def match(self, label: Label) -> Match | None:
-        """The sensor that a label names, whether or not the unit that it states fits."""
+        """Give the sensor that a label names, whether or not the unit that it states fits."""
         return self._remembered_match(label) if len(label.name + label.unit) < 300 else None
 
     def own(self, label: Label) -> Label:
-        """To store it under: the sensor's id and the stated unit, if it has one that it fits."""
+        """Give the label to store: the sensor's id and the stated unit, if it fits a sensor."""
         match = self.match(label)
         return match.label if match and match.conversion else label
 
@@ -112,7 +112,7 @@ class NamedSensors(Description):
 
     @cached_property
     def resolve(self) -> Callable[[str], tuple[str, float, float]]:
-        """From a stored label: the sensor's id, and the factor and shift to its unit.
+        """A function from a stored label to the sensor's id, and the factor and shift to its unit.
 
         One that matches no sensor, or has a unit that does not fit, keeps its own name and unit.
         """

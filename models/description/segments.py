@@ -63,7 +63,7 @@ class Segment(Summary):
         return {"fibre": self.ends}
 
     def places(self, count: int) -> Array:
-        """So many, evenly along it, but no more than it has points."""
+        """Give so many places evenly along it, but no more than it has points."""
         count, (start, end) = min(count, self.size), np.array(self.ends)
         return np.asarray(start + np.outer((np.arange(count) + 0.5) / count, end - start))
 
@@ -106,7 +106,7 @@ class FibreSensors:
 
     @cached_property
     def segment_of(self) -> dict[str, int]:
-        """By the id of each point that is in a run."""
+        """The index of the segment, by the id of each point that is in a run."""
         return {
             name: index
             for index, each in enumerate(self.segments)

@@ -135,7 +135,7 @@ class Sensor(Description):
 
     @property
     def mounting(self) -> dict[str, object]:
-        """Those of its fields that only a deck can use, if they are set."""
+        """The fields that only a deck can use, if they are set."""
         others = {k: v for k in ("angle", "gauge_length", "across_bearing") if (v := vars(self)[k])}
         return others if self.z is None else {"z": self.z} | others
 
@@ -146,7 +146,7 @@ class Sensor(Description):
 
     @property
     def why_not_posted(self) -> str | None:
-        """Absent if readings can be posted under its name."""
+        """The reason why readings cannot be posted under its name, if there is one."""
         if self.fibre:
             return (
                 f"a fibre's reading is a list of {self.fibre.points} values, "
@@ -166,12 +166,12 @@ class Sensor(Description):
 
     @property
     def unit_size(self) -> float:
-        """In SI; 1 for a quantity that no model knows."""
+        """The size of its unit in SI, or 1 for a quantity that no model knows."""
         return UNITS[self.quantity][symbol(self.unit)] if self.quantity in UNITS else 1
 
     @property
     def gain(self) -> float:
-        """SI for each unit of the reading."""
+        """The SI value of each unit of the reading."""
         return self.scale * self.unit_size
 
     @property
@@ -180,7 +180,7 @@ class Sensor(Description):
         return self.zero + FREEZING.get(symbol(self.unit), 0) / self.scale
 
     def calibrations(self, events: tuple[SensorEvent, ...]) -> list[Calibration]:
-        """As declared, and after each event."""
+        """List its calibrations: as declared, and after each event."""
         sensor, calibrations = self, [Calibration(None, self.gain, self.offset)]
         for event in sorted(events, key=lambda event: event.time):
             zero = sensor.zero if event.event == "recalibrated" else 0
@@ -192,7 +192,7 @@ class Sensor(Description):
 
     @property
     def si_noise(self) -> float:
-        """Never quite zero: no sensor is exact."""
+        """Its noise in SI, which is never quite zero: no sensor is exact."""
         typical = TYPICAL_NOISE.get(self.quantity, 0)
         return typical if self.noise is None else max(self.noise * abs(self.gain), typical / 1000)
 

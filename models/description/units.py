@@ -91,7 +91,7 @@ _RAW |= {"digits", "eu"}  # Of vibrating wires, and UFF's "engineering units".
 
 @lru_cache(4096)
 def symbol(unit: str) -> str:
-    """One spelling for all of a unit's."""
+    """Give one spelling for all of a unit's."""
     if any(unit in kind for kind in _KINDS):
         return unit
     plain = _plain(unit)
@@ -108,7 +108,7 @@ def is_unit(text: str) -> bool:
 
 
 def conversion(unit: str, to: str) -> tuple[float, float] | None:
-    """The factor and shift between two units, if they measure the same."""
+    """Give the factor and shift between two units, if they measure the same."""
     given, wanted = symbol(unit), symbol(to)
     for kind in _KINDS:
         if given in kind and wanted in kind:

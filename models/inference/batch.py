@@ -43,7 +43,7 @@ class _Piece:
 
 
 def _alike(observed: Observations) -> list[Array]:
-    """The instants that have the same gauges, noise and uncertainty of the gradient.
+    """Give the instants that have the same gauges, noise and uncertainty of the gradient.
 
     Each group runs from quiet to loud, so that a piece of it has few likely hypotheses.
     """
@@ -62,7 +62,7 @@ def _alike(observed: Observations) -> list[Array]:
 
 
 def _outliers(posterior: Coefficients, rejected: int) -> Iterator[tuple[int, Array]]:
-    """Each gauge that is the likeliest fault at some instants, and those instants."""
+    """Give each gauge that is the likeliest fault at some instants, and those instants."""
     remaining = len(posterior.readings)
     if remaining > MIN_OTHERS and rejected < max(int(MOST_REJECTED * (remaining + rejected)), 1):
         odd, odds = posterior.fault_odds()
@@ -126,8 +126,8 @@ class Batch:
 
     @cached_property
     def _warmth_errors(self) -> tuple[Array, Array]:
-        """[(mean, profile, unmeasured profile), warm shape, instant], K; and the gradient that the
-        gauges take the last for, if that is left to them."""
+        """The errors [(mean, profile, unmeasured profile), warm shape, instant], K; and the
+        gradient that the gauges take the last for, if that is left to them."""
         _, _, _, mean_std, is_unknown = self._weather
         errors = np.zeros((3, *self._profile.shape), np.float32)
         errors[0, 0] = np.where(mean_std, mean_std * is_unknown, MEASURED_MEAN)
@@ -139,7 +139,7 @@ class Batch:
     def _of_warmth(
         self, quantity: Quantity, gradient: Array, warm: Array, at: Array | slice
     ) -> Array:
-        """The variance [case] of a deck's quantity, from its rows for these shapes."""
+        """Give the variance [case] of a deck's quantity, from its rows for these shapes."""
         (errors, seen), is_local = self._warmth_errors, is_local_force(quantity)
         errors = errors[: 2 + is_local, :, at]
         if len(self) == 1:
@@ -150,7 +150,7 @@ class Batch:
         return np.asarray(np.square(effects).sum(axis=0))
 
     def _gathered(self, of: Callable[[Coefficients], Array], *shape: int) -> Array:
-        """[…, instant]. A later piece overrules an earlier one."""
+        """Gather the pieces' values as […, instant]. A later piece overrules an earlier one."""
         gathered = np.empty((*shape, len(self)), np.float32)
         for piece in self._pieces:
             gathered[..., piece.instants] = of(piece.posterior)
@@ -170,7 +170,7 @@ class Batch:
         return np.sqrt(self._gathered(lambda posterior: posterior.mean_square_scale))
 
     def _sums(self, rows: Array, for_forces: bool) -> Array:
-        """[row, instant] of `rows·coefficients`."""
+        """Give `rows·coefficients` as [row, instant]."""
         rows, warm = rows[:, : self._uncertain], rows[:, self._uncertain :]
         sums = self._gathered(lambda p: (p.of_forces if for_forces else p).mean(rows), len(rows))
         sums += rows[:, :1].astype(np.float32) * self._weather[1]
@@ -179,19 +179,19 @@ class Batch:
         return sums * self._weather[0] if for_forces else sums
 
     def coefficients(self, influence: Influence) -> Array:
-        """[shape, instant], for `influence.values`."""
+        """Give the coefficients [shape, instant] that `influence.values` takes."""
         if (for_forces := is_force(influence.quantity)) not in self._means:
             self._means[for_forces] = self._sums(np.eye(influence.shapes.shape[2]), for_forces)
         return self._means[for_forces]
 
     def values(self, influence: Influence) -> Array:
-        """[point, instant]."""
+        """Give the influence's quantity as [point, instant]."""
         return influence.values(self.coefficients(influence))
 
     def estimates(
         self, influence: Influence, points: Array | slice | int, instants: Array | None = None
     ) -> tuple[Array, Array]:
-        """Value and std of pairs of a point and an instant.
+        """Give the value and std of pairs of a point and an instant.
 
         In a batch of one, its instant goes with every point. Without `instants`, there is one point
         and it is taken at every instant.
@@ -223,7 +223,7 @@ class Batch:
         return combine(influence.quantity, parts.astype(float)), np.sqrt(variance)
 
     def gradient(self, instant: int) -> tuple[float, float]:
-        """As the thermometers and the gauges imply it, with its std."""
+        """Give the gradient that the thermometers and the gauges imply, and its std."""
         [(_, _, posterior)] = self._by_piece(np.array([instant]))
         row = np.eye(1, self.model.readings.shape[1])
         mean = float(posterior.mean(row)[0, 0] + self._weather[1, instant])
@@ -231,7 +231,7 @@ class Batch:
         return mean, float(np.sqrt(variance[0] + (SHARED_GAIN * mean) ** 2))
 
     def residuals(self) -> Array:
-        """[(error, std, signal), gauge, instant]: each gauge against what the others imply, or NaN.
+        """Compare each gauge with the others: [(error, std, signal), gauge, instant], or NaN.
 
         A rejected gauge keeps those by which it was rejected.
         """
@@ -244,7 +244,7 @@ class Batch:
         return found
 
     def residuals_of(self, gauge: int, instants: Array) -> Array:
-        """[(error, std, signal), instant] of one gauge, or NaN."""
+        """Give one gauge's [(error, std, signal), instant], or NaN."""
         found = np.full((3, len(instants)), np.nan)
         for cases, gauges, posterior in self._by_piece(instants):
             places = np.arange(len(instants))[cases]
@@ -258,7 +258,7 @@ class Batch:
     def _by_piece(
         self, instants: Array | None
     ) -> Iterator[tuple[Array | slice, tuple[int, ...], Coefficients]]:
-        """Places in `instants`, with their gauges and posterior. Later ones overrule."""
+        """Give places in `instants`, with their gauges and posterior. Later ones overrule."""
         if instants is None:
             yield from ((piece.instants, piece.gauges, piece.posterior) for piece in self._pieces)
         elif len(self) == len(instants) == 1:
@@ -274,8 +274,8 @@ class Batch:
 
 
 def batches(model: LoadModel, instants: Instants) -> Iterator[Batch]:
-    """In order of time, and none empty. Each set of gauges that occurs needs its own algebra, so
-    readings with scattered gaps come in several."""
+    """Yield batches in order of time, none empty. Each set of gauges that occurs needs its own
+    algebra, so readings with scattered gaps come in several."""
     absent = np.isnan(instants.columns(model.gauges.inputs))
     gappy = absent[absent.any(axis=1)]
     changes = np.flatnonzero(np.diff(gappy).any(axis=0))

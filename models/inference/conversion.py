@@ -18,20 +18,20 @@ POSSIBLE = {
 
 
 def possible(sensors: Sequence[Sensor]) -> Array:
-    """[(lowest, highest), sensor, 1], in SI."""
+    """Give the range of possible values in SI, as [(lowest, highest), sensor, 1]."""
     ranges = [POSSIBLE.get(sensor.quantity, (-np.inf, np.inf)) for sensor in sensors]
     return np.reshape(ranges, (-1, 2)).T[..., None]
 
 
 def in_force(structure: Structure, sensors: Sequence[Sensor], time: int | None) -> Array:
-    """[(gain, offset), sensor, 1] at a time, or now."""
+    """Give the calibrations at a time, or now, as [(gain, offset), sensor, 1]."""
     calibrations = structure.calibrations(time)
     pairs = [(calibrations[sensor.id].gain, calibrations[sensor.id].offset) for sensor in sensors]
     return np.reshape(pairs, (-1, 2)).T[..., None]
 
 
 def over_time(structure: Structure, sensor: Sensor, times: Array) -> tuple[Array, Array]:
-    """[(gain, offset), instant] of one sensor, and which of its calibrations held at each."""
+    """Give one sensor's [(gain, offset), instant], and which of its calibrations held at each."""
     calibrations = structure.calibrations_of(sensor)
     periods = np.searchsorted(np.array([c.since for c in calibrations[1:]]), times, "right")
     return np.array([(c.gain, c.offset) for c in calibrations])[periods].T, periods
@@ -40,7 +40,7 @@ def over_time(structure: Structure, sensor: Sensor, times: Array) -> tuple[Array
 def in_si(
     readings: Tensor, calibration: Array, bounds: Array | None = None, out: Array | None = None
 ) -> Array:
-    """`gain·(reading − offset)`, and NaN beyond the `bounds` of what is `possible`."""
+    """Give `gain·(reading − offset)`, and NaN beyond the `bounds` of what is `possible`."""
     values: Array = np.subtract(readings, calibration[1], out=out)
     values *= calibration[0]
     if bounds is not None:
@@ -49,6 +49,6 @@ def in_si(
 
 
 def possible_readings(structure: Structure, sensors: Sequence[Sensor], time: int) -> Array:
-    """[(lowest, highest), sensor, 1] that each can read at this time, in its own unit."""
+    """Give what each can read at this time in its own unit, as [(lowest, highest), sensor, 1]."""
     gains, offsets = in_force(structure, sensors, time)
     return np.asarray(np.sort(possible(sensors) / gains + offsets, axis=0))

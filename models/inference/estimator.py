@@ -60,7 +60,7 @@ class Estimator(UnknownLoad):
         self._caveats, self._fine, self._coarse = self.deck.caveats(), model.fine, model.coarse
 
     def batches(self, instants: Instants) -> Iterator[Batch]:
-        """Those under unknown loads, and then one for each instant with a stored load."""
+        """Yield the batches under unknown loads, then one for each instant with a stored load."""
         yield from super().batches(instants)
         for time, load in instants.known_loads.items():
             instant = instants[instants.times == time]
@@ -148,7 +148,7 @@ class Estimator(UnknownLoad):
         )
 
     def caveats(self, quantity: Quantity, point: Array, load: Load | None = None) -> list[str]:
-        """What the theory cannot answer for in a peak at this point."""
+        """Say what the theory cannot answer for in a peak at this point."""
         answering = self._coarse if load is None else self._fine
         found, deck = answering.peak_caveats(quantity, point, load), self.deck
         if load is not None or isinstance(self._structure.load, UniformLoad):
@@ -164,11 +164,11 @@ class Estimator(UnknownLoad):
         return found
 
     def uplift(self, quantity: Quantity, points: Array, value: Array, std: Array) -> list[str]:
-        """The bearings that these reactions may lift."""
+        """Give the bearings that these reactions may lift."""
         is_reaction = quantity == "bearing_reaction"
         return self._fine.uplift(points, value - 2 * std) if is_reaction else []
 
     def influence(self, quantity: Quantity, points: Array, depth: float | None = None) -> Influence:
-        """Under an unknown load."""
+        """Give a quantity's influence under an unknown load."""
         influences = Influences(self.effects, (self._identity, None), len(points))
         return influences.of(quantity, points, depth)

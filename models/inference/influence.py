@@ -35,7 +35,7 @@ class Influence:
         return self.shapes.nbytes + self.remainder.nbytes
 
     def linearised(self, parts: Array, points: Array | slice) -> tuple[Array, Array]:
-        """Influence [case, shape] and remainder [case], where the parts have these values."""
+        """Give influence [case, shape] and remainder [case], where the parts have these values."""
         shapes, remainder = self.shapes[:, points], self.remainder[..., points]
         if len(parts) == 1:
             return shapes[0], abs(remainder[0, 0])
@@ -44,7 +44,7 @@ class Influence:
         return (weights[..., None] * shapes).sum(axis=0), abs(left_out)
 
     def values(self, coefficients: Array) -> Array:
-        """[point, …] in the precision of the coefficients [shape, …]."""
+        """Give the quantity [point, …] in the precision of the coefficients [shape, …]."""
         shapes = self.shapes.astype(coefficients.dtype, copy=False)
         return combine(self.quantity, shapes @ coefficients)
 

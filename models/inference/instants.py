@@ -11,7 +11,7 @@ from models.description.loads import Load
 
 
 def evenly(total: int, count: int) -> Array:
-    """At most `count` indices spread over `total`."""
+    """Spread at most `count` indices over `total`."""
     return np.linspace(0, total - 1, min(count, total)).round().astype(int)
 
 
@@ -40,11 +40,11 @@ class Instants:
         return replace(self, times=times, readings=self.readings[chosen], known_loads=loads)
 
     def spread(self, count: int) -> Self:
-        """At most `count` of them, evenly."""
+        """Take at most `count` of the instants, evenly."""
         return self[evenly(len(self), count)]
 
     def columns(self, sensors: list[str]) -> Array:
-        """[sensor, instant]."""
+        """Give these sensors' readings as [sensor, instant]."""
         if sensors == self.sensors:
             return self.readings.T
         return self.readings.T[[self.sensors.index(sensor) for sensor in sensors]]

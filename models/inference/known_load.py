@@ -93,8 +93,8 @@ class _Mixture:
 
 
 def _secants(forces: Array, changes: Array, state: Array, sizes: Array) -> Array:
-    """Over the tangents. A bearing can do no more than lock: a spring `θ·k` at a flexibility `f`
-    has `1/(1 + θ·k·f)` of its first-order effect, which is taken at the edge of the band."""
+    """Give the secants over the tangents. A bearing can do no more than lock: a spring `θ·k` at a
+    flexibility `f` has `1/(1 + θ·k·f)` of its first-order effect, taken at the edge of the band."""
     work = -state[:, 0] @ forces
     stiffness = np.einsum("nk,nk->k", forces, changes) / np.where(work > 0, work, np.inf)
     return np.asarray(1 / (1 + UNEXPECTED * sizes * stiffness.clip(0)))
@@ -141,7 +141,7 @@ class KnownLoad(LoadModel):
     def effects(
         self, quantity: Quantity, points: Array, depth: float | None
     ) -> tuple[Array, Array]:
-        """[point, shape], and the coarse model's distance from the fine one."""
+        """Give the effects [point, shape], and the coarse model's distance from the fine one."""
         model = self._model
         fine = model.fine.observe(quantity, points, self._fine, depth)
         rough = model.coarse.observe(quantity, points, self._rough, depth)
@@ -158,7 +158,7 @@ class KnownLoad(LoadModel):
         return np.hstack([fine, rough[:, 1:]]), fine @ self._both - rough[:, :1]
 
     def _spread(self, stiffness: int, movement: int) -> Array:
-        """From white parameters to the shapes' coefficients."""
+        """Give the matrix from white parameters to the shapes' coefficients."""
         spread, known = np.eye(self.readings.shape[1]), self._model.parameter_root
         spread[1 : 1 + len(known), 1 : 1 + len(known)] = known
         spread[1] *= -STIFFNESS * stiffness
@@ -202,7 +202,7 @@ class KnownLoad(LoadModel):
         )
 
     def _coefficients(self, white: Posterior, spread: Array) -> tuple[Array, Array]:
-        """Their mean, and a root of their covariance."""
+        """Give the coefficients' mean, and a root of their covariance."""
         mean, root = white.mean(spread)[:, 0].astype(float), spread @ white.root
         if mean[self._fixity] < 0 and self._is_hinged:
             # A hinge cannot be looser than a hinge: explain the readings without that.

@@ -32,33 +32,33 @@ class Coefficients(Protocol):
 
     @property
     def readings(self) -> Array:
-        """[gauge, instant]: what was explained."""
+        """The readings that were explained, as [gauge, instant]."""
 
     @property
     def noise_factor(self) -> Array:
-        """[instant]: how much noisier than declared the gauges seem."""
+        """The factor [instant] by which the gauges seem noisier than declared."""
 
     @property
     def mean_square_scale(self) -> Array:
-        """[instant]: of the unknown load, Pa². NaN for a known one."""
+        """The unknown load's mean square scale [instant], Pa². It is NaN for a known load."""
 
     @property
     def of_forces(self) -> Self:
-        """Those for moments and forces, which depend on the modulus too."""
+        """The coefficients for moments and forces, which depend on the modulus too."""
 
     def __getitem__(self, instants: Array) -> Coefficients: ...
 
     def mean(self, rows: Array) -> Array:
-        """[row, instant] of `rows·coefficients`."""
+        """Give the mean of `rows·coefficients` as [row, instant]."""
 
     def variance(self, rows: Array, remainder: Array) -> Array:
-        """[case]. `remainder` is that of the shapes left out of the sum, for a unit scale."""
+        """Give the variance [case]. `remainder` is that of the omitted shapes, at unit scale."""
 
     def fault_odds(self) -> tuple[Array, Array]:
-        """The instants at which a gauge stands out, and their log fault odds [instant, gauge]."""
+        """Give the instants when a gauge stands out, and their log fault odds [instant, gauge]."""
 
     def leave_one_out(self, instants: Array | slice, gauges: Array | slice = ALL) -> Residuals:
-        """For every gauge of one instant, or for one of `gauges` at each of the `instants`."""
+        """Check every gauge of one instant, or one of `gauges` at each of the `instants`."""
 
 
 class LoadModel(ABC):
@@ -72,7 +72,7 @@ class LoadModel(ABC):
 
     @property
     def update_bytes(self) -> int:
-        """Roughly, of the algebra for one set of gauges."""
+        """The rough size of the algebra for one set of gauges."""
         count = len(self.gauges.inputs)
         return 32 * count * (count + 300)
 
@@ -80,12 +80,12 @@ class LoadModel(ABC):
     def infer(
         self, gauges: tuple[int, ...], noise: Array, gradient: GradientError, readings: Array
     ) -> Coefficients:
-        """From readings [gauge, instant] without the measured gradient's share."""
+        """Infer the coefficients from readings [gauge, instant], less the measured gradient's."""
 
     def force_error(self, mean_std: Tensor) -> Tensor:
-        """Of every force, as a fraction, when the mean temperature is this uncertain."""
+        """Give every force's fractional error when the mean temperature is this uncertain."""
         return SHARED_GAIN
 
     def warnings(self, observed: Observations, used: Array) -> list[str]:
-        """About one instant, which these gauges have explained."""
+        """List the warnings about one instant, which these gauges have explained."""
         return []

@@ -13,7 +13,7 @@ from models.mechanics.statics import LinearStructure
 
 
 def gauge_of(sensor: Sensor) -> str:
-    """What a sensor measures and where, leaving out its name and calibration."""
+    """Give what a sensor measures and where, leaving out its name and calibration."""
     place = f"{sensor.x} {sensor.y} {sensor.depth} {sensor.compensated}"
     place += "".join(f" {name}={value}" for name, value in sensor.mounting.items())
     return f"{sensor.quantity} {sensor.direction or 'x'} {place}"
@@ -57,13 +57,13 @@ class FieldModel:
 
     @cached_property
     def parameter_root(self) -> Array:
-        """Of the covariance of the structure's parameters."""
+        """A root of the covariance of the structure's parameters."""
         count = len(stiffness_sizes(self.fine.deck)) + self.fine.springs.slopes.shape[1]
         return np.eye(count) if self.calibrated_root is None else self.calibrated_root
 
     @cached_property
     def uncertain(self) -> int:
-        """So many of the `shapes` have coefficients that the gauges must tell."""
+        """The number of `shapes` whose coefficients the gauges must tell."""
         return int(self.shapes.shape[1]) - self.fine.deck.warm_shapes
 
     @property
@@ -72,7 +72,7 @@ class FieldModel:
         return self.shapes[:, self.uncertain :]
 
     def split(self, values: Array) -> tuple[Array, Array, Array]:
-        """Of [point, shape]: the shapes that the gauges can see, the others, and the `warmth`."""
+        """Split [point, shape] into the shapes that the gauges see, the others, and `warmth`."""
         ends = min(1 + len(self.gauges), self.uncertain), self.uncertain
         seen, unseen, warmth = np.hsplit(values.astype(float), ends)
         return seen, unseen, warmth
@@ -80,6 +80,6 @@ class FieldModel:
     def effects(
         self, quantity: Quantity, points: Array, depth: float | None
     ) -> tuple[Array, Array]:
-        """Of the `shapes`, `split`. Such loads have next to no `direct` effect on a reaction."""
+        """Give the `shapes`' effects, `split`. Their `direct` one on a reaction is negligible."""
         seen, unseen, warmth = self.split(self.coarse.observe(quantity, points, self.shapes, depth))
         return np.hstack([seen, warmth]), unseen

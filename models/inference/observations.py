@@ -55,7 +55,7 @@ class _Corrections:
     """[gauge]: what a deck's strain gauge may show of 1 K of warmth, until that is learnt."""
 
     def mistaken(self, values: Array, warmer: Array) -> Array:
-        """[instant]: the share of the readings that may be expansion, if they look more like it."""
+        """Give the readings' share [instant] that may be expansion, if they look more like it."""
         share, gauges = np.zeros(len(warmer)), np.flatnonzero(self.expansion)
         if len(gauges) and (warm := abs(warmer) >= WARM).any():
             read = values[gauges][:, warm]
@@ -100,7 +100,7 @@ class Observations:
         return Observations(*parts, self.regimes[instants], self.noise, self.uncorrected, *warmth)
 
     def stated(self, difference: float | None) -> Observations:
-        """With the gradient known to be this, if there is one."""
+        """Take the gradient as known to be this, if there is one."""
         if difference is None:
             return self
         zeros = np.zeros(len(self.regimes))
@@ -144,7 +144,7 @@ class Gauges:
         return next((each for each in self._learnt[index] if each.declared == calibration), None)
 
     def out_of_date(self, time: int) -> dict[str, str]:
-        """The gauges that the model knows less of than it could, and why."""
+        """Give the gauges that the model knows less of than it could, and why."""
         calibrations = self._structure.calibrations(time)
         return self.untrained | {
             sensor.id: "replaced, re-zeroed or recalibrated since the model learnt it"
@@ -211,12 +211,12 @@ class Gauges:
         return Observations(values, heat, reported, regimes, noise, uncorrected > 0, *warmth)
 
     def units(self, times: Array) -> Array:
-        """[gauge, instant]: SI for each unit of a reading."""
+        """Give the SI value of each unit of a reading, as [gauge, instant]."""
         gains = [over_time(self._structure, sensor, times)[0][0] for sensor in self.sensors]
         return np.reshape(gains, (len(gains), len(times)))
 
     def unused(self, instant: Instants, observed: Observations) -> dict[str, str]:
-        """Why each sensor that one instant cannot use is left out."""
+        """Say why each sensor that one instant cannot use is left out."""
         readings, unused = instant.row(0), dict(self.untrained)
         for k in np.flatnonzero(np.vstack([np.isnan(observed.values), ~observed.thermometers])):
             sensor = self._inputs[k]

@@ -84,7 +84,7 @@ class Posterior:
         return self.update.leave_one_out(self.readings[:, instants], gauges)
 
     def _local_load(self) -> Array:
-        """[sensor, instant]: how loud its neighbours are beside all the sensors, squared.
+        """Give [sensor, instant]: how loud its neighbours are beside all the sensors, squared.
 
         The scale is one for the whole deck, but a lorry is in one place. There a gauge may read
         far more than the others imply, and it is the last one that should be overruled.
@@ -95,7 +95,7 @@ class Posterior:
         return np.asarray(update.neighbours @ energy / energy.mean(axis=0))
 
     def fault_odds(self) -> tuple[Array, Array]:
-        """The instants at which a sensor stands out, and their log fault odds [instant, sensor].
+        """Give the instants when a sensor stands out, and their log fault odds [instant, sensor].
 
         Only the sensors that stand out are checked, which spares nearly all of the work.
         """
@@ -126,13 +126,13 @@ class Posterior:
         return self._average(self.update.gains)
 
     def mean(self, rows: Array) -> Array:
-        """[row, instant] of `rows · coefficients`."""
+        """Give the mean of `rows · coefficients` as [row, instant]."""
         return np.asarray(
             (rows @ self.update.seen).astype(np.float32) @ (self._gain * self.projected)
         )
 
     def _deviations(self, rows: Array) -> tuple[Array, Array, Array]:
-        """Of rows [case, coefficient]: their share in each seen direction, each hypothesis's
+        """Give the share of rows [case, coefficient] in each seen direction, each hypothesis's
         distance from the mean, and the gradient's further error. Each is […, case]."""
         update = self.update
         seen, gains = (update.seen.T @ rows.T).astype(np.float32), self._table(update.gains)
@@ -146,7 +146,7 @@ class Posterior:
 
     @cached_property
     def root(self) -> Array:
-        """[coefficient, cause], of the covariance of a single instant."""
+        """A root [coefficient, cause] of the covariance of a single instant."""
         update = self.update
         seen, among, heat = self._deviations(np.eye(len(update.seen)))
         within = seen * np.sqrt(self._average(update.variances))
@@ -155,7 +155,7 @@ class Posterior:
         return np.asarray(np.linalg.qr(causes, "r").T, np.float32)
 
     def variance(self, rows: Array, remainder: Array) -> Array:
-        """[case], of rows [case, coefficient] at as many instants. A single one goes with all."""
+        """Give it for rows [case, coefficient], each at its own instant or all at a single one."""
         update, scale2 = self.update, self.mean_square_scale
         if len(scale2) == 1 < len(rows):
             return np.asarray(squared_norms(rows, self.root) + remainder * scale2)

@@ -49,7 +49,7 @@ class Temperature:
 
     @property
     def knowledge(self) -> Tensor:
-        """0 if no thermometer reported, 2 if a face is missing, and otherwise 1."""
+        """It is 0 if no thermometer reported, 2 if a face is missing, and otherwise 1."""
         return (self.mean_std == 0) * (1 + self.is_partial)
 
     @property

@@ -57,7 +57,7 @@ class Thermometers:
         self._interpolation = lru_cache(64)(self._interpolate)
 
     def _interpolate(self, reported: bytes) -> tuple[Array, Array]:
-        """[level, thermometer] from one face to the other; and what that misses of the sun's."""
+        """Give weights [level, thermometer] from face to face, and the sun's profile they miss."""
         used, levels = np.frombuffer(reported, bool) & np.isfinite(self._depths), self._levels
         depths, weights = self._depths[used], np.zeros((len(levels), len(used)))
         known = np.unique(depths)
@@ -95,7 +95,7 @@ class Thermometers:
         return Measured(degrees, mean, difference, likely, counts, curved)
 
     def temperature(self, measured: Measured, gradient_error: float) -> Temperature:
-        """With priors for what was not measured."""
+        """Give the temperature, with priors for what was not measured."""
         degrees, mean, difference, likely, counts, _ = measured
         counts, no_mean, no_difference = counts[:, :2], np.isnan(mean), np.isnan(difference)
         noise = (np.isfinite(degrees) @ self._variances / np.maximum(counts, 1) ** 2) @ np.ones(2)
@@ -113,18 +113,18 @@ class Thermometers:
         )
 
     def profile(self, measured: Measured) -> Array:
-        """[warm shape, instant], K: the mean above the reference, and then the `curved` part."""
+        """Give [warm shape, instant], K: the mean above the reference, then the `curved` part."""
         warmer = np.where(np.isnan(measured.mean), 0, measured.mean - self.reference)
         return np.vstack([warmer, measured.curved[0]])[: self._shapes]
 
 
 def unmeasured(measured: Measured, heat: Temperature) -> Array:
-    """[thermal level, instant], K: one std of the sun's profile, where no thermometer shows it."""
+    """Give one std of the sun's profile that no thermometer shows: [thermal level, instant], K."""
     return np.asarray(measured.curved[1] * np.hypot(CURVED * heat.difference, heat.difference_std))
 
 
 def _patterns(reported: Array) -> list[tuple[Array, Array | slice]]:
-    """Each set of thermometers that reported, and its instants."""
+    """Give each set of thermometers that reported, and its instants."""
     if (reported == reported[:1]).all():
         return [(each, slice(None)) for each in reported[:1]]
     patterns, which = np.unique(reported, axis=0, return_inverse=True)

@@ -43,7 +43,7 @@ class UnknownLoad(LoadModel):
         """It stays, however many other structures share the cache."""
 
     def batches(self, instants: Instants) -> Iterator[Batch]:
-        """Of the instants that have no stored load."""
+        """Yield the batches of the instants that have no stored load."""
         return batches(self, instants[~np.isin(instants.times, [*instants.known_loads])])
 
     def force_error(self, mean_std: Tensor) -> Tensor:

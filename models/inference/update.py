@@ -125,7 +125,7 @@ class GaussianUpdate:
         return sum(part.nbytes for part in vars(self).values() if isinstance(part, np.ndarray))
 
     def leave_one_out(self, readings: Array, hidden: Array | slice = ALL) -> Residuals:
-        """Leave-one-out in closed form. Scale and noise are judged without the sensor too.
+        """Leave one out, in closed form. Scale and noise are judged without the sensor too.
 
         For every sensor of one instant, or for one `hidden` in each column of `readings`.
         """

@@ -82,7 +82,7 @@ class Validation:
         return np.asarray(-np.log(stds) - (TAIL + 1) / 2 * np.log1p((errors / stds) ** 2 / TAIL))
 
     def against(self, other: Validation) -> FieldComparison | None:
-        """How much better than another model it predicts the same readings, if there are any."""
+        """Tell how much better than another model it predicts the same readings, if any."""
         shared = [sensor for sensor in self.sensors if sensor in other.sensors]
         each = np.ma.masked_invalid(self._scores(shared) - other._scores(shared))
         gains = each.mean(axis=1).compressed()

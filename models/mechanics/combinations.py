@@ -11,7 +11,7 @@ from models.description.quantities import MOMENTS, Quantity
 
 
 def parts_of(quantity: Quantity) -> tuple[Quantity, ...]:
-    """The linear quantities that it is made from."""
+    """Give the linear quantities that it is made from."""
     is_combined = quantity in ("moment_max", "moment_min") or quantity.startswith("wood_armer")
     return MOMENTS if is_combined else (quantity,)
 
@@ -21,7 +21,7 @@ def _sign(quantity: Quantity) -> int:
 
 
 def unclipped(quantity: Quantity, moments: Array) -> Array:
-    """Its size, as if a design moment could pass through zero."""
+    """Give the quantity's size, as if a design moment could pass through zero."""
     if len(moments) == 1:
         return np.asarray(moments[0])
     x, y, twist = _sign(quantity) * moments
@@ -33,7 +33,7 @@ def unclipped(quantity: Quantity, moments: Array) -> Array:
 
 
 def combine(quantity: Quantity, parts: Array) -> Array:
-    """From the values [part, …] of `parts_of`. Design moments are for bars along `x` and `y`."""
+    """Combine the values [part, …] of `parts_of`. Design moments are for bars along `x` and `y`."""
     if len(parts) == 1:
         return np.asarray(parts[0])
     value = unclipped(quantity, parts)
@@ -41,7 +41,7 @@ def combine(quantity: Quantity, parts: Array) -> Array:
 
 
 def sensitivities(quantity: Quantity, parts: Array) -> Array:
-    """[part, …]. A design moment of zero keeps its doubt: the truth may need bars there."""
+    """Give slopes [part, …]. A design moment of zero keeps its doubt: the truth may need bars."""
     parts = parts.astype(float)
     step = 1e-4 * abs(parts).max(axis=0) + 1e-6
     moved = parts[:, None, None] + np.multiply.outer(np.eye(3)[..., None] * [1, -1], step)

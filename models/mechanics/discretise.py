@@ -20,7 +20,7 @@ def converged(deck: Superstructure, progress: Progress) -> Discretisation:
 
 @singledispatch
 def rough(deck: Superstructure) -> LinearStructure:
-    """Enough to rank layouts of sensors, which differ by far more than its error."""
+    """Discretise enough to rank layouts of sensors, which differ by far more than its error."""
     raise TypeError(f"a {deck.kind} has no discretisation")
 
 

@@ -132,7 +132,7 @@ class FullOrder:
 
     @cached_property
     def _losses(self) -> Array:
-        """[row of `strains`, control point]: the share of the modulus that each kelvin takes."""
+        """The share of the modulus that each kelvin takes, as [row of `strains`, control point]."""
         return np.asarray(self.softening_rates * (self.heat.at_strains @ self.heat.influence))
 
     @cached_property
@@ -140,7 +140,7 @@ class FullOrder:
         return [self._part(each * self.modulus) for each in self._losses.T]
 
     def stiffness(self, condition: Condition | None = None) -> Sparse:
-        """Without a condition: healthy, at the reference temperature."""
+        """Give `K`. Without a condition, it is healthy and at the reference temperature."""
         if condition is None:
             return sparse.csc_array(self._undamaged + self.springs)
         warmer = condition.boundary - self.material.reference_temperature
@@ -154,7 +154,7 @@ class FullOrder:
     def vectors(
         self, condition: Condition | None = None, count: int | None = None
     ) -> tuple[Array, Array]:
-        """Angular frequencies and mode shapes [unknown, mode]."""
+        """Give angular frequencies and mode shapes [unknown, mode]."""
         stiffness = self.stiffness(condition)
         inverse = LinearOperator(stiffness.shape, factorise(stiffness))
         start = np.random.default_rng(0).normal(size=stiffness.shape[0])
@@ -164,13 +164,13 @@ class FullOrder:
         return np.sqrt(squares), vectors
 
     def are_upright(self, vectors: Array) -> Array:
-        """Which of these modes are no sway."""
+        """Tell which of these modes are no sway."""
         if self.is_vertical is None:
             return np.ones(vectors.shape[1], bool)
         return np.asarray(self.is_vertical @ (vectors * (self.mass @ vectors)) > UPRIGHT)
 
     def upright_vectors(self) -> tuple[Array, Array]:
-        """`vectors` of the lowest modes that are no sway."""
+        """Give the `vectors` of the lowest modes that are no sway."""
         count = self.count + 6 * (self.is_vertical is not None)
         while True:
             angular, vectors = self.vectors(count=count)
@@ -180,18 +180,18 @@ class FullOrder:
 
     @cached_property
     def _influence(self) -> Array:
-        """[unknown, channel]: by reciprocity, each channel's static response to a unit force."""
+        """Each channel's static response to a unit force, by reciprocity: [unknown, channel]."""
         return np.asarray(factorise(self.stiffness())(self.sensors.T))
 
     @cached_property
     def thermal_offsets(self) -> Array:
-        """[channel, thermal unknown], for the healthy structure."""
+        """The healthy structure's offsets, as [channel, thermal unknown]."""
         stresses = self.strains @ self._influence * np.reshape(self.modulus, (-1, 1))
         return np.asarray(self.heat.expansion.T @ stresses).T
 
     @cached_property
     def residual(self) -> Array:
-        """Of the healthy structure: it is small, and damage changes it little."""
+        """The static response that the healthy modes miss. It is small; damage barely moves it."""
         angular, vectors = self.vectors()
         modal = self.sensors @ vectors / angular**2 @ vectors.T
         return np.asarray((self._influence.T - modal) @ self.inputs)

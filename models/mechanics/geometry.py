@@ -27,7 +27,7 @@ STATIONS = 60  # Along the whole deck in a survey. By judgement: missed peaks ag
 
 
 def at_depth(points: Array, z: Array | float | None) -> Array:
-    """Points on the plan, with `z` if there is one."""
+    """Give points on the plan, with `z` if there is one."""
     return points if z is None else np.insert(points, 2, z, axis=1)
 
 
@@ -69,17 +69,17 @@ class Geometry(Description):
 
     @abstractmethod
     def require_on(self, points: Array) -> None:
-        """Raises a `ModelError` that names the first point that is off the structure."""
+        """Raise a `ModelError` that names the first point that is off the structure."""
 
     def require_sensor(self, sensor: Sensor) -> None:
-        """Raises a `ModelError` unless it can be where it is, and measure what it does."""
+        """Raise a `ModelError` unless it can be where it is, and measure what it does."""
         for name in sensor.mounting:
             raise ModelError(f'{name} needs a model of kind "deck"')
         if sensor.measures != "temperature":
             self.require_on(sensor.point)
 
     def narrowed(self, zone: Zone) -> Zone:
-        """To its girder, if it names one."""
+        """Narrow a zone to its girder, if it names one."""
         if zone.girder is not None:
             raise ModelError('a girder needs a model of kind "deck"')
         return zone
@@ -90,7 +90,7 @@ class Geometry(Description):
 
     @abstractmethod
     def dynamics(self, instruments: Instruments, fineness: float = 1) -> FullOrder:
-        """Finite elements for its vibration. Import them here: the API is 20 MB smaller without."""
+        """Make its vibration's elements. Import them here: the API is 20 MB smaller without."""
 
 
 class Superstructure(Geometry):
@@ -117,19 +117,19 @@ class Superstructure(Geometry):
     @property
     @abstractmethod
     def quantities(self) -> tuple[Quantity, ...]:
-        """Those that exist in it."""
+        """The quantities that exist in it."""
 
     @abstractmethod
     def require_quantity(self, quantity: Quantity, points: Array, depth: float | None) -> None:
-        """Raises a `ModelError` unless the quantity exists at these points."""
+        """Raise a `ModelError` unless the quantity exists at these points."""
 
     @abstractmethod
     def survey(self, quantity: Quantity) -> Array:
-        """Points that cover wherever this quantity exists, with `y` varying fastest."""
+        """Give points that cover wherever this quantity exists, with `y` varying fastest."""
 
     @abstractmethod
     def within(self, region: Rectangle, girder: float | str | None = None) -> Array:
-        """Points over the part of a region that is on the deck, or on a girder, by `y` or id."""
+        """Give points over a region's part that is on the deck, or on a girder, by `y` or id."""
 
     def require_kind(self, quantity: Quantity) -> None:
         if needs_a_solid(quantity) and not self.is_solid:
@@ -152,11 +152,11 @@ class Superstructure(Geometry):
         region: Rectangle | None = None,
         girder: float | str | None = None,
     ) -> Array:
-        """What stands at `z` for these points on the plan, which cover a region or a girder."""
+        """Give what stands at `z` for these plan points, which cover a region or a girder."""
         return at_depth(points, z)
 
     def grid(self, quantities: Sequence[Quantity], nx: int, ny: int, z: float | None) -> Array:
-        """Points [along, across, coordinate] for a picture or a table. A list has one across."""
+        """Give points [along, across, coordinate] for a picture or table. A list has one across."""
         points = self.to_xy(np.linspace(0, self.length, nx), np.linspace(0, self.width, ny))
         rarest = ("bearing", "support line", "girder", "point")[: 3 + (z is None)]
         special = [q for q in quantities if place_of(q) in rarest and self.is_on_members(q)]
@@ -171,7 +171,7 @@ class Superstructure(Geometry):
         return found.reshape(-1, ny if is_regular else 1, found.shape[1])
 
     def checked(self, check: Check) -> Array:
-        """The points among which a check finds its worst."""
+        """Give the points among which a check finds its worst."""
         if place_of(check.quantity) not in ("support line", "bearing"):
             points = self.within(check.region, check.girder)
         else:
@@ -187,12 +187,12 @@ class Superstructure(Geometry):
         raise ModelError('a cross-section needs a model of kind "deck"')
 
     def lever(self, gauge: Sensor) -> float:
-        """How far a gauge is from where bending does not strain it."""
+        """Tell how far a gauge is from where bending does not strain it."""
         return math.inf if gauge.depth is None else gauge.depth
 
     @property
     def thermal_levels(self) -> Array:
-        """`z` between the two faces at which the temperature may depart from a straight line."""
+        """The `z` between the faces at which the temperature may depart from a straight line."""
         return np.empty(0)
 
     @property
@@ -201,16 +201,16 @@ class Superstructure(Geometry):
         return self.is_solid + len(self.thermal_levels)
 
     def level_of(self, thermometer: Sensor) -> float:
-        """Its `z`, or NaN if it does not say."""
+        """Give a thermometer's `z`, or NaN if it does not say."""
         by_face = {"top": 0, "bottom": self.height, None: math.nan}[thermometer.face]
         return by_face if thermometer.z is None else thermometer.z
 
     def caveats(self) -> list[str]:
-        """Where the structure leaves what its theory can answer, in words for every answer."""
+        """Say where the structure leaves what its theory can answer, for every answer."""
         return []
 
     def peak_caveats(self, quantity: Quantity, point: Array, load: Load | None) -> list[str]:
-        """The same for an answer whose peak is at this point."""
+        """Give the same for an answer whose peak is at this point."""
         return []
 
     @property
@@ -223,29 +223,29 @@ class Superstructure(Geometry):
 
     @property
     def tan_skew(self) -> float:
-        """Its mean, if the support lines differ."""
+        """The tangent of the skew, which is the mean skew if the support lines differ."""
         return math.tan(math.radians(self.skew))
 
     def lean(self, u: Tensor) -> Tensor:
-        """The tangent of the skew at `u`."""
+        """Give the tangent of the skew at `u`."""
         return self.tan_skew
 
     @property
     def extent(self) -> tuple[float, float]:
-        """`u` of its two ends."""
+        """The `u` of its two ends."""
         return 0, self.length
 
     def ends_at(self, y: Tensor) -> tuple[Tensor, Tensor]:
-        """`x` of its two ends."""
+        """Give `x` of its two ends."""
         return y * self.tan_skew, y * self.tan_skew + sum(self.spans)
 
     def on_ground(self, points: Array) -> Array:
-        """Where points […, (x, y)] lie on its true plan."""
+        """Find where points […, (x, y)] lie on its true plan."""
         return points[..., :2]
 
     @property
     def u_lines(self) -> Array:
-        """`u` of the ends and piers."""
+        """The `u` of the ends and piers."""
         return np.cumsum([0.0, *self.spans])
 
     @property
@@ -258,19 +258,19 @@ class Superstructure(Geometry):
         return np.unique(np.concatenate(parts))
 
     def clearance(self, point: Array) -> float:
-        """From a point to the nearest support, as a share of the span."""
+        """Give the distance from a point to the nearest support, over the longest span."""
         along = abs(self.u_lines - self.to_uy(point)[0])[self.support_lines]
         return float(along.min(initial=np.inf)) / max(self.spans)
 
     def u_of(self, points: Array) -> Array:
-        """Of points […, (x, y)], which may be off the deck."""
+        """Give `u` of points […, (x, y)], which may be off the deck."""
         return np.asarray(points[..., 0] - points[..., 1] * self.tan_skew)
 
     def x_of(self, u: Tensor, y: Tensor) -> Array:
         return np.asarray(u + y * self.lean(u))
 
     def to_xy(self, u: Array, y: Array) -> Array:
-        """Points [point, (x, y)] of the grid `u` × `y`, with `y` varying fastest."""
+        """Give points [point, (x, y)] of the grid `u` × `y`, with `y` varying fastest."""
         u, y = (axis.ravel() for axis in np.meshgrid(u, y, indexing="ij"))
         return np.column_stack([self.x_of(u, y), y])
 
@@ -278,7 +278,7 @@ class Superstructure(Geometry):
         self.to_uy(points)
 
     def to_uy(self, points: Array) -> tuple[Array, Array]:
-        """`u` and `y` of points, which must be on the deck."""
+        """Give `u` and `y` of points, which must be on the deck."""
         if points.shape[1] > 2 and not self.is_solid:
             raise ModelError('z needs a model of kind "deck"; a strain in a plate has a depth')
         u, y = self.u_of(points), points[:, 1]

@@ -37,7 +37,7 @@ class SpringParameters:
 
 
 def profile_shapes(deck: Superstructure, u: Array, *, slope: bool = False) -> Array:
-    """[shape, position]: a constant, then for each span its cosine waves. Or their slopes."""
+    """Give [shape, position]: a constant, then each span's cosine waves; or their slopes."""
     span = np.searchsorted(deck.u_lines[1:-1], u, side="right")
     length = np.array(deck.spans)[span]
     xi, turns = (u - deck.u_lines[span]) / length, np.pi * np.arange(WAVES)[:, None]
@@ -47,7 +47,7 @@ def profile_shapes(deck: Superstructure, u: Array, *, slope: bool = False) -> Ar
 
 
 def modulus(deck: Superstructure, profile: Array | None, u: Array) -> Array:
-    """As built over as drawn. `profile` holds the logarithm's coefficient for each shape."""
+    """Give the modulus as built over as drawn. `profile` weighs each shape in its logarithm."""
     return np.ones(len(u)) if profile is None else np.exp(profile @ profile_shapes(deck, u))
 
 
@@ -56,5 +56,5 @@ def stiffness_sizes(deck: Superstructure) -> Array:
 
 
 def stiffness_shapes(deck: Superstructure, u: Array, *, slope: bool = False) -> Array:
-    """[parameter, position]: the fractional change of stiffness. The overall one is first."""
+    """Give the fractional change of stiffness [parameter, position]. The overall one is first."""
     return np.asarray(stiffness_sizes(deck)[:, None] * profile_shapes(deck, u, slope=slope))

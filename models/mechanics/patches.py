@@ -19,7 +19,7 @@ OVERHANG = 0.01  # The share of a load that may miss the deck without a warning,
 
 
 def gauss_rule(breaks: Array) -> tuple[Array, Array]:
-    """Points and weights of a Gauss rule on each interval between `breaks` (the last axis)."""
+    """Give Gauss points and weights on each interval between `breaks` (the last axis)."""
     half = np.diff(breaks)[..., None] / 2
     shape = (*breaks.shape[:-1], -1)
     points = breaks[..., :-1, None] + half * (1 + _NODES)
@@ -27,7 +27,7 @@ def gauss_rule(breaks: Array) -> tuple[Array, Array]:
 
 
 def patch_rule(deck: Superstructure, patch: Patch, step: float) -> tuple[Array, Array, Array]:
-    """`y` [strip], and `u` and the force it carries [strip, point], for cells of about `step`.
+    """Give `y` [strip], and `u` and its force [strip, point], for cells of about `step`.
 
     What overhangs an edge rests on the road or the abutment and does not load the deck.
     """
@@ -44,7 +44,7 @@ def patch_rule(deck: Superstructure, patch: Patch, step: float) -> tuple[Array, 
 
 
 def load_before(deck: Superstructure, load: Load, points: Array) -> Array:
-    """[point]: the part of a load between the deck's start and the section through each point."""
+    """Give the load [point] between the deck's start and the section through each point."""
     until = deck.to_uy(points)[0]
     middle = deck.width / 2
     total = load.pressure * deck.width * (deck.x_of(until, middle) - deck.ends_at(middle)[0])
@@ -68,7 +68,7 @@ def require_on_deck(deck: Superstructure, load: Load) -> None:
 
 
 def _overhang(deck: Superstructure, patch: Patch) -> float:
-    """The size of the force that misses the deck."""
+    """Give the size of the force that misses the deck."""
     half = patch.size / 2
     starts, ends = zip(deck.ends_at(patch.y - half), deck.ends_at(patch.y + half), strict=True)
     if half <= patch.y <= deck.width - half and max(starts) + half <= patch.x <= min(ends) - half:

@@ -14,7 +14,7 @@ ACROSS = 15  # Lines in a survey. By judgement: missed peaks against time.
 
 
 def survey_grid(deck: Superstructure, quantity: Quantity, lines: Array) -> Array:
-    """On `lines` of `y`, unless the quantity is of the whole width."""
+    """Lay out points on `lines` of `y`, unless the quantity is of the whole width."""
     place = place_of(quantity)
     along = {
         "support line": deck.u_lines[deck.support_lines],
@@ -27,13 +27,13 @@ def survey_grid(deck: Superstructure, quantity: Quantity, lines: Array) -> Array
 
 
 def between(low: float, high: float, steps: float, breaks: Array) -> Array:
-    """Evenly spaced values, and the breaks among them."""
+    """Give evenly spaced values, and the breaks among them."""
     even = np.linspace(low, high, min(math.ceil(steps), 200) + 1)
     return np.union1d(even, breaks[(low <= breaks) & (breaks <= high)])
 
 
 def rows_in(deck: Superstructure, region: Rectangle, lines: Array) -> tuple[Array, Array]:
-    """`u` and `y` of points on `lines` of `y`, over the region's range of `x`."""
+    """Give `u` and `y` of points on `lines` of `y`, over the region's range of `x`."""
     # The shear jumps at a pier, so both of its faces are looked at.
     faces = np.concatenate([deck.u_lines, deck.u_lines - 2 * EDGE_TOLERANCE])
     step, rows = min(deck.spans) / 30, []
@@ -50,7 +50,7 @@ def rows_in(deck: Superstructure, region: Rectangle, lines: Array) -> tuple[Arra
 
 
 def site_stations(deck: Superstructure, count: int | None = None) -> Array:
-    """`count` values of `u` in each span: by default, fewer if there are many spans.
+    """Give `count` values of `u` in each span: by default, fewer if there are many spans.
 
     They are clear of the supports, where there is no room and strains depend on the details.
     """

@@ -59,7 +59,7 @@ class Reduced:
 
 
 def _thermal(full: FullOrder, built: Array, unseen: Array) -> tuple[Array, Array, float]:
-    """The basis, the map from boundary temperatures [control, run] to it, and its error."""
+    """Give the basis, the map from boundary temperatures [control, run] to it, and its error."""
     heat = full.heat
     vectors = np.linalg.svd(heat.influence @ built, full_matrices=False)[0]
     for size in range(1, vectors.shape[1] + 1):
@@ -72,7 +72,7 @@ def _thermal(full: FullOrder, built: Array, unseen: Array) -> tuple[Array, Array
 
 
 def _proper_modes(full: FullOrder, snapshots: Array) -> tuple[Array, Array]:
-    """By the method of snapshots in the energy norm, which governs the frequencies' error."""
+    """Use the method of snapshots in the energy norm, which governs the frequencies' error."""
     squares, mixes = eigh(snapshots.T @ (full.stiffness() @ snapshots))
     kept = np.flatnonzero(squares > 1e-13 * squares[-1])[::-1]
     sizes = np.sqrt(squares[kept])
@@ -110,7 +110,7 @@ def reduce(
     heard: float,
     progress: Progress,
 ) -> tuple[Reduced, dict[str, Any]]:
-    """The smallest model that reproduces `signals` for the `unseen` conditions, and a report.
+    """Give the smallest model that reproduces `signals` for the `unseen` conditions, and a report.
 
     `boundaries` [run, control] and `built` give the thermal and mechanical snapshots. Modes above
     the angular frequency `heard` reach the sensors only faintly, and count for less.

@@ -13,7 +13,7 @@ PASSBAND = 0.9  # Of half the sample rate: where a logger's filter rolls off, by
 
 
 def anti_alias(frequencies: Array) -> Array:
-    """The filter's gain, for frequencies as fractions of the sample rate."""
+    """Give the filter's gain, for frequencies as fractions of the sample rate."""
     fade = np.clip((2 * frequencies - PASSBAND) / (1 - PASSBAND), 0, 1)
     return np.asarray(np.cos(np.pi / 2 * fade) ** 2)
 
@@ -27,7 +27,7 @@ def respond(
     *,
     accelerations: bool = True,
 ) -> Array:
-    """Signals [channel, time] for `inputs` [input, time], which are taken as periodic.
+    """Give signals [channel, time] for `inputs` [input, time], which are taken as periodic.
 
     `ground` is how much of the ground's acceleration each channel feels directly. Accelerations
     are absolute, and displacements are relative to the ground.

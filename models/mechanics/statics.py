@@ -36,7 +36,7 @@ class Basis:
 
     @cached_property
     def work(self) -> Array:
-        """[function, point], of a unit pressure around each point."""
+        """The work [function, point] of a unit pressure around each point."""
         return np.asarray(self.at(self.points).T * self.weights)
 
 
@@ -47,12 +47,12 @@ class LinearStructure(ABC):
     @property
     @abstractmethod
     def deck(self) -> Superstructure:
-        """With the springs and the thermal expansion that it has now."""
+        """The description, with the springs and the thermal expansion that it has now."""
 
     @property
     @abstractmethod
     def size(self) -> int:
-        """Of a state."""
+        """The length of a state."""
 
     @property
     @abstractmethod
@@ -72,37 +72,37 @@ class LinearStructure(ABC):
         tolerance: float = 1e-9,
         xp: Namespace = np,
     ) -> Array:
-        """With the rigid supports moved as in `imposed`, and the modulus times `softening`."""
+        """Solve with rigid supports moved as in `imposed`, and the modulus times `softening`."""
 
     @abstractmethod
     def observe(
         self, quantity: Quantity, points: Array, states: Array, depth: float | None = None
     ) -> Array:
-        """[point, case] of a linear quantity, at the reference temperature."""
+        """Give a linear quantity as [point, case], at the reference temperature."""
 
     def direct(self, quantity: Quantity, points: Array, forces: Array) -> Array:
-        """[point, case]: what forces add to a cut force's `observe` without bending anything.
+        """Give what forces add to a cut force's `observe` without bending anything: [point, case].
 
         For `section_shear`, the two come to what the supports before the section bear."""
         return np.zeros((len(points), forces.shape[1]))
 
     @abstractmethod
     def read(self, sensors: Sequence[Sensor], states: Array) -> Array:
-        """[sensor, case], in SI."""
+        """Give the readings [sensor, case], in SI."""
 
     @abstractmethod
     def adjoint_forces(self, sensors: Sequence[Sensor]) -> Array:
-        """[unknown, sensor]. By reciprocity, their states are the sensors' influence surfaces."""
+        """Give forces [unknown, sensor] whose states are, by reciprocity, influence surfaces."""
 
     @abstractmethod
     def stiffness_forces(self, state: Array) -> Array:
-        """[unknown, stiffness parameter]: `−∂K/∂θ·q`."""
+        """Give `−∂K/∂θ·q` as [unknown, stiffness parameter]."""
 
     @abstractmethod
     def stiffness_effects(
         self, quantity: Quantity, points: Array, state: Array, values: Array
     ) -> Array:
-        """[point, stiffness parameter]: slopes of a local force's `values` at a fixed state."""
+        """Give slopes [point, stiffness parameter] of a local force's `values` at a fixed state."""
 
     @property
     @abstractmethod
@@ -110,30 +110,30 @@ class LinearStructure(ABC):
 
     @abstractmethod
     def spring_forces(self, states: Array) -> Iterator[Array]:
-        """`−∂K/∂θ·q` for each spring parameter."""
+        """Give `−∂K/∂θ·q` for each spring parameter."""
 
     @abstractmethod
     def support_movements(self, states: Array) -> Iterator[Array]:
-        """One standard deviation of each way in which rigid supports give under these states."""
+        """Give one std of each way in which rigid supports give under these states."""
 
     @abstractmethod
     def settlement(self, line: int) -> Array:
-        """The two states of the ground sinking, and `ROCKING`, under one of `u_lines`."""
+        """Give the two states of the ground sinking, and `ROCKING`, under one of `u_lines`."""
 
     @abstractmethod
     def as_built(self, parameters: Array, expansion: float) -> Self:
-        """From the structure as drawn. `expansion` multiplies its thermal expansion."""
+        """Change the structure as drawn. `expansion` multiplies its thermal expansion."""
 
     def warmth(self) -> Array:
-        """States under 1 K of each of the deck's `warm_shapes`."""
+        """Give the states under 1 K of each of the deck's `warm_shapes`."""
         return np.empty((self.size, 0))
 
     def peak_caveats(self, quantity: Quantity, point: Array, load: Load | None) -> list[str]:
-        """The deck's, and those of the way in which it was discretised."""
+        """Give the deck's, and those of the way in which it was discretised."""
         return self.deck.peak_caveats(quantity, point, load)
 
     def uplift(self, points: Array, lowest: Array) -> list[str]:
-        """Warnings of the bearings at these points that such reactions would lift."""
+        """Warn of the bearings at these points that such reactions would lift."""
         return []
 
     def respond(self, loads: Sequence[Load], tolerance: float = 1e-9, xp: Namespace = np) -> Array:
@@ -141,7 +141,7 @@ class LinearStructure(ABC):
         return self.solve(forces, tolerance=tolerance, xp=xp)
 
     def on_road(self, work: Array) -> Array:
-        """Forces from their work [i, j, case] on the `roadway`."""
+        """Make forces from their work [i, j, case] on the `roadway`."""
         flat = work.reshape(-1, work.shape[-1])
         return np.pad(flat, [(0, self.size - len(flat)), (0, 0)])
 
@@ -155,7 +155,7 @@ class Discretisation(NamedTuple):
 
 
 def excesses(errors: dict[str, float], tolerances: dict[str, float], subject: str) -> str:
-    """The errors that are too large, in words. `subject` has a `{}` for an error's name."""
+    """Give the errors that are too large, in words. `subject` has a `{}` for an error's name."""
     return "; ".join(
         f"{subject.format(name.replace('_', ' '))} is {error:.2g}, above {tolerances[name]:g}"
         for name, error in errors.items()

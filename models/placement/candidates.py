@@ -28,7 +28,7 @@ def _sensors(structure: Structure, asked: Placement, sites: Sites) -> list[Senso
 
 
 def candidates(structure: Structure, asked: Placement) -> list[Sensor]:
-    """Of the kinds in the budget."""
+    """List the candidates of the kinds in the budget."""
     assert structure.model is not None
     lanes = structure.load.lanes if isinstance(structure.load, TrafficLoad) else ()
     tracks = np.add.outer(lanes, [-TRACK / 2, 0, TRACK / 2]).ravel()

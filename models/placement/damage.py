@@ -25,7 +25,7 @@ MOST_MODES = 30  # By judgement: it bounds the search's time.
 def _signatures(
     structure: Structure, sensors: list[Sensor], progress: Progress
 ) -> tuple[Array, Array, Array]:
-    """Shapes [sensor, mode], and what the least damage in each zone does to them and to the
+    """Give shapes [sensor, mode], and what the least damage in each zone does to them and to the
     frequencies, as [sensor, mode, zone] and [mode, zone]; all in units of their scatter."""
     described = {name: getattr(structure, name) for name in ("model", "load", "damage")}
     study = Study.of(Structure.model_construct(**described, sensors=tuple(sensors)))

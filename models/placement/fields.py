@@ -19,7 +19,7 @@ AT_ONCE = 128  # Candidates judged together: by judgement, what keeps their case
 def _targets(
     mechanics: LinearStructure, shapes: Array, quantities: tuple[Quantity, ...] | None
 ) -> Array:
-    """[value, shape]. The quantities of one unit count as one field, and the fields alike."""
+    """Give [value, shape]. The quantities of one unit count as one field, and the fields alike."""
     deck, by_unit = mechanics.deck, dict[str, list[Array]]()
     depth = None if deck.is_solid else 1
     wanted = quantities or [q for q in (*MOMENTS, "girder_moment") if q in deck.quantities]
@@ -74,7 +74,7 @@ class FieldDesign:
         self._squares = self._signals.copy()
 
     def _mean(self, squares: Array) -> Array:
-        """Geometric, of the relative errors: a few faint cases must not decide the layout."""
+        """Average relative errors geometrically: a few faint cases must not decide the layout."""
         logs = np.log(squares.clip(1e-12 * self._signals), dtype=np.float32)
         mean = logs.mean(axis=-1, dtype=float) - np.log(self._signals).mean()
         return np.asarray(np.exp(mean / 2))

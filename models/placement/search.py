@@ -24,10 +24,10 @@ class Design(Protocol):
     def error(self) -> float: ...
 
     def errors_with(self) -> Array:
-        """[candidate]: if it were added."""
+        """Give the error [candidate] if each were added."""
 
     def errors_without(self, chosen: list[int]) -> Array:
-        """[chosen]: if it were taken away."""
+        """Give the error [chosen] if each were taken away."""
 
     def change(self, candidate: int, sign: int) -> None:
         """Add it with 1, and take it away with −1."""

@@ -46,7 +46,7 @@ def simulate(
     *,
     noisy: bool,
 ) -> list[Recording]:
-    """The same weather, shaking and damping, once for each (region, severity)."""
+    """Simulate the same weather, shaking and damping, once for each (region, severity)."""
     inputs, rng = study.shake(scenario), np.random.default_rng([scenario.seed, 1])
     damping = study.model.damping_ratio * np.exp(rng.normal(0, DAMPING_SPREAD, 200))
     noise = np.array([[s.si_noise if noisy and s.noise else 0] for s in study.structure.channels])
@@ -73,7 +73,7 @@ class Campaign:
         return self.modes.observe(spectrum, sound, recording.temperatures)
 
     def _features(self, index: int, scenario: Scenario) -> list[Run]:
-        """Healthy first; then three zones and one region elsewhere, to be compared with it."""
+        """Simulate it healthy, then three zones and one region elsewhere to compare with it."""
         zones = len(self.study.damage.zones)
         patches = len(self.reduced.regions) - zones
         regions = [(3 * index + k) % zones for k in range(3)]

@@ -23,7 +23,7 @@ VEHICLES_PER_SECOND = 0.15  # By judgement: a fairly busy road.
 def ground_motion(
     quake: Earthquake, fractions: Array, times: Array, rng: np.random.Generator
 ) -> Array:
-    """An accelerogram in m/s² after Sabetta and Pugliese (1996).
+    """Give an accelerogram in m/s² after Sabetta and Pugliese (1996).
 
     `fractions` place it in the ranges of magnitude and distance, and say how much of the wait for
     the strong motion had passed when the recorder was triggered.
@@ -65,7 +65,7 @@ class Roadway:
 
     @property
     def _tracks(self) -> Array:
-        """`y` as [path, wheel]."""
+        """The wheels' `y` as [path, wheel]."""
         centres = np.add.outer(self.lanes, OFFSETS).reshape(-1, 1)
         return np.asarray(np.clip(centres + np.array([-TRACK, TRACK]) / 2, 0, self.deck.width))
 
@@ -74,7 +74,7 @@ class Roadway:
         return self.deck.to_xy(self._u, self._tracks.ravel())
 
     def traffic(self, times: Array, rng: np.random.Generator) -> Tensor:
-        """Forces [station, time] of vehicles that bounce on a rough road."""
+        """Draw the forces [station, time] of vehicles that bounce on a rough road."""
         step, tracks, u = times[1] - times[0], self._tracks, self._u
         rows, columns, forces = [], [], []
         for _ in range(2 + rng.poisson(VEHICLES_PER_SECOND * times[-1])):
@@ -100,7 +100,7 @@ class Roadway:
 
 
 def ambient(inputs: int, times: Array, rng: np.random.Generator, size: float) -> Tensor:
-    """White noise [input, time] that acts on a few inputs, chosen afresh at every step."""
+    """Draw white noise [input, time] that acts on a few inputs, chosen afresh at every step."""
     each = min(inputs, 4)
     ticks = np.repeat(np.arange(len(times)), each)
     values = size * np.exp(rng.normal(0, 0.5)) * rng.standard_normal(len(ticks))

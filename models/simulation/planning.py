@@ -39,7 +39,7 @@ class Plan:
     reduction: dict[str, Any]
 
     def mesh_covariance(self) -> Array:
-        """How the features move on a mesh half as fine: the model as drawn is no surer."""
+        """Tell how the features move on a mesh half as fine: the model as drawn is no surer."""
         campaign, study = self.campaign, self.campaign.study
         coarse = replace(study.mesh(0.5), count=study.full.count)
         [scenario] = study.scenarios(1, campaign.reduced.thermal.shape[1], seed=4)
@@ -58,7 +58,7 @@ def _study(structure: Structure, baseline: Baseline, method: Method) -> Study:
 
 
 def _shown_modes(study: Study, reduced: Reduced, pilots: list[Recording]) -> ModeSet:
-    """The modes that the sensors see and the excitation rouses."""
+    """Give the modes that the sensors see and the excitation rouses."""
     drawn = reduced.modes(Condition(np.full(reduced.thermal.shape[1], reduced.reference)))
     frequencies, sizes = drawn.angular / (2 * np.pi), np.linalg.norm(drawn.shapes, axis=0)
     seen = (frequencies < 1.1 * USABLE * study.sample_rate) & (sizes > 0.02 * sizes.max())

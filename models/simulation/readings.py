@@ -19,7 +19,7 @@ type Solver = Callable[[list[Sensor], list[Load]], Array]
 
 
 def as_read(sensors: list[Sensor], values: Array, rng: np.random.Generator) -> Array:
-    """[…, sensor] with each sensor's declared noise, in its own unit."""
+    """Add each sensor's declared noise to values […, sensor], and convert to its own unit."""
     noise, gain, offset = np.transpose([(s.si_noise, s.gain, s.offset) for s in sensors])
     return np.asarray(rng.normal(values, noise) / gain + offset)
 
@@ -42,7 +42,7 @@ class InfluenceLines:
         self._lines = [make_interp_spline(stations, line, k=1) for line in lines]
 
     def readings(self, times: Array, lorries: Iterable[Lorry], rng: np.random.Generator) -> Array:
-        """[instant, sensor] at ascending times in seconds, with noise and in each sensor's unit."""
+        """Simulate noisy [instant, sensor] in each sensor's unit, at ascending times in seconds."""
         values = np.tile(self._still, (len(times), 1))
         for lorry in lorries:
             leaves = lorry.arrives + (self._length + lorry.axles[-1][0]) / lorry.speed

@@ -54,7 +54,7 @@ class Study:
     def of(
         cls, structure: Structure, rate: float | None = None, duration: float | None = None
     ) -> Self:
-        """Recordings as described, unless the real ones are slower or shorter."""
+        """Plan recordings as described, unless the real ones are slower or shorter."""
         damage = structure.damage or Damage()
         rate = min(filter(None, (rate, damage.sample_rate)), default=None)
         duration = min(filter(None, (duration, damage.duration)), default=None)
@@ -133,7 +133,7 @@ class Study:
 
     @cached_property
     def times(self) -> Array:
-        """Longer than a recording, so that the response has died away when the FFT wraps it."""
+        """The times outlast a recording, so that the response dies before the FFT wraps it."""
         samples = round(self.duration * self.sample_rate)
         if not 64 <= samples <= MAX_SAMPLES:
             raise ModelError(f"duration × sample_rate is {samples}; it must be 64 to {MAX_SAMPLES}")
@@ -152,7 +152,7 @@ class Study:
         ]
 
     def shake(self, scenario: Scenario) -> Tensor:
-        """The inputs [input, time]."""
+        """Give the inputs [input, time]."""
         rng, source = np.random.default_rng(scenario.seed), self.source
         if isinstance(source, Earthquake):
             motion = excitation.ground_motion(source, scenario.source, self.times, rng)
@@ -172,7 +172,7 @@ class Study:
         )
 
     def record(self, modes: Modes, inputs: Tensor, damping: Array | float | None = None) -> Array:
-        """Noise-free signals [channel, time]."""
+        """Give noise-free signals [channel, time]."""
         channels = self.structure.channels
         signals = respond(
             modes,
@@ -211,7 +211,7 @@ class Study:
 
 
 def _patches(mesh: FullOrder, zones: list[Zone]) -> list[Rectangle]:
-    """Squares of a typical zone's length, each as far as can be from the zones and the others."""
+    """Place squares of a typical zone's length, as far as can be from the zones and each other."""
     places = np.unique(mesh.places, axis=0)
     across = [np.ptp(places[:, 1] if zone.y == EVERYWHERE else zone.y) for zone in zones]
     half = np.median(np.maximum([np.ptp(zone.x) for zone in zones], across)) / 2

@@ -24,7 +24,7 @@ class Readings:
 
 
 def _edges(plate: Plate, count: int, rng: np.random.Generator) -> tuple[Probes, Probes]:
-    """What must vanish on the edges: the deflection, and the moment less the spring's."""
+    """Give what must vanish on the edges: the deflection, and the moment less the spring's."""
     deflections, moments = [], []
     rotational = np.array([plate.u_supports[:, 1], plate.y_supports[:, 1]])
     for axis, end in np.ndindex(2, 2):
@@ -43,7 +43,7 @@ def _edges(plate: Plate, count: int, rng: np.random.Generator) -> tuple[Probes, 
 def conditions(
     scales: Scales, recipe: Recipe, readings: Readings, rng: np.random.Generator
 ) -> dict[Term, tuple[Array, ...]]:
-    """For each term, the arguments of `measure` and then its target, scaled to be about 1."""
+    """Give for each term the arguments of `measure` and then its target, scaled to be about 1."""
     plate, side = scales.plate, min(scales.plate.length, scales.plate.width)
     interior = rng.uniform(0, [plate.length, plate.width], (recipe.interior_points, 2))
     deflection, moment = _edges(plate, recipe.edge_points, rng)

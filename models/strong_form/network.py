@@ -18,13 +18,13 @@ WIDTH, DEPTH = 64, 4  # As in Al-Adly and Kripakaran's paper.
 
 
 def fan(count: int) -> Array:
-    """[direction, (x, y)], evenly round half a circle."""
+    """Spread directions evenly round half a circle, as [direction, (x, y)]."""
     angles = np.pi * np.arange(count) / count
     return np.column_stack([np.cos(angles), np.sin(angles)])
 
 
 def along(directions: Array, weights: Array, order: int) -> Array:
-    """[order, direction, probe]: `weights` [probe, a, b] of ∂ᵃ∂ᵇ, in directional derivatives."""
+    """Turn `weights` [probe, a, b] of ∂ᵃ∂ᵇ into directional ones, [order, direction, probe]."""
     weights = np.pad(weights, [(0, 0), (0, order + 1), (0, order + 1)])
     factors = []
     for n in range(1, order + 1):
@@ -35,7 +35,7 @@ def along(directions: Array, weights: Array, order: int) -> Array:
 
 
 def _through_tanh(z: list[Tensor], xp: Namespace) -> list[Tensor]:
-    """Faà di Bruno's formula, for as many orders as `z` has."""
+    """Apply Faà di Bruno's formula, for as many orders as `z` has."""
     t = xp.tanh(z[0])
     t1 = 1 - t * t
     t2 = -2 * t * t1
@@ -63,7 +63,7 @@ def measure(
     *,
     xp: Namespace = np,
 ) -> Tensor:
-    """[point]: `plain` times the output, plus `factors` from `along` times its derivatives."""
+    """Give [point]: `plain` times the output, plus `factors` from `along` times its derivatives."""
     (kernel, bias), order = layers[0], factors.shape[0]
     z: list[Tensor] = [inputs @ kernel + bias, (directions @ kernel)[:, None], 0.0, 0.0, 0.0]
     del z[order + 1 :]
@@ -93,7 +93,7 @@ class Scales:
         return 0.016 * self.pressure / self.plate.rigidity / (short**-2 + long**-2) ** 2
 
     def arguments(self, probes: Probes, pressures: Array, count: int) -> tuple[Array, ...]:
-        """For `measure`, with this many directions, so that it gives the probes' values in SI."""
+        """Give what `measure` needs for the probes' values in SI, with this many directions."""
         sizes = np.array([self.plate.length, self.plate.width, self.pressure])
         inputs = 2 * np.column_stack([probes.u, probes.y, pressures]) / sizes - 1
         directions, kept = 2 * np.pad(fan(count), [(0, 0), (0, 1)]) / sizes, 2 + self.load_as_input

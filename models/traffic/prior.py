@@ -16,13 +16,13 @@ def _correlation(positions: Array, length: float) -> Array:
 
 
 def _anywhere(positions: Array, bay: float) -> Array:
-    """Loads from concentrated to spread out, each scale with a like effect on the structure."""
+    """Mix loads from concentrated to spread out, each scale with a like effect on the structure."""
     scales = np.array([1, 4, 16])
     return np.average([_correlation(positions, bay / n) for n in scales], axis=0, weights=scales)
 
 
 def _traffic(u: Array, y: Array, lanes: tuple[float, ...]) -> tuple[Array, Array]:
-    """Axles and whole vehicles along the deck; across it, wheel pairs that wander in their lane."""
+    """Mix axles and whole vehicles along the deck, and wheel pairs wandering in lane across it."""
     along = 0.9 * _correlation(u, 0.6) + 0.1 * _correlation(u, 4)
     wander = np.linspace(-2, 2, 9)
     centres = np.add.outer(lanes, 0.3 * wander).reshape(-1, 1, 1)
@@ -33,7 +33,7 @@ def _traffic(u: Array, y: Array, lanes: tuple[float, ...]) -> tuple[Array, Array
 
 
 def _kernels(mechanics: LinearStructure, expected: ExpectedLoad | None) -> tuple[Array, Array]:
-    """The covariance of a load of about 1 Pa at the quadrature points, along and across."""
+    """Give the covariance of a load of about 1 Pa at the quadrature points, along and across."""
     deck, (u, y) = mechanics.deck, (basis.points for basis in mechanics.roadway)
     match expected:
         case UniformLoad():
@@ -44,7 +44,7 @@ def _kernels(mechanics: LinearStructure, expected: ExpectedLoad | None) -> tuple
 
 
 def load_factors(mechanics: LinearStructure, expected: ExpectedLoad | None) -> list[Array]:
-    """`F` along and across, such that `F_u·Z·F_yᵀ` for white `Z` is its work on the roadway."""
+    """Give `F` along and across, so that `F_u·Z·F_yᵀ` for white `Z` is its work on the roadway."""
     factors = []
     for basis, kernel in zip(mechanics.roadway, _kernels(mechanics, expected), strict=True):
         work = basis.work

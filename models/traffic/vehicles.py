@@ -22,7 +22,7 @@ WHEEL = 0.8  # Side of a tyre's footprint, m, spread to the middle of a usual sl
 def random_traffic(
     deck: Superstructure, lanes: tuple[float, ...], rng: np.random.Generator
 ) -> Load:
-    """One instant with a part-laden lorry somewhere in one lane, and perhaps others beside it."""
+    """Draw one instant with a part-laden lorry in one lane, and perhaps others beside it."""
     patches: list[Patch] = []
     while not patches:
         for lane in rng.permutation(lanes)[: rng.integers(1, len(lanes) + 1)]:
@@ -52,7 +52,7 @@ class Lorry:
         return sum(weight for _, weight in self.axles)
 
     def places(self, times: Array, length: float) -> Array:
-        """[axle, time]: `u` on a deck of this length, or beyond its ends."""
+        """Give `u` [axle, time] on a deck of this length, or beyond its ends."""
         travelled = self.speed * (times - self.arrives) - np.array(self.axles)[:, :1]
         return np.asarray(length - travelled if self.lane % 2 else travelled)
 
@@ -60,7 +60,7 @@ class Lorry:
 def random_lorries(
     seconds: float, headway: float, lanes: int, rng: np.random.Generator
 ) -> list[Lorry]:
-    """Part-laden, `headway` seconds apart on average and never closer than half of that."""
+    """Draw part-laden lorries `headway` seconds apart on average, and never under half of that."""
     arrivals = np.cumsum(headway * (1 + rng.exponential(size=int(2 * seconds / headway) + 1)) / 2)
     lorries = []
     for time in arrivals[arrivals < seconds].tolist():

@@ -29,7 +29,7 @@ def _fit(
     rate: float,
     progress: Progress,
 ) -> float:
-    """Adam with the rate decayed to zero. Returns the factor on the logits that calibrates them.
+    """Run Adam with the rate decayed to zero, and give the factor that calibrates the logits.
 
     That factor is fitted on a fifth of the examples, which the network does not train on.
     """
@@ -74,7 +74,7 @@ def train_scorer(summaries: Array, labels: Array, weights: Array, progress: Prog
 
 
 def build_convolutional(channels: int, thermometers: int, classes: int) -> keras.Model:
-    """Three convolutional units and global average pooling, joined by the temperatures."""
+    """Build three convolutional units and global average pooling, joined by the temperatures."""
     signals, temperatures = keras.Input((None, channels)), keras.Input((thermometers,))
     maps = signals
     for filters, size in CONVOLUTIONS:

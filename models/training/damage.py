@@ -116,7 +116,7 @@ def _from_recordings(baseline: Baseline, progress: Progress) -> DamageModel:
 def _from_simulation(
     structure: Structure, baseline: Baseline, method: Method, fan_out: FanOut, progress: Progress
 ) -> tuple[DamageModel, SimulationReport, tuple[Reference, Signatures]]:
-    """The model, its report, and what was simulated."""
+    """Give the model, its report, and what was simulated."""
     modal = within(progress, 0, 1 if method == "modal" else 0.2)
     planned = plan(structure, baseline, method, within(modal, 0, 0.2))
     campaign, study = planned.campaign, planned.campaign.study
@@ -175,7 +175,7 @@ def train_damage(
     progress: Progress,
     live: DamageModel | None = None,
 ) -> tuple[DamageModel, DamageReport]:
-    """The model, and a report of what it was made from and how well it does."""
+    """Give the model, and a report of what it was made from and how well it does."""
     labelled = [each for each in recordings if each.label]
     new = [each for each in labelled if live and each.id not in live.trained_on]
     # Hold some out to compare with the live model, unless the baseline cannot spare them.

@@ -51,7 +51,7 @@ def as_drawn(structure: Structure, progress: Progress) -> tuple[FieldModel, Conv
 def train_field(
     structure: Structure, progress: Progress, history: History, live: FieldModel | None = None
 ) -> tuple[FieldModel, FieldReport]:
-    """The model, and a report of what it learnt and how well it does beside the `live` one."""
+    """Give the model, and a report of what it learnt and how well it does beside the `live` one."""
     (drawn, figures), (training, held_out) = as_drawn(structure, progress), history.split()
     model, learnt = calibrate(drawn, structure, training, within(progress, 0.55, 0.7))
     change = change_during(model, structure, history.tests)

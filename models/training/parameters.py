@@ -67,7 +67,7 @@ class _Problem:
         self._forces = np.column_stack([*loads, drawn.adjoint_forces(data.gauges)])
 
     def _static(self, built: LinearStructure, x: Array) -> tuple[Array, Array]:
-        """Standardised residuals [gauge, case] and their slopes."""
+        """Give the standardised residuals [gauge, case] and their slopes."""
         data, solved = self._data, built.solve(self._forces, tolerance=1e-7, xp=tnp)
         states, adjoints = np.hsplit(solved, [1 + len(data.loads)])
         predicted = built.read(data.gauges, states)
@@ -113,7 +113,7 @@ class _Problem:
 
 
 def _solve(problem: _Problem) -> Array:
-    """Within the bounds, and reweighted so that an outlier counts by its size, not its square."""
+    """Solve within the bounds, reweighted so that an outlier counts by its size, not its square."""
 
     def cost(x: Array) -> tuple[float, Array, Array]:
         residuals, slopes = map(np.concatenate, zip(*problem.terms(x).values(), strict=True))

@@ -23,7 +23,7 @@ TYPICAL_LOAD = 5e3  # Pa, by judgement. It sets the ratio of signal to noise.
 
 
 def _cases(mechanics: LinearStructure, expected: ExpectedLoad | None, prior: Array) -> Array:
-    """States under lorries where there are lanes, and else under loads from the prior."""
+    """Give states under lorries where there are lanes, and else under loads from the prior."""
     deck, rng = mechanics.deck, np.random.default_rng(0)
     count = min(CASES * (len(deck.spans) + 3), MOST_CASES)
     if not isinstance(expected, TrafficLoad):

@@ -33,7 +33,7 @@ def _load_responses(
     sensors: list[Sensor],
     rng: np.random.Generator,
 ) -> Array:
-    """Exact in every direction that a sensor sees, by reciprocity, and sampled in the others."""
+    """Solve exactly in each direction that a sensor sees, by reciprocity, and sample the rest."""
     along, across = load_factors(mechanics, expected)
     size = along.shape[1] * across.shape[1]
     if size <= len(sensors) + SAMPLES:
@@ -50,7 +50,7 @@ def _load_responses(
 
 
 def _support_responses(model: FieldModel, responses: Array, rng: np.random.Generator) -> Array:
-    """What random departures of the supports from the model do under random loads."""
+    """Give what random departures of the supports from the model do under random loads."""
     mechanics = model.coarse
     states = responses @ rng.standard_normal((SAMPLES, responses.shape[1])).T
     root = model.parameter_root[-mechanics.springs.slopes.shape[1] :]
@@ -65,7 +65,7 @@ def _support_responses(model: FieldModel, responses: Array, rng: np.random.Gener
 
 
 def principal_shapes(mechanics: LinearStructure, expected: ExpectedLoad | None) -> Array:
-    """The same prior for any sensors at all: the responses to the load's largest components."""
+    """Give the same prior for any sensors: the responses to the load's largest components."""
     factors, sizes = [], []
     for factor, basis in zip(load_factors(mechanics, expected), mechanics.roadway, strict=True):
         # In the shape functions' own metric, so that the components are those of the load itself.
@@ -86,7 +86,7 @@ def principal_shapes(mechanics: LinearStructure, expected: ExpectedLoad | None) 
 
 
 def with_prior(model: FieldModel, structure: Structure) -> FieldModel:
-    """With shapes whose sum, with white coefficients, is a random deflection.
+    """Give the model shapes whose sum, with white coefficients, is a random deflection.
 
     The sensors see only the first shapes, at most one for each sensor.
     """

@@ -54,7 +54,7 @@ def _weights(parameters: Tensor, count: int) -> Tensor:
 
 
 def _loss(parameters: Tensor, term: tuple[Tensor, ...]) -> tuple[Tensor, Tensor]:
-    """And its gradient, a group of points at a time so that the tape stays in the cache."""
+    """Give the loss and its gradient, a group of points at a time so that the tape stays cached."""
     inputs, directions, plain, factors, target = term
 
     def add(sums: tuple[Tensor, Tensor], k: Tensor) -> tuple[Tensor, Tensor]:
@@ -72,7 +72,7 @@ def _loss(parameters: Tensor, term: tuple[Tensor, ...]) -> tuple[Tensor, Tensor]
 
 
 def _grouped(term: tuple[Array, ...]) -> tuple[Tensor, ...]:
-    """Equal groups, filled up with points that count for nothing, and scaled to give the mean."""
+    """Make equal groups, filled with points that count for nothing, and scaled to give the mean."""
     inputs, directions, plain, factors, target = term
     count = len(inputs)
     groups = -(-count // GROUP)
@@ -105,7 +105,7 @@ def step(state: Tensor, rate: Tensor, terms: list[tuple[Tensor, ...]]) -> tuple[
 def start(
     scales: Scales, recipe: Recipe, readings: Readings
 ) -> tuple[Tensor, dict[str, tuple[Tensor, ...]]]:
-    """The first state, after Glorot, and the terms by name."""
+    """Give the first state, after Glorot, and the terms by name."""
     rng, blocks = np.random.default_rng(recipe.seed), []
     terms = conditions(scales, recipe, readings, rng)
     if not terms:
@@ -147,7 +147,7 @@ def train_deep(
 
 
 def _stored(plate: Plate, gauges: Gauges, tests: Instants) -> Readings:
-    """The load test's readings under uniform pressures, with zeros and weather taken out."""
+    """Give the load test's readings under uniform pressures, with zeros and weather taken out."""
     loads = tests.known_loads.values()
     pressures = np.array([np.nan if load.patches else load.pressure for load in loads])
     values = gauges.observe(tests).values.T if len(tests) else np.empty((0, 0))

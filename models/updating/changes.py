@@ -60,7 +60,7 @@ class Change:
 def _steps(
     values: Array, design: Array, carrier: Array, least: int, smallest: float
 ) -> Iterator[Step]:
-    """The likeliest, and then those after it: one that was accepted must not hide the next."""
+    """Find the likeliest, and then those after it: an accepted one must not hide the next."""
     start = 0
     while step := likeliest_step(values[start:], design[start:], carrier[start:], least):
         start += step.first
@@ -69,7 +69,7 @@ def _steps(
 
 
 def _against_traffic(residuals: Array) -> tuple[Array, Array]:
-    """What the other gauges imply for each, by regression, and what it read beyond that."""
+    """Give what the other gauges imply for each, by regression, and what it read beyond that."""
     scaled = residuals / np.sqrt(np.mean(residuals**2, axis=0)).clip(1e-30)
     precision = np.linalg.inv(scaled.T @ scaled / len(scaled) + 1e-4 * np.eye(scaled.shape[1]))
     beyond = scaled @ precision / precision.diagonal()
@@ -77,7 +77,7 @@ def _against_traffic(residuals: Array) -> tuple[Array, Array]:
 
 
 def _steady(signals: Array) -> list[int]:
-    """The gauges that were read nearly always, and still are."""
+    """Give the gauges that were read nearly always, and still are."""
     present = np.isfinite(signals)
     always, lately = present.mean(axis=0), present[-LATELY:].mean(axis=0)
     return list(np.flatnonzero((always > 0.8) & (lately > 0.5)))
@@ -108,7 +108,7 @@ def _in_traffic(signals: Array, rows: Array, periods: Array) -> Found:
 
 
 def _passing(series: Series, declared: Array) -> tuple[Array, Array]:
-    """Traffic without zeros or thermometers: what changed from one instant to the next.
+    """Find traffic without zeros or thermometers: what changed from one instant to the next.
 
     Gives the changes [row, gauge] that stand out from the noise, and their rows.
     """
@@ -167,7 +167,7 @@ def find_changes(
 
 
 def unchecked(series: Series) -> dict[str, str]:
-    """The checks that the history allowed at first but not to its end, and why."""
+    """Give the checks that the history allowed at first but not to its end, and why."""
     read = np.isfinite(series.values).sum(axis=1)
     possible: dict[Response, tuple[Array, str]] = {
         "traffic": (read >= MIN_GAUGES, f"fewer than {MIN_GAUGES} gauges have reported"),

@@ -40,7 +40,7 @@ class Deformation:
 
 
 def _sags(mechanics: LinearStructure) -> Iterator[Array]:
-    """States under smooth loads on each span, as creep would leave it."""
+    """Give states under smooth loads on each span, as creep would leave it."""
     deck, (along, across) = mechanics.deck, mechanics.roadway
 
     def waves(where: Array, sizes: tuple[float, ...]) -> Array:

@@ -75,7 +75,7 @@ def gauge_findings(structure: Structure, model: FieldModel) -> dict[str, GaugeFi
 def without_movement(
     findings: dict[str, GaugeFinding], model: FieldModel, movement: Movement
 ) -> dict[str, GaugeFinding]:
-    """`gauge_findings` in which what the structure did is no part of the drift."""
+    """Give `gauge_findings` in which what the structure did is no part of the drift."""
 
     def split(name: str, found: GaugeFinding) -> GaugeFinding:
         own = model.learnt[name][-1]

@@ -39,7 +39,7 @@ class Frequencies:
 
     @classmethod
     def of(cls, structure: Structure, recordings: list[Recording]) -> Self | None:
-        """Whatever their labels: this is about the structure as it is now."""
+        """Use recordings whatever their labels: this is about the structure as it is now."""
         if not recordings or not structure.channels:
             return None
         baseline = Baseline.of(replace(each, label=HEALTHY) for each in recordings)
@@ -64,7 +64,7 @@ class Frequencies:
         return self.mesh.spring_slopes()
 
     def predict(self, parameters: Array) -> tuple[Array, Array]:
-        """Logarithms of the matching frequencies, and their slopes [mode, parameter]."""
+        """Give logarithms of the matching frequencies, and their slopes [mode, parameter]."""
         waves = stiffness_shapes(self.deck, self.deck.u_of(self.mesh.places))
         factor = np.exp(parameters[: len(waves)] @ waves)
         changes = zip(parameters[len(waves) :], self._spring_slopes, strict=True)

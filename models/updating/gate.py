@@ -25,7 +25,7 @@ REJECTED = 0.3
 
 
 def _yardsticks[R](promotions: Promotions[R], is_calibrated: Callable[[R], bool]) -> list[R]:
-    """The calibrated versions since an admin last chose one, newest first.
+    """Give the calibrated versions since an admin last chose one, newest first.
 
     All of them count, or a slow loss could pass in steps that are each too small.
     """
@@ -99,7 +99,7 @@ def _frequency_change(new: DamageReport, before: DamageReport) -> float:
 
 
 def _unjudged(new: DamageReport, live: DamageReport) -> Iterator[str]:
-    """What the new baseline holds, or leaves out, that the live version could not vouch for."""
+    """Say what the new baseline holds, or leaves out, that the live version could not vouch for."""
     for name, why in new["excluded_sensors"].items():
         if name not in live["excluded_sensors"]:
             yield f"sensor {name} is {why}, so a change at it could not be checked"

@@ -13,7 +13,7 @@ HELD_OUT = 5  # By judgement: a surer comparison against less to train on.
 
 
 def is_held_out(times: Array) -> Array:
-    """By a hash of the time, so that every version of a model leaves out the same ones."""
+    """Tell by a hash of the time, so that every version of a model leaves out the same ones."""
     mixed = np.asarray(times).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ mixed >> np.uint64(32)) * np.uint64(0xD6E8FEB86659FD93)
     return np.asarray((mixed >> np.uint64(40)) % np.uint64(HELD_OUT) == 0)
@@ -30,7 +30,7 @@ class History:
     """The empty structure's readings on each day, from before their retention too."""
 
     def split(self) -> tuple[History, list[Instants]]:
-        """What to train on, and what to judge by. A short load test is all needed for training."""
+        """Split off what to judge by. A short load test is all needed for training."""
         unseen = is_held_out(self.traffic.times)
         spared = is_held_out(self.tests.times) & (len(self.tests) >= 2 * HELD_OUT)
         training = replace(self, traffic=self.traffic[~unseen], tests=self.tests[~spared])

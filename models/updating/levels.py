@@ -16,7 +16,7 @@ LIGHTEST = 1 / 3
 
 
 def medians(table: Array) -> Array:
-    """Of each column, leaving out NaN. One that has nothing else gives NaN."""
+    """Give each column's median, leaving out NaN. One that has nothing else gives NaN."""
     if not len(table):
         return np.full(table.shape[1], np.nan)
     ordered, count = np.sort(table, axis=0), np.isfinite(table).sum(axis=0)
@@ -25,7 +25,7 @@ def medians(table: Array) -> Array:
 
 
 def heaviness(excess: Array) -> Array:
-    """Of each row. Loads only push down, so the largest excursions point to the heavy side."""
+    """Score each row. Loads only push down, so the largest excursions point to the heavy side."""
     return np.asarray(excess @ (np.linalg.norm(excess, axis=1) @ excess))
 
 
@@ -43,7 +43,7 @@ def _level(times: Array, readings: Array, gauges: int) -> Array:
 
 
 def daily_levels(instants: Instants, gauges: int) -> Instants:
-    """One instant for each day in UTC. The first `gauges` sensors are those that feel the load."""
+    """Give one instant for each day in UTC. The first `gauges` sensors feel the load."""
     days = _runs(instants.times // DAY) if len(instants) else []
     levels = [_level(instants.times[rows], instants.readings[rows], gauges) for rows in days]
     times = np.array([instants.times[rows[len(rows) // 2]] for rows in days], np.int64)

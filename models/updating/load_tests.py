@@ -25,7 +25,7 @@ SIGNIFICANT = 4
 
 
 def _responses(model: FieldModel, structure: Structure, tests: Instants) -> Array:
-    """[(ratio to the model's, its std), load]. One wild gauge moves neither."""
+    """Give [(ratio to the model's, its std), load]. One wild gauge moves neither."""
     gauges, mechanics = Gauges(model, structure), model.coarse
     loads = [Load(pressure=k.pressure, patches=k.patches) for k in tests.known_loads.values()]
     readings = mechanics.read(gauges.sensors, mechanics.respond([GRADIENT, *loads], 1e-5))
@@ -46,7 +46,7 @@ def _responses(model: FieldModel, structure: Structure, tests: Instants) -> Arra
 
 
 def change_during(model: FieldModel, structure: Structure, tests: Instants) -> Change | None:
-    """The likeliest step in the response to known loads, which a fit to them all would blur."""
+    """Find the likeliest step in the response to known loads, which one fit to all would blur."""
     if len(tests) < 2:
         return None
     ratios, stds = _responses(model, structure, tests)

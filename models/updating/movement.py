@@ -73,7 +73,7 @@ class Movement:
         return float(np.interp(time, self.times, self.sizes))
 
     def outside_zeros(self, learnt: Mapping[str, list[SensorCalibration]], time: int) -> float:
-        """The part that a model did not learn with the zeros, and so takes for load."""
+        """Give the part that a model did not learn with the zeros, and so takes for load."""
         periods = [
             (weight, each)
             for sensor, weight in self.weights.items()
@@ -100,7 +100,7 @@ def _filled(times: Array, values: Array) -> Array:
 
 
 def _slope(times: Array, sizes: Array) -> tuple[float, float]:
-    """Theil and Sen's, with its standard error."""
+    """Give Theil and Sen's slope, with its standard error."""
     one, other = np.triu_indices(len(times), 1)
     slope = float(np.median((sizes[other] - sizes[one]) / (times[other] - times[one])))
     rest = sizes - slope * (times - times[0])
@@ -135,7 +135,7 @@ class _Days:
         """[day, (mean, gradient)]: NaN where it was not measured."""
 
     def weather_priors(self, before: slice, after: slice) -> Array:
-        """[gauge, cause]. A thermometer may be stuck, so what it shows is believed only in part."""
+        """Give [gauge, cause]. A thermometer may be stuck, so it is believed only in part."""
         apart = np.median(self.times[after]) - np.median(self.times[before])
         unmeasured = np.hypot(UNMEASURED[:, 0], UNMEASURED[:, 1] * np.sin(np.pi * apart / YEAR))
         measured = medians(self.weather[after]) - medians(self.weather[before])
@@ -150,7 +150,7 @@ class _Days:
 
 
 def _course(days: _Days, weights: Array, readings: Array) -> tuple[Array, float, float]:
-    """The size on each day, and the latest trend with its doubt."""
+    """Give the size on each day, and the latest trend with its doubt."""
     first, last = days.first, days.last
     changes, times = days.levels - medians(days.levels[first]), days.times
     present = np.isfinite(changes)
@@ -240,7 +240,7 @@ TOO_SHORT = Movement("unknown", f"too little history: readings on {MIN_DAYS} day
 
 
 def find_movement(deformations: Deformations, structure: Structure, levels: Instants) -> Movement:
-    """Since the first day. Failing that since a later one: drift piles up, and gauges are added."""
+    """Look from the first day, and then from later ones: drift piles up, and gauges are added."""
     found = []
     while len(levels) >= MIN_DAYS:
         found.append(_since_the_first(_Days(deformations, structure, levels)))

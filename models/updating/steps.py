@@ -22,7 +22,7 @@ class Step:
 
 
 def likeliest_step(values: Array, design: Array, carrier: Array, least: int) -> Step | None:
-    """The step in the coefficient of `carrier` that best explains what `design` cannot.
+    """Give the step in the coefficient of `carrier` that best explains what `design` cannot.
 
     There are `least` samples or more on either side. Rows of `design` beyond those of `carrier`
     are priors. All times are tried at once, through cumulative sums.

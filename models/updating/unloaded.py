@@ -77,7 +77,7 @@ def _fit(times: Array, weather: Array, values: Array, noise: float | None) -> Fi
 
 
 def _spread(residuals: Array) -> Array:
-    """The standard deviation of each column, from its median size: 1.483 is 1/Φ⁻¹(¾)."""
+    """Give the standard deviation of each column, from its median size: 1.483 is 1/Φ⁻¹(¾)."""
     return np.nan_to_num(1.483 * medians(abs(residuals)), nan=np.inf)
 
 
@@ -109,13 +109,13 @@ def _refit(series: Series, values: Array, chosen: Array, noise: Array | None) ->
 
 
 def _unrest(residuals: Array, scale: Array) -> Array:
-    """How far each instant is from the cluster. One wild gauge moves it little."""
+    """Tell how far each instant is from the cluster. One wild gauge moves it little."""
     squares = np.ma.masked_invalid(np.log1p((residuals / scale) ** 2 / 4))
     return np.asarray(squares.mean(axis=1).filled(np.inf))
 
 
 def _loading(residuals: Array, scale: Array) -> Array:
-    """Each instant's size in the direction that the heavier ones take, on the whole."""
+    """Give each instant's size in the direction that the heavier ones take, on the whole."""
     scaled = np.nan_to_num(residuals / scale)
     return heaviness((scaled - np.median(scaled, axis=0)).clip(-20, 20))
 
@@ -153,7 +153,7 @@ def _cluster(
 
 
 def _looks_like_a_load(zeros: Array, responses: Array, noise: Array) -> bool:
-    """Whether a standing load explains the zeros far better than each gauge's own offset does."""
+    """Tell whether a standing load explains the zeros far better than each gauge's own offset."""
 
     def evidence(shape: Array) -> float:
         sizes, directions = np.linalg.eigh(shape / np.trace(shape))
@@ -169,7 +169,7 @@ def _looks_like_a_load(zeros: Array, responses: Array, noise: Array) -> bool:
 def learn_gauges(
     series: Series, declared: Array, thermal: Array, responses: Array, has_moved: bool = False
 ) -> UnloadedPeriods | str:
-    """The fits, or why the declared values must stand.
+    """Give the fits, or why the declared values must stand.
 
     `declared` is each gauge's noise, `thermal` its reading under a gradient of 1 K as drawn, and
     `responses` [gauge, shape] its readings under the prior on the load. Where the structure

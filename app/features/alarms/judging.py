@@ -59,7 +59,7 @@ def _says_something(answer: Answer) -> bool:
 
 
 def _of_diagnoses(limit: Limit, answers: Sequence[tuple[int, Answer]]) -> Trace:
-    """Of recordings that begin together, the worst counts."""
+    """Trace a limit through diagnoses. Of recordings that begin together, the worst counts."""
     if limit.damage != ANY and any(limit.damage not in a.probabilities for _, a in answers):
         raise ModelError(f"the damage model has no class {limit.damage!r}")
 

@@ -47,7 +47,7 @@ Coordinate = Annotated[float, Query(allow_inf_nan=False)]
 def summarised(
     replay: Replay, summaries: Sequence[Summary[Any]], start: int, end: int, *, partly: bool = False
 ) -> list[Any]:
-    """With `partly`, all but the first may be None: they were not kept of retired readings."""
+    """Total each summary. With `partly`, any but the first may be None if readings are retired."""
     aggregates = Aggregates(replay, summaries, start, end)
     results = aggregates.total()
     if results[0] is None or (None in results and not partly):

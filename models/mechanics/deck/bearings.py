@@ -39,7 +39,7 @@ class Seat(NamedTuple):
 
 
 def bearings_of(deck: Deck) -> list[tuple[Bearing, float]]:
-    """Each with its width: as described, or under each girder, or in a row under a slab."""
+    """Give each with its width: as described, under each girder, or in a row under a slab."""
     if deck.bearings is not None:
         return [(bearing, bearing.size) for bearing in deck.bearings]
     found = []
@@ -66,7 +66,7 @@ def seats_of(deck: Deck) -> list[Seat]:
 
 
 def contact(deck: Deck, seat: Seat) -> tuple[Spots, Array]:
-    """The places that touch a bearing's plate, and the share of its force at each."""
+    """Give the places that touch a bearing's plate, and the share of its force at each."""
     bearing, parts, (start, end) = seat.bearing, deck.parts.every, seat.extent
     steps = (np.arange(GRID) - GRID // 2) / GRID
     along, across = (each.ravel() for each in np.meshgrid(bearing.size * steps, seat.width * steps))
@@ -82,7 +82,7 @@ def contact(deck: Deck, seat: Seat) -> tuple[Spots, Array]:
 
 
 def stiffnesses(seats: list[Seat]) -> Array:
-    """[seat, (x, y, z)], as drawn."""
+    """Give the springs as drawn, [seat, (x, y, z)]."""
     each = [
         (b.longitudinal_stiffness, b.transverse_stiffness, b.vertical_stiffness or RIGID)
         for b, _, _ in seats
@@ -91,7 +91,7 @@ def stiffnesses(seats: list[Seat]) -> Array:
 
 
 def spring_changes(deck: Deck) -> Array:
-    """[parameter, seat, direction]: friction that all share, then each line's own springs."""
+    """Give [parameter, seat, direction]: friction that all share, then each line's own springs."""
     seats = deck.seats
     drawn, lines = stiffnesses(seats), np.array([seat.bearing.line for seat in seats])
     spans = np.array([deck.spans[0], *deck.spans])
@@ -107,7 +107,7 @@ def spring_changes(deck: Deck) -> Array:
 
 
 def _rigid_motions(deck: Deck) -> Array:
-    """[seat · direction, motion]: each length of deck sliding two ways, and turning in plan."""
+    """Give [seat · direction, motion]: each length of deck sliding two ways and turning in plan."""
     (east, north), turn = deck.on_ground(deck.plates).T, deck.heading(deck.plates[:, 0])
     cos, sin, none = np.cos(turn), np.sin(turn), np.zeros(len(turn))
     motions = [[cos, sin, east * sin - north * cos], [-sin, cos, east * cos + north * sin]]
@@ -117,7 +117,7 @@ def _rigid_motions(deck: Deck) -> Array:
 
 
 def added_forces(deck: Deck, springs: Array, changes: Array, movements: Array) -> Iterator[Array]:
-    """[seat · direction, case] that each change of the springs would take at these movements.
+    """Yield the forces [seat · direction, case] that each change of springs takes at `movements`.
 
     A deck on soft bearings first slides to where the stiffer ones balance. To first order it would
     be pushed without bound instead.
@@ -130,7 +130,7 @@ def added_forces(deck: Deck, springs: Array, changes: Array, movements: Array) -
 
 
 def spring_parameters(deck: Deck, springs: Array, changes: Array) -> SpringParameters:
-    """Of each line, with its bearings' `springs` added up."""
+    """Describe each line's springs, with its bearings' `springs` added up."""
     names, values, slopes = [], [], []
     for change in changes[1:]:
         seat, direction = np.argwhere(change)[0]

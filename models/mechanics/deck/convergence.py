@@ -26,7 +26,7 @@ PATCH = 1.0  # m: a pair of wheels, spread by the surfacing.
 
 
 def _loads(deck: Deck) -> list[Load]:
-    """A pressure, and a bogie on each side of the longest span."""
+    """Give a pressure, and a bogie on each side of the longest span."""
     longest = int(np.argmax(deck.spans))
     start, span = deck.u_lines[longest], deck.spans[longest]
     loads = [Load(pressure=1)]
@@ -43,7 +43,7 @@ def _loads(deck: Deck) -> list[Load]:
 
 
 def _fields(solid: SolidDeck) -> dict[str, Array]:
-    """[point, load], clear of bearings and steps, where the exact strains are infinite."""
+    """Give fields [point, load] clear of bearings and steps, where exact strains are infinite."""
     deck, states = solid.drawn, solid.respond(_loads(solid.drawn))
     points = deck.survey("strain_x")
     gaps = abs(deck.u_of(points)[:, None] - np.append(deck.u_lines, deck.parts.steps)).min(axis=1)
@@ -68,7 +68,7 @@ def _errors(coarse: SolidDeck, fine: SolidDeck) -> dict[str, float]:
 
 
 def _frequencies(deck: Deck) -> list[float]:
-    """Of the three lowest vertical modes, Hz: an engineer's first check of a description."""
+    """Give the three lowest vertical frequencies, Hz: an engineer's first check of a deck."""
     angular = replace(deck.dynamics(Instruments([])), count=3).upright_vectors()[0]
     return [float(each) for each in angular / (2 * np.pi)]
 

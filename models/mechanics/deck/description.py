@@ -71,14 +71,14 @@ class Deck(Superstructure):
 
     @cached_property
     def plates(self) -> Array:
-        """[seat, (x, y, size)]."""
+        """The bearings' plates, as [seat, (x, y, size)]."""
         rows = [(self.u_lines[b.line], b.y, b.size) for b, _, _ in self.seats]
         u, y, size = np.reshape(rows, (-1, 3)).T
         return np.column_stack([self.x_of(u, y), y, size])
 
     @cached_property
     def section(self) -> Section:
-        """At its `stations`."""
+        """The cross-section at each of its `stations`."""
         return section_at(self, self.stations)
 
     @cached_property
@@ -135,7 +135,7 @@ class Deck(Superstructure):
         return 1 / self.radius if self.radius else 0
 
     def heading(self, x: Array) -> Array:
-        """Of the road, in radians from that at its middle."""
+        """Give the road's heading, in radians from that at its middle."""
         return self.curvature * (x - self.length / 2)
 
     def on_ground(self, points: Array) -> Array:

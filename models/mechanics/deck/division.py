@@ -32,7 +32,7 @@ class Resolution(NamedTuple):
 
 
 def _chosen(wishes: Iterable[tuple[Iterable[float], float]], low: float, high: float) -> Array:
-    """Breaks in order of importance, each unless it is within its distance of one before."""
+    """Take breaks in order of importance, each unless it is within its distance of one before."""
     breaks = [low, high]
     for places, distance in wishes:
         for place in places:
@@ -76,7 +76,7 @@ def along(deck: Deck, resolution: Resolution) -> Line:
 
 
 def _sizes(deck: Deck, part: Part) -> tuple[float, float]:
-    """Its usual width and height."""
+    """Give the part's median width and height."""
     u = deck.stations.clip(*part.extent)
     width = np.subtract(*part.place(u, np.array([[1], [0]]), 0.5)[0])
     height = np.subtract(*part.place(u, 0.5, np.array([[1], [0]]))[1])
@@ -84,7 +84,7 @@ def _sizes(deck: Deck, part: Part) -> tuple[float, float]:
 
 
 def _across(deck: Deck, resolution: Resolution) -> Array:
-    """`y` of the slab's breaks. They include the middle of each bay, where girders' shares meet."""
+    """Give the slab's breaks in `y`. They include each bay's middle, where girders' shares meet."""
     parts, (sharp, mild) = deck.parts, deck.parts.kinks("y")
     centres = np.array([girder.y for girder in parts.girders])
     halves = [width / 2 * (width >= THIN) for width, _ in (_sizes(deck, w) for w in parts.webs)]
@@ -113,7 +113,7 @@ def _through(thickness: float) -> Line:
 def _lines(
     deck: Deck, part: Part, resolution: Resolution, length: Line, slab: Array
 ) -> tuple[Line, Line, Line]:
-    """In `u`, `s` and `t`. A thin plate needs a cubic across it, or it is too stiff in bending."""
+    """Divide `u`, `s` and `t`. A thin plate needs a cubic across it, or it bends too stiffly."""
     (width, height), (density, order, _) = _sizes(deck, part), resolution
     upright = _even(math.ceil(height * density / HIGHEST), order + 1)
     cells = math.ceil(width * density / WIDEST / 2)

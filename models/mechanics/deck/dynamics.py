@@ -20,7 +20,7 @@ DENSITY = 0.6  # Of the statics' first mesh. Frequencies converge sooner than st
 
 
 def _strains(bricks: Bricks) -> tuple[Sparse, Array]:
-    """Six rows for each point, whose squares add up to twice its energy. With their free strain."""
+    """Give each point's six rows, whose squares add up to twice its energy, and free strains."""
     rows = np.concatenate([*bricks.rows(np.ones_like)])
     elements, _, width = rows.shape
     columns = np.broadcast_to(np.arange(elements * width).reshape(-1, 1, width), rows.shape)
@@ -30,7 +30,7 @@ def _strains(bricks: Bricks) -> tuple[Sparse, Array]:
 
 
 def _from_top(deck: Deck, z: Array) -> Array:
-    """[point, (top, bottom)]: the share of each face's temperature."""
+    """Give the share of each face's temperature, as [point, (top, bottom)]."""
     return np.asarray(0.5 + np.outer(temperatures(deck, z)[:, -1], [1, -1]))
 
 

@@ -31,7 +31,7 @@ type Factors = Callable[[Array], Array]
 
 
 def hooke(material: Material) -> Array:
-    """C as [i, j, k, l]."""
+    """Give C as [i, j, k, l]."""
     nu, eye = material.poisson_ratio, np.eye(3)
     shear, pairs = material.youngs_modulus / (2 + 2 * nu), np.multiply.outer(eye, eye)
     swaps = pairs.transpose(0, 2, 1, 3) + pairs.transpose(0, 2, 3, 1)
@@ -39,7 +39,7 @@ def hooke(material: Material) -> Array:
 
 
 def temperatures(deck: Deck, z: Array) -> Array:
-    """[…, shape]: uniform, a triangle about each of `thermal_levels`, and the linear gradient."""
+    """Give […, shape]: uniform, a triangle about each of `thermal_levels`, and the gradient."""
     levels = [0, *deck.thermal_levels, deck.height]
     triangles = (np.interp(z, levels, peak) for peak in np.eye(len(levels))[1:-1])
     return np.stack([1 + 0 * z, *triangles, 0.5 - (z / deck.height).clip(0, 1)], axis=-1)
@@ -84,18 +84,18 @@ class Bricks:
 
     @cached_property
     def law(self) -> Array:
-        """C between [component · slope]."""
+        """The tensor C between [component · slope]."""
         gradient = GRADIENT.reshape(9, -1)
         return np.asarray(gradient.T @ hooke(self.material).reshape(9, 9) @ gradient)
 
     @cached_property
     def root(self) -> Array:
-        """Of `law`: six rows, whose strains' squares add up to twice the energy."""
+        """A root of `law`: six rows, whose strains' squares add up to twice the energy."""
         sizes, directions = np.linalg.eigh(self.law)
         return np.asarray(directions[:, -6:] * np.sqrt(sizes[-6:])).T
 
     def rows(self, modulus: Factors) -> Iterator[Array]:
-        """[element, point · row of `root`, node · component], for a few elements at a time."""
+        """Yield [element, point · row of `root`, node · component], a few elements at a time."""
         scales, root = np.sqrt(self.volumes * modulus(self.u)), self.root.reshape(18, SLOPES)
         for own in slices(len(scales), AT_ONCE):
             rows = (root * scales[own, :, None, None]) @ self.sample.slopes[own].mT
@@ -103,27 +103,27 @@ class Bricks:
             yield rows.reshape(count, 6 * points, 3, nodes).mT.reshape(count, 6 * points, -1)
 
     def stiffnesses(self, modulus: Factors) -> Array:
-        """[element, node · component, node · component]."""
+        """Give the stiffness matrices, as [element, node · component, node · component]."""
         return np.concatenate([rows.mT @ rows for rows in self.rows(modulus)])
 
     def strains(self, displacements: Array) -> Array:
-        """[element, point, component · slope]."""
+        """Give the strains as [element, point, component · slope]."""
         nodal = (self.spread @ displacements).reshape(len(self.u), 1, -1, 3)
         return np.asarray(nodal.mT @ self.sample.slopes).reshape(*self.u.shape, -1)
 
     def work(self, stresses: Array, weights: Array) -> Array:
-        """[element, node · component, case] of stresses, summed by `weights` […, point, case]."""
+        """Sum stresses by `weights` […, point, case] into [element, node · component, case]."""
         forces = self.sample.slopes @ stresses.reshape(*stresses.shape[:-1], 3, SLOPES).mT
         return np.asarray(forces.reshape(*self.u.shape, -1).mT @ weights)
 
     def forces(self, stresses: Array, factors: Array) -> Array:
-        """[unknown, case] that hold these stresses, times `factors` […, point, case]."""
+        """Give forces [unknown, case] that hold these stresses times `factors` […, point, case]."""
         work = self.work(stresses, factors * self.volumes[..., None])
         return np.asarray(self.spread.T @ work.reshape(-1, factors.shape[-1]))
 
 
 def assembled(blocks: Iterator[tuple[Sparse, Array]]) -> Sparse:
-    """From each block's `spread` and its elements' matrices."""
+    """Assemble a matrix from each block's `spread` and its elements' matrices."""
     spreads, products = [], []
     for spread, matrices in blocks:
         count = np.arange(len(matrices) + 1)
@@ -183,7 +183,7 @@ class Elasticity:
 
     @cached_property
     def thermal_forces(self) -> Array:
-        """[unknown, thermal shape]."""
+        """The forces of the thermal shapes, as [unknown, thermal shape]."""
         forces = self.bars.strains.T @ (self._bar_stiffnesses[:, None] * self.bars.free)
         for each in self.bricks(layered=True):
             free = each.material.thermal_expansion * self._modulus(each.u)[..., None]
@@ -192,7 +192,7 @@ class Elasticity:
         return np.asarray(forces)
 
     def weighted_forces(self, displacements: Array, heat: Array, waves: Factors) -> Array:
-        """[unknown, wave]: the forces that hold a state, if the modulus is times each wave."""
+        """Give the forces [unknown, wave] that hold a state, if the modulus is times each wave."""
         tensions = self._bar_stiffnesses * (
             self.bars.strains @ displacements - self.bars.free @ heat
         )
@@ -220,7 +220,7 @@ class Elasticity:
         return assembled(self._masses()) + bars
 
     def weight(self) -> Array:
-        """The forces of the solid's own."""
+        """Give the forces of the solid's own weight."""
         forces = np.zeros(self.mesh.size)
         for each in self.bricks():
             masses = each.material.density * (each.volumes[:, None] @ each.sample.values)

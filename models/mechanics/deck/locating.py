@@ -32,7 +32,7 @@ class Spots:
 
     @classmethod
     def of(cls, part: object, u: object, s: object, t: object) -> Spots:
-        """From anything that broadcasts."""
+        """Make spots from anything that broadcasts."""
         return cls(
             *(each.ravel() for each in np.broadcast_arrays(*map(np.asarray, (part, u, s, t))))
         )
@@ -59,7 +59,7 @@ def _present(parts: Sequence[Part | None], u: Array) -> Iterator[tuple[int, Part
 
 
 def nearest(parts: Sequence[Part | None], u: Array, y: Array, z: Array) -> tuple[Spots, Array]:
-    """With about how far away each is. Where parts meet, the earlier one counts."""
+    """Find the nearest spots and their rough distances. Where parts meet, the earlier counts."""
     found, best = np.zeros(len(u), int), np.full((3, len(u)), np.inf)
     for index, part, present in _present(parts, u):
         if not len(rows := present[best[2, present] > 1e-9]):
@@ -73,7 +73,7 @@ def nearest(parts: Sequence[Part | None], u: Array, y: Array, z: Array) -> tuple
 
 
 def underside(parts: Sequence[Part | None], u: Array, y: Array) -> Array:
-    """`z` of what is seen from below."""
+    """Give `z` of what is seen from below."""
     lowest = np.zeros(len(u))
     for _, part, rows in _present(parts, u):
         z = part.faces(u[rows], y[rows])[1]
@@ -84,7 +84,7 @@ def underside(parts: Sequence[Part | None], u: Array, y: Array) -> Array:
 
 
 def on_plan(deck: Deck, points: Array) -> tuple[Array, Array]:
-    """`u` and `y`. A point on a joint belongs to the span beyond it."""
+    """Give `u` and `y`. A point on a joint belongs to the span beyond it."""
     u, y = deck.to_uy(points)
     for joint in deck.parts.joints:
         u[abs(u - joint) < INSIDE] = joint + INSIDE
@@ -108,7 +108,7 @@ def require_plain(deck: Deck, points: Array) -> None:
 
 
 def locate(deck: Deck, points: Array) -> Spots:
-    """Without `z`, a point is on the underside."""
+    """Find each point's spot. Without `z`, a point is on the underside."""
     u, y = on_plan(deck, points)
     parts = deck.parts.near(u, y)
     z = points[:, 2].copy() if points.shape[1] > 2 else np.full(len(u), np.nan)

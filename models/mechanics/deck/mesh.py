@@ -68,7 +68,7 @@ class Block:
         return self.first + math.prod(self.shape)
 
     def grid(self) -> list[Array]:
-        """`u`, `y` and `z` of its nodes."""
+        """Give `u`, `y` and `z` of its nodes."""
         u, s, t = np.meshgrid(*(line.nodes for line in self.lines), indexing="ij")
         return [each.ravel() for each in (u, *self.part.place(u, s, t))]
 
@@ -77,7 +77,7 @@ class Block:
         return [line.shapes(each) for line, each in zip(self.lines, positions, strict=True)]
 
     def values(self, shapes: list[Shapes]) -> tuple[Array, Array]:
-        """The nodes [point, node] that move each point, and by how much."""
+        """Give the nodes [point, node] that move each point, and by how much."""
         u, s, t = (each.nodes for each in shapes)
         rows = u[:, :, None] * self.shape[1] + s[:, None]
         nodes = self.first + rows[..., None] * self.shape[2] + t[:, None, None]
@@ -85,19 +85,19 @@ class Block:
 
 
 def rows_of(columns: Array, values: Array, width: int) -> Sparse:
-    """A row for each of the first axis."""
+    """Give a row for each of the first axis."""
     starts = np.arange(len(values) + 1) * values[:1].size
     return sparse.csr_array((values.ravel(), columns.ravel(), starts), (len(values), width))
 
 
 def gathered(spots: Spots, rows: Iterable[Sparse], width: int) -> Sparse:
-    """The `rows` of each of `spots.by_part`, put in the spots' order."""
+    """Give the `rows` of each of `spots.by_part`, put in the spots' order."""
     order = np.argsort(spots.part, kind="stable").argsort()
     return sparse.vstack([sparse.csr_array((0, width)), *rows], "csr")[order]
 
 
 def components(nodes: Array) -> Array:
-    """[…, node, component] in a vector of all the nodes' displacements."""
+    """Give the indices […, node, component] in a vector of all the nodes' displacements."""
     return np.asarray(3 * nodes[..., None] + np.arange(3))
 
 
@@ -128,7 +128,7 @@ class Mesh:
             yield part if is_related or part.role == "slab" else None
 
     def _ties(self, index: int, grid: Sequence[Array]) -> Sparse:
-        """[its nodes' displacements, all of them]. The row of a free one is empty."""
+        """Tie a block: [its nodes' displacements, all of them]. A free one's row is empty."""
         u, y, z = grid
         spots, distances = nearest([*self._holders(index)], u, y, z)
         tied = np.flatnonzero(distances < TOUCHING)
@@ -149,17 +149,17 @@ class Mesh:
         return np.asarray(is_loose & ~(np.isin(u, middles) & (block.part.role != "wall")))
 
     def values(self, spots: Spots) -> Sparse:
-        """[spot, node]."""
+        """Give the shape functions' values as [spot, node]."""
         blocks = ((self.blocks[index], spots[own]) for index, own in spots.by_part())
         rows = (rows_of(*block.values(block.shapes(own)), self.nodes) for block, own in blocks)
         return gathered(spots, rows, self.nodes)
 
     def places(self, spots: Spots) -> Array:
-        """[spot, (x, y, z)]."""
+        """Give the spots' coordinates as [spot, (x, y, z)]."""
         return np.asarray(self.values(spots) @ self._places)
 
     def movement(self, spots: Spots, directions: Array) -> Sparse:
-        """[spot, unknown] of the displacement along `directions` [spot, 3]."""
+        """Give the rows [spot, unknown] of the displacement along `directions` [spot, 3]."""
         values, directions = self.values(spots), np.broadcast_to(directions, (len(spots), 3))
         weights = values.data[:, None] * directions.repeat(np.diff(values.indptr), axis=0)
         parts = weights.ravel(), components(values.indices).ravel(), 3 * values.indptr

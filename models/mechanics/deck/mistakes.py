@@ -47,7 +47,7 @@ def _require_member(deck: Deck, name: str, material: str, *sizes: float | Statio
 
 
 def require_consistent(deck: Deck) -> None:
-    """What must hold before the parts can be made."""
+    """Check what must hold before the parts can be made."""
     _require_member(deck, "the slab", deck.slab.material, deck.slab.thickness)
     for girder in deck.girders:
         _require_member(deck, f"girder {girder.id}", girder.material, *girder.profiles)
@@ -118,13 +118,13 @@ def _require_plan(deck: Deck) -> None:
 
 
 def _stations(deck: Deck, part: Part) -> Array:
-    """Every `u` at which a dimension is at its least or its greatest."""
+    """Give every `u` at which a dimension is at its least or its greatest."""
     u = np.concatenate([*deck.parts.kinks("u"), part.extent])
     return np.unique(u.clip(part.extent[0] + INSIDE, part.extent[1] - INSIDE))
 
 
 def _taken(deck: Deck, web: Part, u: float) -> str:
-    """What takes up a girder's depth. No other part can lose its height."""
+    """Say what takes up a girder's depth. No other part can lose its height."""
     parts, [index] = deck.parts, web.girders
     y = parts.girders[index].y
     others = (p for p in parts.every if p.role == "slab" or (p.girders == (index,) and p != web))
@@ -137,7 +137,7 @@ def _taken(deck: Deck, web: Part, u: float) -> str:
 
 
 def _require_shape(deck: Deck, part: Part) -> Array:
-    """Gives its least and greatest `y`."""
+    """Check a part's shape, and give its least and greatest `y`."""
     u, corners = _stations(deck, part), np.linspace(0, 1, 9)[:, None]
     (top_y, top), (bottom_y, bottom) = (part.place(u, corners, t) for t in (0, 1))
     y = np.stack([top_y, bottom_y])

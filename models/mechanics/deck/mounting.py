@@ -30,7 +30,7 @@ SURFACING = 0.2  # m. A thermometer may be in surfacing that the description lea
 
 
 def _half(deck: Deck, gauge: Sensor, part: Part, u: float, is_underneath: bool) -> Array:
-    """(x, y, z) from its middle to one end. On a web, `y` is only that out of its plane."""
+    """Give (x, y, z) from a gauge's middle to one end. On a web, `y` is only that out of plane."""
     angle = math.radians(90 if gauge.direction == "y" else gauge.angle)
     first, second, down = np.eye(3)
     if gauge.angle and part.role == "wall":
@@ -125,7 +125,7 @@ def cross_section(deck: Deck, u: float, sensors: Sequence[Sensor]) -> CrossSecti
 
 
 def sensor_sites(deck: Deck, tracks: Array) -> list[Sites]:
-    """On the underside, which is where a gauge without `z` is."""
+    """List sites on the underside, which is where a gauge without `z` is."""
 
     def on(u: Array, y: Array) -> Array:
         return under_girders(deck, u) if deck.girders else deck.to_xy(u, y)

@@ -41,7 +41,7 @@ class Part:
     """The one that it belongs to, or the two that it lies between."""
 
     def place(self, u: Tensor, s: Tensor, t: Tensor) -> tuple[Array, Array]:
-        """`y` and `z`. Sloping sides and faces each depend on the other, so this iterates."""
+        """Give `y` and `z`. Sloping sides and faces depend on each other, so this iterates."""
         u, s, t = np.broadcast_arrays(u, s, t)
         y, z = np.inf, np.zeros(u.shape)
         for _ in range(20):
@@ -54,12 +54,12 @@ class Part:
         return np.asarray(y), z
 
     def reach(self, u: Array) -> tuple[Array, Array]:
-        """Its least and greatest `y` at each `u`."""
+        """Give its least and greatest `y` at each `u`."""
         corners = self.place(u, np.array([[0], [0], [1], [1]]), np.array([[0], [1], [0], [1]]))[0]
         return corners.min(axis=0), corners.max(axis=0)
 
     def position(self, u: Array, y: Array, z: Array) -> tuple[Array, Array, Array]:
-        """`s` and `t` of the nearest place in it, and about how far away that is."""
+        """Give `s` and `t` of the nearest place in it, and about how far away that is."""
         (left, right), (top, bottom) = self.sides(u, z), self.faces(u, y)
         gaps = left - y, y - right, top - z, z - bottom, self.extent[0] - u, u - self.extent[1]
         s, t = (y - left) / (right - left), (z - top) / (bottom - top)
@@ -180,7 +180,7 @@ class Parts:
         self.feet.append(foot or own)
 
     def _underside(self, bay: int, u: Tensor, y: Tensor) -> Tensor:
-        """Straight from one girder's to the next."""
+        """Give the underside's `z`, which runs straight from one girder's to the next."""
         pair = zip(self.girders[bay : bay + 2], self.depths[bay : bay + 2], strict=True)
         first, second = (depth(u, girder.y) for girder, depth in pair)
         left, right = self.webs[bay].sides(u, first)[1], self.webs[bay + 1].sides(u, second)[0]
@@ -210,7 +210,7 @@ class Parts:
         return self._part(name, "bottom slab", slab.material, sides, faces, bay, beyond)
 
     def _crossings(self, u: float, length: float) -> Iterator[tuple[float, float]]:
-        """Extents of this length about `u`, moved inside the deck. A joint has one on each side."""
+        """Give extents of this length about `u`, kept on the deck. A joint has one each side."""
         for low, high in self.lengths:
             if low - 1e-3 <= u <= high + 1e-3:
                 first = min(max(u - length / 2, low), high - length)
@@ -245,12 +245,12 @@ class Parts:
 
     @property
     def continuous(self) -> list[Part]:
-        """Those that run the deck's whole length."""
+        """The parts that run the deck's whole length."""
         return [part for part in self.every if part.role != "wall"]
 
     @cached_property
     def doubtful(self) -> dict[int, tuple[float, float]]:
-        """By each precast girder: between which distances from its centre line its edge may be."""
+        """The distances from each precast girder's centre line between which its edge may be."""
         u, found = np.zeros(1), {}
         for index, girder in enumerate(sorted(self._deck.girders, key=lambda each: each.y)):
             if girder.section:
@@ -263,12 +263,12 @@ class Parts:
 
     @cached_property
     def steps(self) -> Array:
-        """`u` of those that are not at a joint. The exact strains in their corners are infinite."""
+        """The `u` of steps away from joints. The exact strains in their corners are infinite."""
         along = [each.steps for each in self.dimensions if each.axis == "u"]
         return np.setdiff1d(np.concatenate([[], *along]), self.joints)
 
     def kinks(self, axis: str) -> tuple[Array, Array]:
-        """Where a dimension's slope changes: sharply, and mildly."""
+        """Find where a dimension's slope changes: sharply, and mildly."""
         if axis not in self._kinks:
             each = (dimension.kinks(axis) for dimension in self.dimensions)
             sharp, mild = (np.unique(np.concatenate(own)) for own in zip(*each, strict=True))
@@ -277,7 +277,7 @@ class Parts:
 
     @cached_property
     def _boxes(self) -> Array:
-        """[(least, greatest), part, (u, y)]. A wall lies between its two webs."""
+        """The bounds [(least, greatest), part, (u, y)]. A wall lies between its two webs."""
         u = np.concatenate([*self.kinks("u"), self._deck.extent]).clip(*self._deck.extent)
         reaches = {part: np.ravel(part.reach(u)) for part in self.continuous}
         ends = {part: [y.min(), y.max()] for part, y in reaches.items()}
@@ -291,7 +291,7 @@ class Parts:
         return np.transpose(boxes, (2, 0, 1))
 
     def near(self, u: Array, y: Array) -> list[Part | None]:
-        """`every`, without those that are plainly clear of all these places."""
+        """Give `every`, without those that are plainly clear of all these places."""
         places, (low, high) = np.column_stack([u, y]), self._boxes
         is_near = (low - CLEAR <= places.max(axis=0, initial=-np.inf)) & (
             places.min(axis=0, initial=np.inf) <= high + CLEAR

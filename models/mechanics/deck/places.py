@@ -35,12 +35,12 @@ def lines(deck: Deck, count: int = ACROSS) -> Array:
 
 
 def _feet(deck: Deck, u: Array) -> Array:
-    """[`u`, girder]: `y` of the middle of each one's underside."""
+    """Give `y` of the middle of each girder's underside, as [`u`, girder]."""
     return np.transpose([foot.place(u, 0.5, 1)[0] for foot in deck.parts.feet])
 
 
 def _points(deck: Deck, u: Array, y: Array) -> Array:
-    """From `y` [`u`, line]."""
+    """Make points (x, y) from `y` [`u`, line]."""
     return np.column_stack([deck.x_of(u[:, None], y).ravel(), y.ravel()])
 
 
@@ -49,7 +49,7 @@ def under_girders(deck: Deck, u: Array) -> Array:
 
 
 def _in_web(deck: Deck, index: int, u: Array, z: float | None) -> Array:
-    """Points in the middle of a girder's web: at `z`, or where its shear is largest."""
+    """Give points in the middle of a girder's web: at `z`, or where its shear is largest."""
     girder, web = deck.parts.girders[index], deck.parts.webs[index]
     on = on_plan(deck, deck.to_xy(u, np.zeros(1)))[0]
     top, bottom = web.faces(on, girder.y)
@@ -64,7 +64,7 @@ def _in_web(deck: Deck, index: int, u: Array, z: float | None) -> Array:
 
 
 def _in_slab(deck: Deck, points: Array) -> Array:
-    """Halfway through it."""
+    """Put the points halfway through the slab."""
     return at_depth(points, deck.parts.soffit(*on_plan(deck, points)) / 2)
 
 
@@ -109,7 +109,7 @@ def at_level(
 
 
 def girders_at(deck: Deck, points: Array) -> Array:
-    """The index of the girder that each point is over or under."""
+    """Give the index of the girder that each point is over or under."""
     (u, y), parts = on_plan(deck, points), deck.parts
     found = np.full(len(u), -1)
     for part in (each for each in parts.near(u, y) if each and len(each.girders) == 1):
@@ -121,7 +121,7 @@ def girders_at(deck: Deck, points: Array) -> Array:
 
 
 def seats_at(deck: Deck, quantity: Quantity, points: Array) -> Array:
-    """[point, seat]: the share of each that counts."""
+    """Give the share of each seat that counts at each point, as [point, seat]."""
     u, bearings = deck.to_uy(points)[0], [seat.bearing for seat in deck.seats]
     if quantity == "total_load":
         return np.ones((len(points), len(bearings)))
@@ -203,7 +203,7 @@ def _girder(deck: Deck, named: float | str) -> int:
 
 
 def within(deck: Deck, region: Rectangle, girder: float | str | None) -> Array:
-    """On a girder, along the middle of its underside."""
+    """Give points in a region. On a girder, they are along the middle of its underside."""
     if girder is not None:
         index = _girder(deck, girder)
         u, _ = rows_in(deck, region, np.array([deck.parts.girders[index].y]))

@@ -26,7 +26,7 @@ def _rectangle(first: Array, second: Array) -> Array:
 
 
 def _properties(powers: Array, widths: Array) -> Array:
-    """[(area, centroid, second moment), candidate]."""
+    """Give the sections' properties as [(area, centroid, second moment), candidate]."""
     area, first, second = np.einsum("cpw,cw->pc", powers, widths)
     return np.array([area, first / area, second - first**2 / area])
 

@@ -34,7 +34,7 @@ class Probes(NamedTuple):
     """[point, thermal shape]."""
 
     def summed(self, weights: Array) -> Probes:
-        """Of each run of points, by `weights` [run, point]."""
+        """Sum each run of points by `weights` [run, point]."""
         sums = rows_of(np.arange(weights.size), weights, weights.size)
         return Probes(sums @ self.displacements, sums @ self.heat)
 
@@ -66,7 +66,7 @@ def _is_underneath(spots: Spots, sample: Sample) -> Array:
 
 
 def _normal(part: Part, spots: Spots, sample: Sample) -> Array:
-    """Of the plate or the face that each spot is in."""
+    """Give the normal of the plate or the face that each spot is in."""
     own = sample.normals[:, {"wall": 0, "web": 1}.get(part.role, 2)]
     return _unit(np.where(_is_underneath(spots, sample)[:, None], sample.normals[:, 2], own))
 
@@ -122,7 +122,7 @@ def _by_hooke(mesh: Mesh, part: Part, of_stress: Array) -> tuple[Array, Array]:
 
 
 def _stress(mesh: Mesh, spots: Spots, axes: str) -> Probes:
-    """Less what a stress through the plate adds by Poisson's ratio: the elements exaggerate it."""
+    """Probe a stress, less the Poisson effect of that through the plate: elements exaggerate it."""
 
     def weights(part: Part, spots: Spots, sample: Sample) -> tuple[Array, Array]:
         wanted = dyad(*(_direction(axis, part, spots, sample) for axis in (axes[0], axes[-1])))
@@ -172,7 +172,7 @@ def probes(mesh: Mesh, quantity: Quantity, points: Array) -> Probes:
 
 
 def _along_gauge(mesh: Mesh, gauge: Sensor) -> Spots:
-    """Evenly over its length. But for a fibre's, in the part that its middle is on."""
+    """Spread spots evenly over a gauge. All but a fibre's stay in the part at its middle."""
     length = gauge.gauge_length or 0
     count = min(int(length / SPACING) + 1 + 2 * bool(length), MOST_POINTS)
     if isinstance(gauge, Segment):
@@ -187,7 +187,7 @@ def _along_gauge(mesh: Mesh, gauge: Sensor) -> Spots:
 
 
 def gauge_probe(mesh: Mesh, gauge: Sensor) -> Probes:
-    """Of a strain gauge."""
+    """Give the probe of a strain gauge: the mean strain over its length."""
     spots = _along_gauge(mesh, gauge)
     each = _strain(
         mesh, spots, lambda *where: _gauge_direction(gauge, *where), compensated=gauge.compensated

@@ -33,7 +33,7 @@ class Dimension:
         return np.asarray(np.interp(y if self.axis == "y" else u, self.places, self.values))
 
     def kinks(self, axis: str) -> tuple[Array, Array]:
-        """Where its slope changes along an axis: sharply, and mildly."""
+        """Find where its slope changes along an axis: sharply, and mildly."""
         slopes = np.diff(self.values) / np.diff(self.places)
         changes = abs(np.diff(slopes, prepend=0, append=0)) * (axis == self.axis)
         return self.places[changes >= SHARP], self.places[(changes > 1e-9) & (changes < SHARP)]

@@ -23,7 +23,7 @@ type Resultant = Literal["moment", "shear", "torque"]
 
 
 def _shares(mesh: Mesh, bricks: Bricks) -> Array:
-    """The girder that each element counts for."""
+    """Give the girder that each element counts for."""
     girders, own = mesh.deck.parts.girders, mesh.blocks[bricks.index].part.girders
     if own:
         return np.where(bricks.s.mean(axis=1) < 0.5, own[0], own[-1])
@@ -33,7 +33,7 @@ def _shares(mesh: Mesh, bricks: Bricks) -> Array:
 
 
 def _weights(mesh: Mesh, bricks: Bricks, kind: Resultant, axis: Array) -> Array:
-    """Of the strains, as [element, point, component · slope]."""
+    """Give the strains' weights in a resultant, as [element, point, component · slope]."""
     sample = bricks.sample
     across = sample.normals[..., 0, :] / sample.normals[..., 0, :1]
     lever = (sample.places[..., 2] - axis)[..., None]
@@ -46,7 +46,7 @@ def _weights(mesh: Mesh, bricks: Bricks, kind: Resultant, axis: Array) -> Array:
 
 
 def resultants(mesh: Mesh, kind: Resultant) -> Probes:
-    """[Gauss point of `mesh.along` · girder]. Without girders, the section counts as one."""
+    """Probe at [Gauss point of `mesh.along` · girder]. A section without girders counts as one."""
     deck, order, count = mesh.deck, mesh.along.order, max(len(mesh.deck.girders), 1)
     stations, lengths = mesh.along.rule(order)
     axes = section_at(deck, stations.ravel()).neutral_axis.reshape(stations.shape)

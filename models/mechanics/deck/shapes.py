@@ -38,7 +38,7 @@ class Line:
 
     @cached_property
     def _series(self) -> Array:
-        """[degree, node]."""
+        """The Legendre coefficients of the polynomials, as [degree, node]."""
         return np.linalg.inv(legvander(np.linspace(-1, 1, self.order + 1), self.order))
 
     @property
@@ -47,7 +47,7 @@ class Line:
 
     @cached_property
     def nodes(self) -> Array:
-        """Those at a cut lie just inside their own element."""
+        """The nodes' positions. Those at a cut lie just inside their own element."""
         starts, ends = self.breaks[:-1], self.breaks[1:]
         starts = starts + INSIDE * self._is_cut(starts)
         ends = ends - INSIDE * self._is_cut(ends)
@@ -56,7 +56,7 @@ class Line:
         return nodes
 
     def local(self, positions: Array) -> tuple[Array, Array]:
-        """The element, and the place in it from −1 to 1."""
+        """Give the element, and the place in it from −1 to 1."""
         element = np.searchsorted(self.breaks[1:-1], positions, "right")
         share = (positions - self.breaks[element]) / np.diff(self.breaks)[element]
         return element, 2 * share.clip(0, 1) - 1
@@ -73,18 +73,18 @@ class Line:
         )
 
     def table(self, positions: Array) -> Array:
-        """[position, node] of the values."""
+        """Tabulate the polynomials' values as [position, node]."""
         table, own = np.zeros((len(positions), self.size)), self.shapes(positions)
         np.put_along_axis(table, own.nodes, own.values, axis=1)
         return table
 
     def rule(self, count: int) -> tuple[Array, Array]:
-        """Gauss points and weights [element, point]."""
+        """Give Gauss points and weights [element, point]."""
         (xi, weights), half = leggauss(count), np.diff(self.breaks)[:, None] / 2
         return self.breaks[:-1, None] + half * (1 + xi), half * weights
 
     def between_gauss_points(self, positions: Array) -> tuple[Array, Array]:
-        """Which of `rule(order)` give the value at each position, and with what weights."""
+        """Tell which of `rule(order)` give the value at each position, and with what weights."""
         (element, xi), degree = self.local(positions), self.order - 1
         weights = legvander(xi, degree) @ np.linalg.inv(legvander(leggauss(self.order)[0], degree))
         return self.order * element[:, None] + np.arange(self.order), weights

@@ -16,7 +16,7 @@ MEGABYTES = 256  # For each order of elements. By judgement: a few small decks, 
 
 
 def seat_movements(mesh: Mesh) -> Sparse:
-    """`B`, as [seat · direction, unknown]."""
+    """Give `B`, as [seat · direction, unknown]."""
     rows = []
     for seat in mesh.deck.seats:
         spots, shares = bearings.contact(mesh.deck, seat)

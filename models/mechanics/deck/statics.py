@@ -121,7 +121,7 @@ class SolidDeck(LinearStructure):
 
     @cached_property
     def _springs(self) -> Array:
-        """[seat, direction]."""
+        """The bearings' stiffnesses, as [seat, direction]."""
         drawn = bearings.stiffnesses(self.drawn.seats)
         if self.supports is None:
             return drawn
@@ -162,7 +162,7 @@ class SolidDeck(LinearStructure):
 
     @cached_property
     def _edges(self) -> Array:
-        """Of the length of deck around each station."""
+        """The ends of the length of deck around each station."""
         stations = self.mesh.along.nodes
         return np.concatenate([stations[:1], (stations[1:] + stations[:-1]) / 2, stations[-1:]])
 
@@ -198,7 +198,7 @@ class SolidDeck(LinearStructure):
         return self.solve(np.eye(self.size, self.drawn.warm_shapes, -self._at.heat.start))
 
     def _rows(self, **parts: Sparse) -> Sparse:
-        """On a whole state, from those on its parts."""
+        """Join rows on the parts of a state into rows on the whole of it."""
         count = next(iter(parts.values())).shape[0]
         blocks = (
             sparse.csr_array(parts.get(name, (count, each.stop - each.start)))
@@ -210,7 +210,7 @@ class SolidDeck(LinearStructure):
         return self._rows(displacements=found.displacements, heat=found.heat * self._expansions)
 
     def _before(self, points: Array) -> Array:
-        """[point, station]: the share of its load that lies before the point's section."""
+        """Give [point, station]: the share of the station's load before the point's section."""
         u = self.drawn.to_uy(points)[0][:, None]
         return np.asarray((u - self._edges[:-1]) / np.diff(self._edges)).clip(0, 1)
 
@@ -227,7 +227,7 @@ class SolidDeck(LinearStructure):
 
     @cached_property
     def _supported(self) -> list[tuple[float, float, float]]:
-        """For each support line: `u` where a cut changes sides, and of the clear elements' ends."""
+        """The `u` where a cut changes sides, and of the clear elements' ends, by support line."""
         deck, breaks, found = self.drawn, self.mesh.along.breaks, []
         walls = [part.extent for part in deck.parts.every if part.role == "wall"]
         for line in np.flatnonzero(deck.support_lines):
@@ -242,7 +242,7 @@ class SolidDeck(LinearStructure):
         return found
 
     def _clear_of_supports(self, u: Array) -> Array:
-        """Over a bearing or its cross beam, a cut would take only some of the reaction."""
+        """Move cuts off a bearing or its cross beam, where they would miss some of the reaction."""
         clear = u.copy()
         for line, before, beyond in self._supported:
             over = (before - INSIDE <= u) & (u <= beyond + INSIDE)
@@ -329,7 +329,7 @@ class SolidDeck(LinearStructure):
         return bearings.spring_parameters(self.drawn, self._springs, self._changes)
 
     def _on_bearings(self, values: Array) -> Array:
-        """From [seat, direction, case], or with the first two as one."""
+        """Make states from [seat, direction, case], whose first two axes may be one."""
         states = np.zeros((self.size, values.shape[-1]))
         states[self._at.movements] = values.reshape(-1, values.shape[-1])
         return states
@@ -340,7 +340,7 @@ class SolidDeck(LinearStructure):
             yield self._on_bearings(-added)
 
     def _sinking(self, line: int) -> Array:
-        """[seat, direction, (sinking, rocking)]."""
+        """Give a support line's movements as [seat, direction, (sinking, rocking)]."""
         lines, y = np.transpose([(each.line, each.y) for each, _, _ in self.drawn.seats])
         shapes = np.column_stack([np.ones(len(y)), 2 * y / self.drawn.width - 1])
         return np.asarray(np.outer(lines == line, [0, 0, 1])[..., None] * shapes[:, None])
@@ -358,7 +358,7 @@ class SolidDeck(LinearStructure):
         return self.solve(0 * ground, imposed=ground)
 
     def _with(self, **changes: Any) -> Self:
-        """A copy that shares its mesh, which is slow to make and is never stored."""
+        """Give a copy that shares its mesh, which is slow to make and is never stored."""
         changed = replace(self, **changes)
         vars(changed)["mesh"] = self.mesh
         return changed
@@ -369,7 +369,7 @@ class SolidDeck(LinearStructure):
         return self._with(profile=profile, supports=supports, expansion=expansion)
 
     def weighed(self) -> Self:
-        """With its `self_weight`."""
+        """Give a copy that holds the reactions to its own weight, as `self_weight`."""
         forces = np.zeros((self.size, 1))
         forces[self._at.displacements, 0] = self._solver.elasticity.weight()
         return self._with(self_weight=self.solve(forces)[self._at.reactions][2::3, 0])
@@ -394,6 +394,6 @@ class SolidDeck(LinearStructure):
 
 
 def _applied(rows: Sparse, states: Array) -> Array:
-    """Without copying the states that the rows do not touch."""
+    """Give `rows·states` without copying the states that the rows do not touch."""
     used = np.flatnonzero(np.bincount(rows.indices, minlength=1))
     return np.asarray(rows[:, used] @ states[used])

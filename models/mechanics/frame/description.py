@@ -45,7 +45,7 @@ class Frame(Geometry):
                 raise ModelError(f"point ({x:g}, {y:g}) is off the structure: it is in no member")
 
     def sensor_sites(self, tracks: Array, existing: Sequence[Sensor]) -> list[Sites]:
-        """Along the middle of each member."""
+        """List sites along the middle of each member."""
         points = []
         for member in self.members:
             ends = np.array([member.x, member.y])

@@ -26,7 +26,7 @@ FILM = 1e4  # Surface conductance over conductivity, 1/m. Any so high gives edge
 
 
 def _lines(members: Array, others: Array, size: float) -> Array:
-    """Mesh lines on one axis: at every edge, and finer across thin members and near joints."""
+    """Place mesh lines on one axis: at every edge, finer across thin members and near joints."""
     edges = np.union1d(members.round(6), others.clip(members.min(), members.max()).round(6))
     lines = [edges[:1]]
     for start, end in pairwise(edges):
@@ -55,7 +55,7 @@ def _mesh(frame: Frame, zones: Sequence[Rectangle], fineness: float) -> skfem.Me
 
 
 def _at_quadrature(basis: skfem.Basis, axis: int | None = None) -> Sparse:
-    """From nodal values to the value, or a derivative, at every quadrature point."""
+    """Map nodal values to the value, or a derivative, at every quadrature point."""
     data = np.array([np.asarray(f) if axis is None else f.grad[axis] for (f,) in basis.basis])
     rows = np.broadcast_to(np.arange(basis.dx.size).reshape(basis.dx.shape), data.shape)
     columns = np.broadcast_to(basis.element_dofs[..., None], data.shape)
@@ -64,7 +64,7 @@ def _at_quadrature(basis: skfem.Basis, axis: int | None = None) -> Sparse:
 
 
 def _at_sensors(basis: skfem.Basis, sensors: Sequence[Sensor]) -> Array:
-    """Interpolation at each sensor, or at the nearest point of the frame."""
+    """Interpolate at each sensor, or at the nearest point of the frame."""
     corners = basis.mesh.p[:, basis.mesh.t]
     low, high = corners.min(axis=1).T, corners.max(axis=1).T
     rows = np.zeros((len(sensors), basis.N))
@@ -94,7 +94,7 @@ def _held(frame: Frame, basis: skfem.Basis) -> Array:
 
 
 def _boundary_sources(frame: Frame, basis: skfem.Basis, held: Array) -> Array:
-    """Edge temperatures interpolated between the members' corners and mid-edges, and the ground."""
+    """Interpolate edge temperatures between members' corners and mid-edges, and the ground."""
     grids = [product(np.linspace(*m.x, 3), np.linspace(*m.y, 3)) for m in frame.members]
     controls = [point for grid in grids for k, point in enumerate(grid) if k != 4]
     nearness = (cdist(basis.doflocs.T, np.unique(controls, axis=0)) + 1e-3) ** -3

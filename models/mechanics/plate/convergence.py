@@ -36,7 +36,7 @@ TOLERANCES = {
 
 
 def sample_fields(network: RitzPlate) -> tuple[Array, Array]:
-    """Deflections and moments [point, load] under a pressure, a thermal gradient and wheels.
+    """Give deflections and moments [point, load] under a pressure, a thermal gradient and wheels.
 
     The points keep clear of the edges, where the exact moments can be infinite.
     """
@@ -71,7 +71,7 @@ def errors_of(network: RitzPlate, reference: tuple[Array, Array]) -> dict[str, f
 
 
 def shortfall(errors: dict[str, float]) -> float:
-    """The worst error as a multiple of its tolerance."""
+    """Give the worst error as a multiple of its tolerance."""
     return max(error / TOLERANCES[name] for name, error in errors.items())
 
 

@@ -18,7 +18,7 @@ from models.mechanics.plate.places import supports_at
 
 
 def _lifts(axis: Axis, table: Table, on_lines: Array, until: Array | None = None) -> Array:
-    """[lift, feature] with these values [lift, line], and otherwise as near as can be to 0.
+    """Give [lift, feature] with these values [lift, line], and otherwise as near as can be to 0.
 
     With `until`, as near as can be to a step that is 1 up to there.
     """
@@ -59,11 +59,11 @@ class Cuts:
         return cls(network, np.array(along), np.vstack([axes[1].rigid[0], sides]))
 
     def work(self, forces: Array) -> Array:
-        """[cut, shape] of forces [i, shape, j]."""
+        """Give the work [cut, shape] of forces [i, shape, j]."""
         return np.asarray((self.along @ np.moveaxis(forces @ self.across.T, 2, 0)).sum(axis=0))
 
     def bending(self, shapes: Array) -> Array:
-        """[cut, shape]: the work of the bending in these shapes, at the reference temperature."""
+        """Give the work [cut, shape] of these shapes' bending, at the reference temperature."""
         stiffness, shapes = self.network.bending, shapes.astype(float)
         forces = sum(
             along @ np.moveaxis(shapes @ (self.across @ across).T, 2, 0)

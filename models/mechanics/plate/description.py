@@ -118,7 +118,7 @@ class Plate(Superstructure):
 
     @property
     def y_lines(self) -> Array:
-        """`y` of the sides and girders."""
+        """The `y` of the sides and girders."""
         return np.unique([0.0, self.width, *(girder.y for girder in self.girders)])
 
     @property
@@ -149,7 +149,7 @@ class Plate(Superstructure):
         )
 
     def thermal_curvature(self, temperature_difference: float) -> float:
-        """κ for a top that is this much warmer than the bottom."""
+        """Give κ for a top that is this much warmer than the bottom."""
         return self.material.thermal_expansion * temperature_difference / self.height
 
     @property

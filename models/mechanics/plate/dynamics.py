@@ -20,7 +20,7 @@ def plate_dynamics(plate: Plate, instruments: Instruments, fineness: float) -> F
     along = [sparse.csr_array(elements.u.at(u, order)) for order in range(3)]
 
     def field(weights: Array, across: Array) -> Sparse:
-        """From the unknowns to a sum of derivatives on the grid `u` × `across`."""
+        """Map the unknowns to a sum of derivatives on the grid `u` × `across`."""
         return sum(
             weights[a, c] * sparse.kron(along[a], sparse.csr_array(elements.y.at(across, c)), "csr")
             for a, c in np.argwhere(weights)

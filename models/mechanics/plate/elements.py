@@ -41,7 +41,7 @@ class _Splines:
         return sparse.csr_array(self.at(points, a).T * weights @ self.at(points, b))
 
     def rule_at(self, line: float | None) -> tuple[Array, Array]:
-        """For the whole length, or for one line."""
+        """Give the quadrature rule for the whole length, or for one line."""
         return self.rule if line is None else (np.array([line]), np.ones(1))
 
 
@@ -62,7 +62,7 @@ class SplineElements:
         return cls(plate, min(*plate.spans, 2 * plate.width) / 20 / fineness, grading=2)
 
     def matrix(self, own: list[Term], u: float | None = None, y: float | None = None) -> Sparse:
-        """Of these terms over the plate, or along the line at `u` or at `y`."""
+        """Integrate these terms over the plate, or along the line at `u` or at `y`."""
         factors, along, across = quadratic(own), self.u.rule_at(u), self.y.rule_at(y)
         return sum(
             factors[a, b, c, d]

@@ -44,7 +44,7 @@ class Section:
         return cls(stiffness, thermal)
 
     def thermal_forces(self, along: Table, xp: Namespace = np) -> Tensor:
-        """Forces [i, j] of a unit thermal curvature."""
+        """Give the forces [i, j] of a unit thermal curvature."""
         integrals = xp.sum(along.features * along.weights[:, None], axis=1)
         return xp.transpose(integrals) @ self.thermal
 
@@ -67,7 +67,7 @@ class Stiffness:
         return bands
 
     def __call__(self, weights: Tensor, xp: Namespace = np) -> Tensor:
-        """The forces that hold the plate in these shapes."""
+        """Give the forces that hold the plate in these shapes."""
         flat, across = xp.reshape(weights, (len(weights), -1)), xp.swapaxes(self.across, 1, 2)
         forces, (_, loads, width) = [], weights.shape
         for columns, band in self._bands:
@@ -77,7 +77,7 @@ class Stiffness:
         return xp.reshape(xp.concatenate(forces, 0), weights.shape)
 
     def plus(self, other: Stiffness, share: float = 1, xp: Namespace = np) -> Stiffness:
-        """`share` of this stiffness, and all of the other."""
+        """Add `share` of this stiffness to all of the other."""
         return Stiffness(
             xp.concatenate([self.along * share, other.along], 0),
             xp.concatenate([self.across, other.across], 0),
@@ -85,7 +85,7 @@ class Stiffness:
 
 
 def bending(plate: Plate, section: Section, along: Table, xp: Namespace = np) -> Stiffness:
-    """Slab and girders. Odd orders couple only under skew."""
+    """Give the stiffness of slab and girders. Odd orders couple only under skew."""
     orders = [(a, b) for a in range(3) for b in range(3) if plate.skew or (a + b) % 2 == 0]
     return Stiffness(
         xp.stack([along.products[order] for order in orders]),
@@ -100,7 +100,7 @@ def springs(
     supports: tuple[Array, Array],
     xp: Namespace = np,
 ) -> Stiffness:
-    """Line springs with the given [line, (vertical, rotational)] stiffness along `u` and `y`."""
+    """Make line springs of this [line, (vertical, rotational)] stiffness along `u` and `y`."""
     sides: tuple[list[Tensor], list[Tensor]] = [], []
     for side, unit in enumerate(terms.spring_terms(plate)):
         for term, stiffness in zip(unit, np.nan_to_num(supports[side], posinf=0).T, strict=True):

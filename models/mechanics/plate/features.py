@@ -23,14 +23,14 @@ _CUBICS = [[1, 0, -3, 2, 0], [0, 1, -2, 1, 0], [0, 0, 3, -2, 0], [0, 0, -1, 1, 0
 
 
 def _polynomials(coefficients: list[list[int]], xi: Array, orders: int) -> Array:
-    """[derivative, point, polynomial]."""
+    """Evaluate polynomials as [derivative, point, polynomial]."""
     return np.stack(
         [polyval(xi, polyder(np.transpose(coefficients), order)).T for order in range(orders)]
     )
 
 
 def _neurons(xi: Array, centres: Tensor, slopes: Tensor, xp: Namespace, orders: int = 3) -> Tensor:
-    """envelope · tanh(slope · (ξ − centre)), and a bias: [derivative, point, neuron]."""
+    """Give envelope · tanh(slope · (ξ − centre)), and a bias: [derivative, point, neuron]."""
     envelope = _polynomials([_ENVELOPE], xi, orders)
     e0, e1, e2 = envelope[:3]
     t0 = xp.tanh(slopes * (xp.asarray(xi[:, None]) - centres))
@@ -44,7 +44,7 @@ def _neurons(xi: Array, centres: Tensor, slopes: Tensor, xp: Namespace, orders: 
 
 
 def _rule(centres: Array) -> tuple[Array, Array]:
-    """Quadrature on 0 ≤ ξ ≤ 1 that follows the neurons, so that none can hide between points."""
+    """Make a rule on 0 ≤ ξ ≤ 1 that follows the neurons, so that none hides between points."""
     return gauss_rule(np.unique([0, *np.clip(centres, 0, 1), 1]))
 
 
@@ -71,7 +71,7 @@ class Panel:
 
     @classmethod
     def graded(cls, spacing: float, first: float, last: float) -> Self:
-        """Neurons `spacing` apart that close up to `first` and `last` at the two lines."""
+        """Place neurons `spacing` apart that close up to `first` and `last` at the two lines."""
         xi = (1 - np.cos(np.linspace(0, np.pi, 2001))) / 2
         gap = np.minimum(spacing, np.minimum(first + GRADING * xi, last + GRADING * (1 - xi)))
         count = np.concatenate([[0], np.cumsum(np.diff(xi) * 2 / (gap[1:] + gap[:-1]))])
@@ -83,7 +83,7 @@ class Panel:
         return int(self.mixing.shape[1]) + 4
 
     def features(self, xi: Array, length: float, xp: Namespace = np, orders: int = 3) -> Tensor:
-        """[derivative by length, point, feature]."""
+        """Evaluate the features as [derivative by length, point, feature]."""
         ends = xp.asarray(_polynomials(_CUBICS, xi, orders) * [1, length, 1, length])
         inner = _neurons(xi, self.centres, self.slopes, xp, orders) @ xp.asarray(self.mixing)
         scale = length ** -np.arange(float(orders))[:, None, None]
@@ -101,13 +101,13 @@ class Table:
     """∫ ∂ᵃfᵢ · ∂ᵇfⱼ as [a, b, i, j]."""
 
     def weighted(self, factors: Array) -> Table:
-        """For integrals with this factor at each point."""
+        """Give the table for integrals with this factor at each point."""
         weights = self.weights * factors
         products = (self.features * weights[:, None]).swapaxes(1, 2)[:, None] @ self.features[None]
         return Table(self.points, weights, self.features, products)
 
     def integrals(self, profiles: Array, xp: Namespace = np) -> Tensor:
-        """∫ profile · f for each row of `profiles`."""
+        """Give ∫ profile · f for each row of `profiles`."""
         return xp.asarray(profiles * self.weights) @ self.features[0]
 
 
@@ -120,7 +120,7 @@ class Axis:
 
     @cached_property
     def line_features(self) -> np.typing.NDArray[np.intp]:
-        """[line, (value, slope)]: the only features that move or turn each line."""
+        """The only features that move or turn each line, as [line, (value, slope)]."""
         values = np.cumsum([0, *(panel.size - 2 for panel in self.panels)])
         return np.column_stack([values, values + 1])
 
@@ -130,7 +130,7 @@ class Axis:
 
     @property
     def rigid(self) -> Array:
-        """[(level, tilted), feature]: a constant 1, and a straight line from −1 to 1."""
+        """The shapes [(level, tilted), feature]: a constant 1, and a straight line from −1 to 1."""
         shapes, (values, slopes) = np.zeros((2, self.size)), self.line_features.T
         shapes[0, values], shapes[1, values] = 1, 2 * self.lines / self.lines[-1] - 1
         shapes[1, slopes] = 2 / self.lines[-1]
@@ -143,13 +143,13 @@ class Axis:
         return np.searchsorted(self.lines[1:-1], positions, side="right")
 
     def local_features(self, panel: int, positions: Array, orders: int = 3) -> Array:
-        """The features in `columns(panel)`, at positions inside that panel."""
+        """Give the features in `columns(panel)`, at positions inside that panel."""
         start, end = self.lines[panel : panel + 2]
         xi = (positions - start) / (end - start)
         return np.asarray(self.panels[panel].features(xi, end - start, np, orders))
 
     def features(self, positions: Array, orders: int = 3) -> Array:
-        """[derivative, position, feature]."""
+        """Evaluate the features as [derivative, position, feature]."""
         features = np.zeros((orders, len(positions), self.size))
         panels = self.panel_of(positions)
         for panel in np.unique(panels).tolist():
@@ -175,11 +175,11 @@ class Axis:
         return Table(np.concatenate(points), np.concatenate(weights), features, products)
 
     def on_lines(self, stiffness: Array, a: int, b: int) -> Array:
-        """Σ stiffness · ∂ᵃfᵢ · ∂ᵇfⱼ over the lines, for values (0) and slopes (1)."""
+        """Give Σ stiffness · ∂ᵃfᵢ · ∂ᵇfⱼ over the lines, for values (0) and slopes (1)."""
         matrix = np.zeros((self.size, self.size))
         matrix[self.line_features[:, a], self.line_features[:, b]] = stiffness
         return matrix
 
     def movable(self, supports: Array) -> np.typing.NDArray[np.intp]:
-        """The features that no rigid support forbids."""
+        """Give the features that no rigid support forbids."""
         return np.delete(np.arange(self.size), self.line_features[np.isinf(supports)])

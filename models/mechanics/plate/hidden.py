@@ -21,7 +21,7 @@ IMPORTANCE = np.array([0.01, 1, *[1] * WHEELS])
 
 
 def wheel_size(plate: Plate) -> float:
-    """A wheel as it reaches the middle of a deck: 1 m, or less on a small plate."""
+    """Give a wheel as it reaches the middle of a deck: 1 m, or less on a small plate."""
     return min(1.0, max(min(plate.spans), plate.width) / 5, min(*plate.spans, plate.width) / 2)
 
 
@@ -32,7 +32,7 @@ class _Differentiable(Network):
 
 
 def _forces(network: Network, wheels: Array) -> Tensor:
-    """A pressure, a thermal gradient and bell-shaped wheels given as [wheel, (u, y, radius)]."""
+    """Apply a pressure, a thermal gradient and bell-shaped wheels [wheel, (u, y, radius)]."""
     profiles, tables, xp = [], network.tables, network.namespace
     for table, centres in zip(tables, wheels.T, strict=False):
         bells = np.exp(-0.5 * ((table.points - centres[:, None]) / wheels[:, 2:]) ** 2)
@@ -56,7 +56,7 @@ def _moved(panel: Panel, offsets: Tensor) -> Panel:
 def train_hidden_layer(
     initial: RitzPlate, rng: np.random.Generator, progress: Progress
 ) -> RitzPlate:
-    """Adam with variable projection: the output weights are optimal at every step.
+    """Run Adam with variable projection: the output weights are optimal at every step.
 
     The energy is stationary in them, so its gradient at fixed weights is the whole gradient.
     """
@@ -70,7 +70,7 @@ def train_hidden_layer(
         return Axis(plate.u_lines, tuple(along)), Axis(plate.y_lines, tuple(across))
 
     def current() -> tuple[Network, RitzPlate]:
-        """The network as TensorFlow differentiates it, and as NumPy arrays."""
+        """Give the network as TensorFlow differentiates it, and as NumPy arrays."""
         moved = [_moved(panel, offset) for panel, offset in zip(panels, offsets, strict=True)]
         frozen = [Panel(p.centres.numpy(), p.slopes.numpy(), p.mixing) for p in moved]
         return _Differentiable(plate, *axes(moved)), RitzPlate(plate, *axes(frozen))

@@ -50,7 +50,7 @@ class Network:
 
     @classmethod
     def initial(cls, plate: Plate, density: tuple[float, float]) -> Self:
-        """About `density` neurons along and across for a square bay, and more for an oblong one."""
+        """Place about `density` neurons along and across a square bay, and more in an oblong."""
         spans, widths = np.array(plate.spans), np.full(len(plate.y_lines) - 1, plate.width)
         supported, is_side = np.ones(len(plate.u_lines)), np.isin(plate.y_lines, [0, plate.width])
         return cls(
@@ -65,7 +65,7 @@ class Network:
 
     @property
     def shape(self) -> tuple[int, int]:
-        """Of the output weights for one load."""
+        """The shape of the output weights for one load."""
         return self.along.size, self.across.size
 
     @cached_property
@@ -86,7 +86,7 @@ class Network:
 
     @cached_property
     def thermal_forces(self) -> Array:
-        """[i, j], of a gradient of 1 K."""
+        """The forces [i, j] of a gradient of 1 K."""
         forces: Array = self.section.thermal_forces(self.elastic)
         return self.plate.thermal_curvature(1) * forces
 
@@ -116,7 +116,7 @@ class Network:
     def minimise(
         self, forces: Array, softening: float = 1, tolerance: float = 1e-9, xp: Namespace = np
     ) -> Array:
-        """The output weights [i, load, j] of least energy."""
+        """Give the output weights [i, load, j] of least energy."""
         own, inverse = self.stiffness(softening), self.preconditioner
         stiffness = Stiffness(xp.asarray(own.along), xp.asarray(own.across))
         inverse = Preconditioner(xp.asarray(inverse.modes), xp.asarray(inverse.flexibilities))
@@ -133,7 +133,7 @@ class Network:
         return np.asarray(np.hstack(along) @ self.across.features(y)[0])
 
     def measure(self, probes: Probes, weights: Array) -> Array:
-        """[probe, load] of `weights` [i, j, load], in their precision and with no thermal term."""
+        """Give [probe, load] of `weights` [i, j, load] in their precision, with no thermal term."""
         values = np.empty((len(probes.u), weights.shape[2]), weights.dtype)
         panels, orders = self.along.panel_of(probes.u), probes.weights.shape[1]
         for panel in np.unique(panels).tolist():

@@ -23,7 +23,7 @@ GIRDER_DEPTH = 0.6
 
 
 def lines(plate: Plate, count: int = ACROSS) -> Array:
-    """Values of `y`, a little inside the sides, where supports can make the moments singular."""
+    """Give lines of `y` a little inside the sides, where supports can make the moments singular."""
     margin = min(plate.thickness / 2, plate.width / 20)
     return np.linspace(margin, plate.width - margin, count)
 
@@ -53,7 +53,7 @@ def within(plate: Plate, region: Rectangle, girder: float | None = None) -> Arra
 
 
 def supports_at(plate: Plate, quantity: Quantity, points: Array) -> tuple[Array, Array]:
-    """Which of `u_lines` and of the two sides count [point, line]: for a reaction, just one."""
+    """Tell which of `u_lines` and of the two sides count [point, line]: for a reaction, one."""
     u, y = plate.to_uy(points)
     on_lines = np.tile(plate.support_lines, (len(u), 1))
     on_sides = np.tile(plate.y_supports[[0, -1], 0] > 0, (len(u), 1))

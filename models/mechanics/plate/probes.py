@@ -22,7 +22,7 @@ _SHEARS: tuple[Quantity, ...] = ("shear_x", "shear_y", "girder_shear")
 
 
 def derivatives(plate: Plate) -> dict[str, Array]:
-    """Derivatives in `x` and `y` as weights [a, b] of ∂ᵃ/∂uᵃ ∂ᵇ/∂yᵇ in the skew coordinates."""
+    """Give derivatives in `x` and `y` as weights [a, b] of ∂ᵃ/∂uᵃ ∂ᵇ/∂yᵇ in skew coordinates."""
     d, t = np.eye(9).reshape(3, 3, 3, 3), plate.tan_skew
     return {
         "": d[0, 0],
@@ -91,13 +91,13 @@ def probes(
 
 
 def _divergence(plate: Plate, by_x: Array, by_y: Array) -> Array:
-    """∂/∂x of the first weights plus ∂/∂y of the second."""
+    """Give ∂/∂x of the first weights plus ∂/∂y of the second."""
     along = np.pad(by_x - plate.tan_skew * by_y, [(0, 0), (1, 0), (0, 1)])
     return np.asarray(along + np.pad(by_y, [(0, 0), (0, 1), (1, 0)]))
 
 
 def _shear(plate: Plate, quantity: Quantity, points: Array) -> Probes:
-    """The divergence of the moments."""
+    """Give the divergence of the moments."""
     if quantity == "girder_shear":
         by_x = probes(plate, "girder_moment", points)
         by_y = Probes(by_x.u, by_x.y, 0 * by_x.weights, 0 * by_x.thermal)
@@ -118,7 +118,7 @@ def _girder_stiffness(plate: Plate, points: Array) -> Array:
 
 
 def equilibrium(plate: Plate, points: Array) -> Probes:
-    """The pressure that the slab's shear balances: the plate's equation, in its strong form."""
+    """Give the pressure that the slab's shear balances: the plate's equation in strong form."""
     by_x, by_y = (probes(plate, quantity, points) for quantity in _SHEARS[:2])
     return Probes(by_x.u, by_x.y, -_divergence(plate, by_x.weights, by_y.weights), by_x.thermal)
 

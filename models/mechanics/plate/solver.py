@@ -63,7 +63,7 @@ def conjugate_gradients(
     tolerance: float,
     xp: Namespace = np,
 ) -> Tensor:
-    """Conjugate gradients, until each load's gradient has fallen to `tolerance` of its first."""
+    """Iterate until each load's gradient has fallen to `tolerance` of its first."""
 
     def dot(left: Tensor, right: Tensor) -> Tensor:
         return xp.sum(xp.sum(left * right, axis=0), axis=1, keepdims=True)

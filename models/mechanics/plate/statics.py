@@ -48,11 +48,11 @@ class RitzPlate(Network, LinearStructure):
         return _basis(self.along, self.tables[0]), _basis(self.across, self.tables[1])
 
     def _weights(self, states: Array) -> Array:
-        """A view [i, j, case]."""
+        """Give a view [i, j, case]."""
         return states[:-1].reshape(*self.shape, -1)
 
     def _batch(self, states: Array) -> Array:
-        """[i, case, j], as the energy takes them."""
+        """Give the states' weights as [i, case, j], as the energy takes them."""
         return np.ascontiguousarray(self._weights(states).swapaxes(1, 2))
 
     def _flat(self, batch: Array, gradients: Array | float = 0) -> Array:

@@ -17,7 +17,7 @@ FIXITY = 0.08  # The same for each support alone.
 
 
 def spring_changes(plate: Plate) -> Iterator[tuple[Array, Array]]:
-    """Changes to the support stiffnesses, laid out like `u_supports` and `y_supports`."""
+    """Give changes to the support stiffnesses, laid out like `u_supports` and `y_supports`."""
     supports = np.vstack([plate.u_supports, plate.y_supports])
     ends = len(plate.u_lines)
     held = supports.sum(axis=1) > 0

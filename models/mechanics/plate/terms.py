@@ -25,7 +25,7 @@ class Term(NamedTuple):
 
 
 def bending_terms(plate: Plate) -> list[tuple[float | None, list[Term]]]:
-    """The slab's, and then each girder's with its `y`."""
+    """Give the slab's terms, and then each girder's with its `y`."""
     w, d, nu = derivatives(plate), plate.rigidity, plate.material.poisson_ratio
     slab = [
         Term(w["xx"] + w["yy"], d * (1 + nu) / 2, free=2),
@@ -40,18 +40,18 @@ def bending_terms(plate: Plate) -> list[tuple[float | None, list[Term]]]:
 
 
 def spring_terms(plate: Plate) -> tuple[list[Term], list[Term]]:
-    """For unit (vertical, rotational) springs on a line of constant `u`, and on one of `y`."""
+    """Give unit (vertical, rotational) springs' terms on lines of constant `u`, and of `y`."""
     w, angle = derivatives(plate), np.radians(plate.skew)
     normal, length = np.cos(angle) * w["x"] - np.sin(angle) * w["y"], 1 / np.cos(angle)
     return [Term(w[""], length), Term(normal, length)], [Term(w[""], 1), Term(w["y"], 1)]
 
 
 def quadratic(terms: list[Term]) -> Array:
-    """[a, b, c, d]: the factor of ∂ᵃ/∂uᵃ ∂ᶜ/∂yᶜ w · ∂ᵇ/∂uᵇ ∂ᵈ/∂yᵈ w in twice their energy."""
+    """Give [a, b, c, d]: the factor of ∂ᵃ/∂uᵃ ∂ᶜ/∂yᶜ w · ∂ᵇ/∂uᵇ ∂ᵈ/∂yᵈ w in twice their energy."""
     products = (t.stiffness * np.multiply.outer(t.strain, t.strain) for t in terms)
     return sum(products, np.zeros((3,) * 4)).swapaxes(1, 2)
 
 
 def thermal(terms: list[Term]) -> Array:
-    """[a, c]: the factor of each derivative in the work of a unit κ."""
+    """Give [a, c]: the factor of each derivative in the work of a unit κ."""
     return sum((t.stiffness * t.free * t.strain for t in terms), np.zeros((3, 3)))
