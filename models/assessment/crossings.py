@@ -1,4 +1,10 @@
-"""Lorry crossings: the runs of instants in which the deck carries a load."""
+"""Lorry crossings: the runs of instants in which the deck carries a load.
+
+A run is the instants whose total load is over `LIGHTEST`, with no lull longer than `PAUSE`. It
+counts if the `n` gauges at its peak differ from those half a `PAUSE` before and after the run:
+`Σ (Δreading / noise)² > (√n + CLEAR)²`. Where readings are too sparse, a deflection of `CLEAR` stds
+is enough. Its load is the upper quartile of the estimates above half of their peak.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,8 @@
-"""Baseline adaptation: fit what is known of damage to the real structure's labelled recordings."""
+"""Baseline adaptation: fit what is known of damage to the real structure's labelled recordings.
+
+Healthy recordings correct the reference as far as cross-validation allows, and damaged ones bend
+their classes' signatures. Thresholds come from healthy ones, each judged by a fit made without it.
+"""
 
 from dataclasses import dataclass, replace
 

@@ -1,4 +1,10 @@
-"""From one recording to probabilities, or to the reason why there can be none."""
+"""From one recording to probabilities, or to the reason why there can be none.
+
+Faulty channels are left out, and the modes in the rest are weighed as `Evidence`. The structure has
+changed if `p < FALSE_ALARM_RATE`, with Bonferroni's `p = min(1, n·min pᵢ)` over the `n` alarm
+statistics. A classifier gives the classes' probabilities. The state is unknown if the recording
+fits no class, the evidence is weak, or the weather or one odd thermometer could explain the change.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace

@@ -1,4 +1,8 @@
-"""The structure's state from several diagnoses together."""
+"""The structure's state from several diagnoses together.
+
+It is the class of highest mean probability over the `RECENT` judged recordings, if at least half of
+them name it and those outnumber the ones in doubt. Its severity is their median.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,10 @@
-"""Explain each instant alone, by a load that nobody knows: white coefficients of unknown scale."""
+"""Explain each instant alone, by a load that nobody knows: white coefficients of unknown scale.
+
+    readings = t·thermal + s·shapes·z + errors,   z ~ N(0, I)
+
+`GaussianUpdate` averages over the scales `s` of `LOAD_SCALES` by their evidence. Their prior is
+`LOAD_ODDS`, plus the odds that the model learnt from stored readings.
+"""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,8 @@
-"""Which part of a deck a point is in, and where in it."""
+"""Which part of a deck a point is in, and where in it.
+
+Each part whose extent includes the point's `u` gives its nearest `(s, t)` and a distance. The least
+distance wins, and the earlier part wins a tie. A point beyond `REACH` of every part is refused.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

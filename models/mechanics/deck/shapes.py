@@ -1,4 +1,10 @@
-"""Lagrange polynomials on a row of elements, held as Legendre series."""
+"""Lagrange polynomials on a row of elements, held as Legendre series.
+
+    Nᵢ(ξ) = Σₖ cₖᵢ·Pₖ(ξ),   k = 0…p,   with c = V⁻¹ for Vⱼₖ = Pₖ(ξⱼ) at evenly spaced nodes
+
+Against shear locking, the smoothed values leave out `P_p` where `p > 1`. That term is zero at the
+`p` Gauss points, so leaving it out acts as reduced integration does.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
