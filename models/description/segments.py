@@ -20,8 +20,10 @@ from models.description.sensors import TYPICAL_NOISE, Sensor
 SEGMENT = 1.0  # m. By judgement: several cracks long, and short beside a span.
 SEGMENTS = 50  # About the most in a fibre. By judgement: more add time, and no knowledge.
 # Of a segment's points, for its mean to count. The rest move its middle by a tenth of it at most.
-QUORUM = 0.8
-ALONG = 15  # Degrees from `x` within which a run counts as longitudinal: it may follow a haunch.
+QUORUM = 0.8  # By judgement.
+# Degrees from `x` within which a run counts as longitudinal: it may follow a haunch. By judgement:
+# more allows a steeper haunch, and takes more inclined runs for longitudinal ones.
+ALONG = 15
 
 
 class OfFibre(Sensor):

@@ -12,6 +12,10 @@ from models.mechanics.plate.statics import RitzPlate
 from models.mechanics.statics import Discretisation, LinearStructure
 from models.progress import Progress
 
+# Of a `rough` model. By judgement: finer ones rank layouts more surely, and take longer.
+NEURONS = 14, 14  # Along and across a plate's square bay.
+MESH = 0.6, 2  # A deck's density of elements, and their order.
+
 
 @singledispatch
 def converged(deck: Superstructure, progress: Progress) -> Discretisation:
@@ -25,6 +29,6 @@ def rough(deck: Superstructure) -> LinearStructure:
 
 
 converged.register(Plate, convergence.converged)
-rough.register(Plate, lambda plate: RitzPlate.initial(plate, (14, 14)))
+rough.register(Plate, lambda plate: RitzPlate.initial(plate, NEURONS))
 converged.register(Deck, meshes.converged)
-rough.register(Deck, lambda deck: SolidDeck.of(deck, 0.6, 2))
+rough.register(Deck, lambda deck: SolidDeck.of(deck, *MESH))

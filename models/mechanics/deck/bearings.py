@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 # N/m. A rigid bearing gives 0.01 mm under 100 MN, and a sliding one takes 1 kN for 100 mm.
 RIGID, SLIDING = 1e13, 1e4
-GRID = 7  # Points each way on a plate. Odd, so that one is at its centre.
+GRID = 7  # Points each way on a plate, by judgement. Odd, so that one is at its centre.
 STRIP = 0.75  # The most that one plate of a line support covers, m. By judgement.
 SMALLEST = 0.3  # Of a bearing that is not described, m. By judgement.
 # Standard deviations, by judgement: wider ones cover more structures, and widen every band.

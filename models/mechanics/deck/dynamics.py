@@ -16,7 +16,9 @@ from models.mechanics.deck.solver import held, seat_movements
 from models.mechanics.dynamics import FullOrder, Heat, Instruments
 from models.sparse import Sparse
 
-DENSITY = 0.6  # Of the statics' first mesh. Frequencies converge sooner than strains do.
+# Of the statics' first mesh. By judgement, accuracy against time: frequencies converge sooner than
+# strains do.
+DENSITY = 0.6
 
 
 def _strains(bricks: Bricks) -> tuple[Sparse, Array]:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 REACH = 2 * EDGE_TOLERANCE
 """From a surface, m: both the point and the dimensions may have been rounded."""
-INSIDE = 1e-7
+INSIDE = 1e-7  # By judgement: far above rounding, and far below `REACH`.
 """So far from a joint, in m, a place is plainly on one side of it."""
 
 

@@ -23,7 +23,7 @@ from models.mechanics.deck.parts import Part
 from models.mechanics.deck.shapes import Line, Shapes
 from models.sparse import Sparse
 
-TOUCHING = 1e-5  # m.
+TOUCHING = 1e-5  # m. By judgement: above rounding, which would part joined blocks; below any gap.
 
 SLOPES = 10
 GRADIENT = np.einsum("ic,ijk->ijck", np.eye(3), np.eye(9, SLOPES).reshape(3, 3, SLOPES))

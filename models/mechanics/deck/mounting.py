@@ -26,7 +26,9 @@ from models.mechanics.places import site_stations
 if TYPE_CHECKING:
     from models.mechanics.deck.description import Deck
 
-SURFACING = 0.2  # m. A thermometer may be in surfacing that the description leaves out.
+# m. A thermometer may be in surfacing that the description leaves out. By judgement: more allows
+# thicker surfacing, and misses more mistakes in `z`.
+SURFACING = 0.2
 
 
 def _half(deck: Deck, gauge: Sensor, part: Part, u: float, is_underneath: bool) -> Array:

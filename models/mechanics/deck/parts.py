@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 type Bounds = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 type Role = Literal["slab", "edge beam", "flange", "web", "bottom slab", "wall"]
-CLEAR = 0.1  # Of a part, m: far beyond any tolerance.
+CLEAR = 0.1  # Of a part, m. By judgement, far beyond any tolerance.
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from models.mechanics.deck.description import Deck
 
 # m. A bearing is named by a point this near to it: users work its `x` out from the skew.
+# By judgement: more forgives rougher arithmetic, and could take in the next bearing.
 NEAR = 0.05
 OF_WEBS: tuple[Quantity, ...] = ("stress_xz", "stress_z", "strain_z")
 """They say nothing on the underside, which is a free surface."""

@@ -9,7 +9,7 @@ from models.mechanics.deck.members import Stations
 
 # A step's length over its height. By judgement: a steeper one makes its elements too stiff.
 SLOPE = 0.5
-SHORTEST = 0.02  # Of a step, m.
+SHORTEST = 0.02  # Of a step, m. By judgement.
 SHARP = 0.05  # A change of slope from which a mesh must follow it. By judgement.
 
 
