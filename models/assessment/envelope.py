@@ -1,4 +1,7 @@
-"""The lowest and highest value at each point, and when."""
+"""The lowest and highest value at each point, and when.
+
+It is the extremes of `shapes·coefficients` over the instants, taken a tile at a time.
+"""
 
 import hashlib
 from dataclasses import dataclass, field
@@ -31,7 +34,7 @@ class Extremes:
 
 
 def _instants_of_extremes(influence: Influence, coefficients: Array) -> Array:
-    shapes = influence.shapes.astype(np.float32)
+    shapes = influence.shapes
     rows, columns = slices(shapes.shape[1], TILE[0]), slices(coefficients.shape[1], TILE[1])
     places = np.empty((2, len(columns), shapes.shape[1]), int)
     values = np.empty(places.shape, np.float32)

@@ -1,4 +1,7 @@
-"""The lasting shapes that a structure can take, and what its gauges would read in each."""
+"""The lasting shapes that a structure can take, and what its gauges would read in each.
+
+Each family of static states is reduced to its leading shapes by the SVD of its deflections.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
