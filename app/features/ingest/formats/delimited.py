@@ -14,30 +14,31 @@ from app.features.ingest.formats import catman, layouts, tables, text
 from app.features.ingest.formats.columns import is_number
 from app.features.ingest.formats.layouts import HEADER_ROWS, NoTable
 from app.features.ingest.formats.tables import Broken, Row
-from app.features.ingest.upload import MAX_NAMES, Context, Upload
-from models.structure import MAX_FIBRE_POINTS
+from app.features.ingest.upload import Context, Upload, most_names
 
 _SEPARATORS = ",;\t|"
 _CELL_LINES = 20  # That a quoted cell may run over. By judgement: each stray quote tries so many.
 _RUN = 50_000  # Lines that are split at once. By judgement: overhead against memory.
-_MAX_CELLS = MAX_NAMES + MAX_FIBRE_POINTS + 10  # With room, by judgement, for times and tags.
+_SPARE = 10  # Cells beyond the sensors'. Room, by judgement, for times and tags.
 _RECORD = re.compile(r'"(?<=.")(?:\d{4}-\d\d-\d\d \d\d:|TOA5")')
 
 
-def _cells(line: str, separator: str) -> list[str]:
+def _cells(line: str, separator: str, most: int) -> list[str]:
     if line == text.TOO_LONG:
         return Broken([], f"the line is longer than {text.PIECE:,} characters")
     if '"' not in line:
-        return line.split(separator, _MAX_CELLS)
+        return line.split(separator, most)
     try:
         cells = next(csv.reader([line + "\n"], delimiter=separator, skipinitialspace=True))
     except csv.Error as error:
         return Broken([], str(error))
-    is_open, cells = cells[-1].endswith("\n"), cells[:_MAX_CELLS]
+    is_open, cells = cells[-1].endswith("\n"), cells[:most]
     return Broken(cells, "a quote is opened and not closed") if is_open else cells
 
 
-def _continued(lines: list[str], index: int, separator: str) -> tuple[list[str], int] | None:
+def _continued(
+    lines: list[str], index: int, separator: str, most: int
+) -> tuple[list[str], int] | None:
     """Give the row that begins at a line, if a cell truly runs over several, and their number."""
     for count in range(2, min(_CELL_LINES, len(lines) - index) + 1):
         if '"' not in lines[index + count - 1]:
@@ -51,7 +52,7 @@ def _continued(lines: list[str], index: int, separator: str) -> tuple[list[str],
             return None
         # Two stray quotes enclose a whole row's separators.
         is_one = all(cell.count(separator) < len(cells) - 1 for cell in cells if "\n" in cell)
-        return ([cell.replace("\n", " ") for cell in cells[:_MAX_CELLS]], count) if is_one else None
+        return ([cell.replace("\n", " ") for cell in cells[:most]], count) if is_one else None
     return None
 
 
@@ -64,11 +65,13 @@ def _after_cut(line: str, commas: int) -> int:
     return 0
 
 
-def _rows(first: int, lines: list[str], separator: str, *, is_toa5: bool = False) -> list[Row]:
-    """Split lines into cells. Of several empty lines in a row, keep only the first."""
+def _rows(
+    first: int, lines: list[str], separator: str, most: int, *, is_toa5: bool = False
+) -> list[Row]:
+    """Split lines into about `most` cells at most. Of several empty lines, keep the first."""
     numbered = [k for k, line in enumerate(lines) if line or not k or lines[k - 1]]
     if '"' not in "".join(lines) and text.TOO_LONG not in lines:
-        return [(first + k, lines[k].split(separator, _MAX_CELLS)) for k in numbered]
+        return [(first + k, lines[k].split(separator, most)) for k in numbered]
     rows, taken = list[Row](), 0
     commas = mode([line.count(",") for line in lines[-50:] if line] or [0]) if is_toa5 else 0
     for index in numbered:
@@ -79,9 +82,9 @@ def _rows(first: int, lines: list[str], separator: str, *, is_toa5: bool = False
             if line[:start].strip("\0 "):
                 rows.append((first + index, Broken([], "the row is cut short")))
             line = line[start:]
-        cells, count = _cells(line, separator), 1
+        cells, count = _cells(line, separator, most), 1
         if isinstance(cells, Broken):
-            cells, count = _continued(lines, index, separator) or (cells, 1)
+            cells, count = _continued(lines, index, separator, most) or (cells, 1)
         rows.append((first + index, cells))
         taken = index + count
     return rows
@@ -99,12 +102,13 @@ def _without_cut_end(runs: Iterator[list[Row]]) -> Iterator[list[Row]]:
     yield rows
 
 
-def _separator(head: list[str], context: Context) -> str:
+def _separator(head: list[str], most: int, context: Context) -> str:
     """Choose the one that gives the likeliest header."""
     present, ranks = [*filter("".join(head).count, _SEPARATORS)], {}
     present.sort(key=lambda each: each not in head[0])
     for each in present if len(present) > 1 else ():
-        if found := layouts.find([row for _, row in _rows(1, head, each)], context.structure):
+        rows = [row for _, row in _rows(1, head, each, most)]
+        if found := layouts.find(rows, context.structure):
             if found[0] == 0 and found[1].is_declared:
                 return each
             ranks[each] = layouts.rank(found[1])
@@ -122,11 +126,11 @@ def read(file: IO[bytes], context: Context) -> Iterator[Upload]:
     head = opening[1][:HEADER_ROWS]
     if any(line.startswith("Root Name") for line in head[:1]):
         raise NoTable("it describes an NI or BDI export's channels, and holds no readings")
-    stated = catman.separator(head)
-    separator = stated or _separator(head, context)
+    stated, most = catman.separator(head), most_names(context.structure) + _SPARE
+    separator = stated or _separator(head, most, context)
     is_toa5 = any(line.lstrip('"').startswith("TOA5") for line in head[:1])
     runs = (
-        _rows(first + start, lines[start : start + _RUN], separator, is_toa5=is_toa5)
+        _rows(first + start, lines[start : start + _RUN], separator, most, is_toa5=is_toa5)
         for first, lines in chain([opening], pieces)
         for start in range(0, len(lines), _RUN)
     )
