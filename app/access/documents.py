@@ -40,12 +40,13 @@ def _is_shallow(document: object, containers: int) -> bool:
     level: list[Any] = [document]
     for _ in range(MAX_DEPTH):
         # A level of lists alone, such as points, needs no loop in Python.
-        if {*map(type, level)} != {list}:
-            level = [e.values() if type(e) is dict else e for e in level if type(e) in (list, dict)]
+        if is_mixed := {*map(type, level)} != {list}:
+            level = [each for each in level if type(each) in (list, dict)]
         containers -= len(level)
         if not (level and containers):
             return True
-        level = [*chain.from_iterable(level)]
+        held = (each.values() if type(each) is dict else each for each in level)
+        level = [*chain.from_iterable(held if is_mixed else level)]
     return {*map(type, level)}.isdisjoint((list, dict))
 
 

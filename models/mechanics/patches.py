@@ -58,7 +58,11 @@ def load_before(deck: Superstructure, load: Load, points: Array) -> Array:
 
 def require_on_deck(deck: Superstructure, load: Load) -> None:
     """Only a patch that is not plainly on the deck is integrated: a load test has thousands."""
+    starts, ends = zip(deck.ends_at(0), deck.ends_at(deck.width), strict=True)
+    first, last = max(starts), min(ends)
     for patch in load.patches:
+        if first < patch.x < last and 0 < patch.y < deck.width:
+            continue
         half = patch.size / 2
         low, high = max(patch.y - half, 0), min(patch.y + half, deck.width)
         inset = (high - low) * _OUTERMOST
