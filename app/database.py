@@ -16,12 +16,15 @@ from app.postgres import Server
 _PACKAGED = Path(__file__).parent / "migrations"
 MIGRATIONS = _PACKAGED if _PACKAGED.exists() else Path(__file__).parents[1] / "alembic"
 _MIGRATION_LOCK = 0x7370616E
+_LOG_BYTES = 2**25  # By judgement: eight times its usual size.
+"""SQLite's log grows during a long read. Without a limit it never gives that space back."""
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None  # `Database` issues BEGIN itself
     for pragma in ("busy_timeout=30000", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
         connection.execute(f"PRAGMA {pragma}")
+    connection.execute(f"PRAGMA journal_size_limit={_LOG_BYTES}")
 
 
 def upgrade(connection: Connection, revision: str = "head") -> None:
