@@ -29,7 +29,10 @@ _UNION_TAGS = {
     "list",
 }
 """Pydantic puts these into an error's location, but they are not fields that users wrote."""
-_BY_NAME = {"checks", "limits", "materials", "readings", "terms", "virtual_sensors", "zones"}
+_BY_NAME = {
+    *("checks", "limits", "materials", "sensor_history", "terms", "virtual_sensors", "zones"),
+    *("channels", "readings", "temperatures"),
+}
 """What follows one of these is a name that a user chose, even if it is also a tag."""
 # By judgement: enough to mend a body by, in an answer of bounded size.
 _MAX_ERRORS = 20

@@ -38,6 +38,7 @@ def test_every_shared_description_is_accepted_and_returned(service, cases):
         ({"sensors": [GAUGE, GAUGE | {"id": "e1"}]}, "two sensors"),
         ({"model": plate(), "load": {"kind": "traffic", "lanes": [7]}}, "load.lanes"),
         ({"model": plate(), "checks": {"deck": {}}}, "checks.deck.quantity"),
+        ({"sensor_history": {"deck": 1}}, "sensor_history.deck"),
         ({"timezone": "Mars/Olympus"}, "timezone"),
     ],
 )
