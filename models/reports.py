@@ -76,11 +76,26 @@ class Convergence(TypedDict, total=False):
     drawn_frequencies: list[float]
 
 
+class DeepTraining(TypedDict):
+    steps: int
+    loss: float
+    weights: dict[str, float]
+    losses: list[list[float]]
+
+
+class StrongFormReport(DeepTraining):
+    """It also holds the fields of its recipe."""
+
+    load_as_input: bool
+    errors: dict[str, float]
+
+
 class Additions(TypedDict, total=False):
     """The job adds these to what the training gave."""
 
-    movement: dict[str, Any]
-    strong_form: dict[str, Any]
+    movement: dict[str, object]
+    """As the API gives it."""
+    strong_form: StrongFormReport
     device: str
 
 
@@ -106,9 +121,16 @@ class Confusion(TypedDict):
     accuracy: float
 
 
+class ReductionReport(TypedDict):
+    """Each gives the `full` and `reduced` sizes, and its error."""
+
+    mechanical: dict[str, float]
+    thermal: dict[str, float]
+
+
 class SimulationReport(TypedDict, total=False):
     drawn_frequencies: list[float]
-    reduction: dict[str, Any]
+    reduction: ReductionReport
     confusion: Confusion
 
 

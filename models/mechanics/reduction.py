@@ -5,7 +5,6 @@ They choose their own size, and are checked on runs that they have not seen.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.linalg import cholesky, eigh, solve_triangular
@@ -14,6 +13,7 @@ from models.arrays import Array
 from models.errors import NotConvergedError
 from models.mechanics.dynamics import Condition, FullOrder, Modes
 from models.progress import Progress
+from models.reports import ReductionReport
 
 # By judgement: below a thermometer's noise and a channel's error of gain.
 THERMAL_TOLERANCE = 0.05  # Root-mean-square error of the temperature field, K.
@@ -109,7 +109,7 @@ def reduce(
     signals: Callable[[Modes], Array],
     heard: float,
     progress: Progress,
-) -> tuple[Reduced, dict[str, Any]]:
+) -> tuple[Reduced, ReductionReport]:
     """Give the smallest model that reproduces `signals` for the `unseen` conditions, and a report.
 
     `boundaries` [run, control] and `built` give the thermal and mechanical snapshots. Modes above

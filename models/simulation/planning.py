@@ -1,7 +1,6 @@
 """Decide what a `damage` job simulates, and which modes it follows."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from models.damage.spectra import USABLE, Spectrum
 from models.mechanics.dynamics import Condition
 from models.mechanics.reduction import Reduced
 from models.progress import Progress
+from models.reports import ReductionReport
 from models.simulation.campaign import HEALTHY_REGION, Campaign, parts_of, simulate
 from models.simulation.study import Study
 from models.structure import Structure
@@ -36,7 +36,7 @@ class Plan:
     """The campaign's modes as the baseline shows them."""
     pilots: list[Recording]
     """Healthy, with the declared noise."""
-    reduction: dict[str, Any]
+    reduction: ReductionReport
 
     def mesh_covariance(self) -> Array:
         """Tell how the features move on a mesh half as fine: the model as drawn is no surer."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy import fft
@@ -20,6 +20,7 @@ from models.mechanics.geometry import Geometry, Superstructure
 from models.mechanics.reduction import Reduced, reduce
 from models.mechanics.response import respond
 from models.progress import Progress
+from models.reports import ReductionReport
 from models.simulation import excitation
 from models.structure import Structure
 
@@ -184,7 +185,7 @@ class Study:
         )
         return signals[:, : round(self.duration * self.sample_rate)]
 
-    def reduced(self, progress: Progress) -> tuple[Reduced, dict[str, Any]]:
+    def reduced(self, progress: Progress) -> tuple[Reduced, ReductionReport]:
         full, zones = self.full, len(self.damage.zones)
         controls, (low, high) = full.heat.sources.shape[1], self.damage.severity
         weather = self.scenarios(zones * 3 + PATCHES + 2 * controls + 8, controls, seed=1)

@@ -2,7 +2,7 @@
 
 from dataclasses import fields
 from itertools import pairwise
-from typing import Any
+from typing import cast
 
 import numpy as np
 import tensorflow as tf
@@ -18,6 +18,7 @@ from models.inference.observations import Gauges
 from models.mechanics.plate.description import Plate
 from models.mechanics.plate.probes import Probes, probes, sensor_probes
 from models.progress import Progress
+from models.reports import DeepTraining, StrongFormReport
 from models.strong_form.description import Recipe, require_slab
 from models.strong_form.estimator import StrongFormModel
 from models.strong_form.losses import Readings, conditions
@@ -123,7 +124,7 @@ def scales_of(plate: Plate, recipe: Recipe, pressures: Array) -> Scales:
 
 def train_deep(
     scales: Scales, recipe: Recipe, readings: Readings, progress: Progress
-) -> tuple[DeepNetwork, dict[str, Any]]:
+) -> tuple[DeepNetwork, DeepTraining]:
     state, terms = start(scales, recipe, readings)
     rate, best, stale, curve = RATE, (np.inf, state), 0, []
     for done in range(1, recipe.steps + 1):
@@ -142,7 +143,7 @@ def train_deep(
     parameters = best[1][0]
     layers = _layers(parameters.numpy().astype(float), 2 + scales.load_as_input, np)
     weights = dict(zip(terms, _weights(parameters, len(terms)).numpy().tolist(), strict=True))
-    report = {"steps": done, "loss": best[0], "weights": weights, "losses": curve}
+    report = DeepTraining(steps=done, loss=best[0], weights=weights, losses=curve)
     return DeepNetwork(scales, layers), report
 
 
@@ -158,7 +159,7 @@ def _stored(plate: Plate, gauges: Gauges, tests: Instants) -> Readings:
 
 def with_strong_form(
     model: FieldModel, structure: Structure, tests: Instants, recipe: Recipe, progress: Progress
-) -> tuple[FieldModel, dict[str, Any]]:
+) -> tuple[FieldModel, StrongFormReport]:
     """The report's errors are against the default method's network."""
     plate = require_slab(structure.deck)
     readings = _stored(plate, Gauges(model, structure), tests)
@@ -168,7 +169,7 @@ def with_strong_form(
             "pressure, or use SN5"
         )
     scales = scales_of(plate, recipe, readings.pressures)
-    deep, report = train_deep(scales, recipe, readings, progress)
+    deep, training = train_deep(scales, recipe, readings, progress)
     pressure, points = scales.pressure, plate.survey("deflection")
     state, errors = model.fine.respond([Load(pressure=pressure)]), {}
     compared: dict[str, tuple[Quantity, ...]] = {"deflection": ("deflection",), "moments": MOMENTS}
@@ -176,6 +177,6 @@ def with_strong_form(
         where = Probes.join([probes(plate, quantity, points) for quantity in quantities])
         usual = np.vstack([model.fine.observe(each, points, state) for each in quantities])[:, 0]
         errors[name] = float(np.linalg.norm(deep(where, pressure) - usual) / np.linalg.norm(usual))
-    described = recipe.model_dump() | {"load_as_input": scales.load_as_input, "errors": errors}
+    report: StrongFormReport = {**training, "load_as_input": scales.load_as_input, "errors": errors}
     own = {each.name: getattr(model, each.name) for each in fields(model)}
-    return StrongFormModel(**own, deep=deep), described | report
+    return StrongFormModel(**own, deep=deep), cast(StrongFormReport, recipe.model_dump() | report)
