@@ -49,7 +49,7 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     subprocess.run([*install, *tmp_path.glob("*.whl")], check=True)
     environment = os.environ | {"PYTHONPATH": str(target), "COLUMNS": "120"}
     demo = [sys.executable, target / "bin" / "spansense", "demo", "--linger=0"]
-    # The limit is for a hang: the demo needs eight minutes, and its worker yields to other tests.
+    # The limit is for a hang: the demo takes minutes, and its worker yields to other tests.
     output = subprocess.check_output(demo, env=environment, cwd=tmp_path, text=True, timeout=1800)
     assert (target / "app" / "migrations" / "env.py").exists()
     assert "truth inside the 95% band" in output

@@ -1,6 +1,6 @@
 """A structure as a linear dynamic system, at full order or reduced.
 
-Its modes solve `K·φ = ω²·M·φ`, by shift-and-invert Lanczos iteration.
+Its modes solve `K·φ = ω²·M·φ`, where temperature and damage take their shares out of `K`.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -10,12 +10,12 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import LinearOperator, eigsh
 
 from models.arrays import Array
 from models.description.base import Material, Rectangle
 from models.description.damage import Zone
 from models.description.sensors import Sensor
+from models.mechanics.eigenmodes import Reanalysis, lowest
 from models.sparse import Sparse, factorise
 
 UPRIGHT = 0.25  # The vertical share of a mode's kinetic energy from which it counts. By judgement.
@@ -151,17 +151,17 @@ class FullOrder:
             lost += self._part(inside * left * self.modulus)
         return sparse.csc_array(self._undamaged + self.springs - lost)
 
+    @cached_property
+    def _healthy(self) -> Reanalysis:
+        return Reanalysis.of(self.stiffness(), self.mass, self.count)
+
     def vectors(
         self, condition: Condition | None = None, count: int | None = None
     ) -> tuple[Array, Array]:
         """Give angular frequencies and mode shapes [unknown, mode]."""
-        stiffness = self.stiffness(condition)
-        inverse = LinearOperator(stiffness.shape, factorise(stiffness))
-        start = np.random.default_rng(0).normal(size=stiffness.shape[0])
-        squares, vectors = eigsh(
-            stiffness, count or self.count, self.mass, sigma=0, OPinv=inverse, v0=start, tol=1e-9
-        )
-        return np.sqrt(squares), vectors
+        if condition and not count:  # A study asks for hundreds of these.
+            return self._healthy.lowest(self.stiffness(condition))
+        return lowest(self.stiffness(condition), self.mass, count or self.count)
 
     def are_upright(self, vectors: Array) -> Array:
         """Tell which of these modes are no sway."""
@@ -181,7 +181,7 @@ class FullOrder:
     @cached_property
     def _influence(self) -> Array:
         """Each channel's static response to a unit force, by reciprocity: [unknown, channel]."""
-        return np.asarray(factorise(self.stiffness())(self.sensors.T))
+        return np.asarray(self._healthy.solve(self.sensors.T))
 
     @cached_property
     def thermal_offsets(self) -> Array:
@@ -192,7 +192,7 @@ class FullOrder:
     @cached_property
     def residual(self) -> Array:
         """The static response that the healthy modes miss. It is small; damage barely moves it."""
-        angular, vectors = self.vectors()
+        angular, vectors = self._healthy.lowest(self.stiffness())
         modal = self.sensors @ vectors / angular**2 @ vectors.T
         return np.asarray((self._influence.T - modal) @ self.inputs)
 
