@@ -17,7 +17,7 @@ from app.features.ingest.upload import Context, Hints, Upload
 from app.metrics import VALUES
 from app.problems import Conflict, Invalid, NotFound, Problem, listed
 from app.storage import arrivals, diagnoses, retention, structures
-from app.storage.readings import blocks, chunks, queries
+from app.storage.readings import blocks, queries
 from app.storage.readings.marks import is_mark
 from app.storage.readings.values import Values
 from app.storage.recordings import overlaps
@@ -191,9 +191,11 @@ class Intake:
     def _keep(self, site: Site, posted: Posted, name: str | None = None) -> str:
         """Store a recording with the temperatures that were measured at about that time."""
         structure, start = site.structure, posted.start or 0
-        name, readings = name or recordings.id_for(site, posted), chunks.fresh(site, start)
+        name = name or recordings.id_for(site, posted)
         reach = round(structure.freshness.temperature * times.SECOND)
-        own = {s.id: readings[s.id] for s in structure.thermometers if s.id in readings}
+        reaches = {sensor.id: reach for sensor in structure.thermometers}
+        found = queries.nearest(site, start, reaches)
+        own = {sensor: found[sensor][1] for sensor in reaches if sensor in found}
         temperatures = queries.with_units(site, own, start - reach, start + reach)
         recordings.add(site, name, replace(posted, temperatures=temperatures))
         self._recordings[name] = None
